@@ -1,0 +1,36 @@
+"""The outline of one object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Points = NDArray[np.float64]
+"""An (n, 2) array of (row, column). Pixel centres are integers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The rings that bound one object. No ring repeats its first point.
+
+    Attributes
+    ----------
+    label
+        The object's id.
+    points
+        Its largest outer ring.
+    holes, pieces
+        The rings of its holes, and its further outer rings. A point is in the object when
+        it lies inside an odd number of all the rings.
+    cut
+        Whether the image's border cuts the object.
+    frame
+        The plane of a stack that holds the object, or 0.
+    """
+
+    label: int
+    points: Points
+    holes: tuple[Points, ...] = ()
+    pieces: tuple[Points, ...] = ()
+    cut: bool = False
+    frame: int = 0

@@ -1,0 +1,32 @@
+"""The energy that ranks candidate surfaces, as a function of named terms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.surfaces.perceptron import Perceptron
+
+Terms = Mapping[str, NDArray[Any]]
+"""One value per candidate under each term's name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Energy:
+    """Combines entropy, the shape prior and evidence. Below 0, a surface beats "nothing here"."""
+
+    terms: tuple[str, ...]
+    combine: Perceptron
+
+    @classmethod
+    def weighted(cls, weights: Mapping[str, float], constant: float = 0.0) -> "Energy":
+        """A weighted sum of terms, plus a cost per surface."""
+        matrix = np.array([list(weights.values())], np.float32)
+        return cls(tuple(weights), Perceptron((matrix,), (np.array([constant], np.float32),)))
+
+    def __call__(self, terms: Terms) -> NDArray[np.float64]:
+        """The energy of each candidate."""
+        values = np.array([terms[name] for name in self.terms], np.float32)
+        return self.combine(values)[0].astype(np.float64)

@@ -1,0 +1,46 @@
+"""What `segment`, `split` and `figure_ground` return."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.contours import Outline, extract_contours
+from napari_gestalt.surfaces.entropy import entropy
+
+Table = dict[str, NDArray[Any]]
+"""Columns of equal length, by name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Objects, with the diffusion that placed their borders.
+
+    Attributes
+    ----------
+    labels
+        The object that is seen at each pixel; 0 is the ground.
+    field
+        Geiger's P, from -1 (surely ground) to 1 (surely figure).
+    table
+        One row per object: `label`, and what the workflow knows about it.
+    whole
+        Each object's whole outline where objects may overlap or hide each other, else None.
+    """
+
+    labels: NDArray[np.uint32]
+    field: NDArray[np.float32]
+    table: Table
+    whole: list[Outline] | None = None
+
+    @cached_property
+    def contours(self) -> list[Outline]:
+        """One outline per object, whole where that is known."""
+        return extract_contours(self.labels) if self.whole is None else self.whole
+
+    @cached_property
+    def entropy(self) -> NDArray[np.float32]:
+        """The doubt at each pixel, in bits."""
+        return entropy(self.field).astype(np.float32, copy=False)
