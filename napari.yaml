@@ -1,0 +1,4 @@
+name: napari-gestalt
+display_name: Gestalt
+categories: [Segmentation, Annotation, Measurement]
+contributions: {}

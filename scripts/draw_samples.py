@@ -1,0 +1,96 @@
+"""Draw the synthetic images of sample_data/: `python scripts/draw_samples.py`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+from scipy import ndimage, spatial
+
+FOLDER = Path(__file__).parents[1] / "sample_data"
+SIDE = 384
+PIXELS = np.indices((SIDE, SIDE)).reshape(2, -1).T
+
+
+def texture(rng: np.random.Generator, scale: float) -> np.ndarray:
+    """Smooth noise of unit deviation."""
+    noise = ndimage.gaussian_filter(rng.normal(size=(SIDE, SIDE)), scale)
+    return noise / noise.std()
+
+
+def tube(start: np.ndarray, headings: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Thickness (0 outside, 1 on the axis) of a body that takes one-pixel steps from `start`."""
+    axis = start + np.cumsum(np.column_stack([np.sin(headings), np.cos(headings)]), axis=0)
+    distance, node = spatial.KDTree(axis).query(PIXELS, distance_upper_bound=radii.max())
+    inside = 1 - (distance / np.append(radii, 1)[node]) ** 2
+    return np.sqrt(inside.clip(0)).reshape(SIDE, SIDE)
+
+
+def scatter(draw: Callable[[], np.ndarray], tries: int) -> tuple[np.ndarray, np.ndarray]:
+    """Keep the bodies that overlap no earlier one and stay clear of the frame."""
+    thickness, labels = np.zeros((SIDE, SIDE)), np.zeros((SIDE, SIDE), np.uint8)
+    for _ in range(tries):
+        body = draw()
+        mask = body > 0
+        if mask.any() and not labels[mask].any() and mask[2:-2, 2:-2].sum() == mask.sum():
+            labels[mask] = labels.max() + 1
+            thickness += body
+    return thickness, labels
+
+
+def rods(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Fluorescent bacteria, aligned with their neighbours as in a colony."""
+    flow = texture(rng, 40)
+
+    def rod() -> np.ndarray:
+        start = rng.normal(SIDE / 2, SIDE / 5, 2).clip(0, SIDE - 1)
+        steps = np.arange(rng.integers(14, 38))
+        heading = flow[tuple(start.astype(int))] + rng.normal(0, 0.1) + np.pi * rng.integers(2)
+        radii = np.full(len(steps), rng.uniform(5, 6))
+        return tube(start, heading + rng.normal(0, 0.005) * steps, radii) * rng.uniform(0.6, 1)
+
+    thickness, labels = scatter(rod, 1500)
+    light = ndimage.gaussian_filter(thickness, 1.2) + 0.2 * ndimage.gaussian_filter(thickness, 6)
+    return 0.06 + 0.75 * light + rng.normal(0, 0.02, light.shape), labels
+
+
+def worms(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Dark, tapering worms in a vignetted bright field."""
+
+    def worm() -> np.ndarray:
+        along = np.linspace(0, 1, rng.integers(95, 125))
+        wave = np.sin(2 * np.pi * (rng.uniform(0.5, 1.3) * along + rng.random()))
+        headings = rng.uniform(0, 2 * np.pi) + rng.uniform(0.2, 0.9) * wave
+        radii = 1.6 + 4 * np.sin(np.pi * along) ** 0.7
+        return tube(rng.uniform(0, SIDE, 2), headings, radii)
+
+    thickness, labels = scatter(worm, 80)
+    vignette = 0.85 - 0.25 * ((PIXELS / SIDE - 0.5) ** 2).sum(axis=1).reshape(SIDE, SIDE)
+    shade = ndimage.gaussian_filter(thickness * (1 + 0.2 * texture(rng, 1.5)), 0.8)
+    return vignette * np.exp(-shade) + rng.normal(0, 0.012, shade.shape), labels
+
+
+def cells(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A sheet of cells whose stained walls fade out in places."""
+    centres = rng.uniform(0, SIDE, (170, 2))
+    for _ in range(4):  # Lloyd's relaxation evens out the sizes.
+        owner = spatial.KDTree(centres).query(PIXELS)[1]
+        centres = np.array([PIXELS[owner == cell].mean(axis=0) for cell in range(len(centres))])
+    warp = np.column_stack([texture(rng, 10).ravel(), texture(rng, 10).ravel()])
+    distances, owners = spatial.KDTree(centres).query(PIXELS + 1.5 * warp, k=2)
+    walls = np.exp(-((np.diff(distances).reshape(SIDE, SIDE) / 3) ** 2))
+    light = walls * (0.55 + 0.25 * texture(rng, 5)).clip(0, 0.8) + 0.02 * texture(rng, 3)
+    labels = (owners[:, 0] + 1).reshape(SIDE, SIDE).astype(np.uint8)
+    return 0.15 + light + rng.normal(0, 0.035, light.shape), labels
+
+
+def save(name: str, image: np.ndarray) -> None:
+    """Write an image of values from 0 to 1 as 8 bits."""
+    iio.imwrite(FOLDER / "images" / f"{name}.png", np.rint(255 * image.clip(0, 1)).astype(np.uint8))
+
+
+if __name__ == "__main__":
+    for draw in (rods, worms, cells):
+        image, labels = draw(np.random.default_rng(0))
+        save(draw.__name__, image)
+        iio.imwrite(FOLDER / "labels" / f"{draw.__name__}.png", labels)

@@ -1,0 +1,36 @@
+"""The small labelled images that come with the package."""
+
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.errors import InputError
+
+SAMPLES = ("nuclei", "rods", "worms", "cells")
+"""`nuclei` is a real image (CC0); the others are drawn. See sample_data/README.md."""
+
+
+def sample_folder() -> Path:
+    """The folder whose `images` and `labels` hold a PNG file for each sample."""
+    return Path(str(resources.files("napari_gestalt_data") / "sample_data"))
+
+
+def load_sample(name: str = "nuclei") -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
+    """An image and its labels.
+
+    Examples
+    --------
+    >>> image, labels = load_sample("nuclei")
+    >>> image.shape, len(np.unique(labels)) - 1
+    ((512, 512), 125)
+    """
+    import imageio.v3 as iio
+
+    if name not in SAMPLES:
+        raise InputError(f"There is no sample {name!r}. Choose one of: {', '.join(SAMPLES)}.")
+    image, labels = (
+        iio.imread(sample_folder() / kind / f"{name}.png") for kind in ("images", "labels")
+    )
+    return image, labels.astype(np.uint32)
