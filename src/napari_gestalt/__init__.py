@@ -1,0 +1,44 @@
+"""Gestalt laws for outlines: shape priors, segmentation and illusory figures.
+
+Each name is imported when it is first used, and none of them loads napari or Qt.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "Outline": "contours",
+    "extract_contours": "contours",
+    "resample": "contours",
+    "to_labels": "contours",
+    "to_masks": "contours",
+    "Prior": "prior",
+    "learn_prior": "prior",
+    "diffuse": "surfaces.diffusion",
+    "entropy": "surfaces.entropy",
+    "load_sample": "io.samples",
+    "Model": "workflows.model",
+    "load": "workflows.model",
+    "Segmentation": "workflows.result",
+    "learn": "workflows.learn",
+    "segment": "workflows.segment",
+    "split": "workflows.split",
+    "audit": "workflows.audit",
+    "complete": "workflows.complete",
+    "figure_ground": "workflows.figure",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

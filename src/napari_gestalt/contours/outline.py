@@ -26,6 +26,8 @@ class Outline:
         Whether the image's border cuts the object.
     frame
         The plane of a stack that holds the object, or 0.
+    on_border
+        For a cut object, which of `points` follow the image's border and not the object's.
     """
 
     label: int
@@ -34,3 +36,15 @@ class Outline:
     pieces: tuple[Points, ...] = ()
     cut: bool = False
     frame: int = 0
+    on_border: NDArray[np.bool_] | None = None
+
+    @property
+    def rings(self) -> tuple[Points, ...]:
+        """The outer rings, largest first, and then the holes."""
+        return (self.points, *self.pieces, *self.holes)
+
+    def __repr__(self) -> str:
+        return (
+            f"Outline(label={self.label}, {len(self.points)} points, {len(self.holes)} holes, "
+            f"{len(self.pieces)} further pieces, cut={self.cut}, frame={self.frame})"
+        )

@@ -1,0 +1,136 @@
+"""What counts as a label image."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_gestalt.errors import InputError
+
+MAX_PIXELS = 2**30
+"""The most pixels that one array may bring into memory: 4 GB as labels or as float32."""
+
+MAX_ID = 2**32 - 1
+
+FEWEST_GREYS = 16
+"""A plane with no more values than this is never taken for a photograph."""
+
+
+def check_size(shape: tuple[int, ...], what: str) -> None:
+    """Refuse an array that is too large to hold, before anything is allocated or read."""
+    if math.prod(map(int, shape)) > MAX_PIXELS:
+        raise InputError(
+            f"{what} of shape {tuple(shape)} is over the limit of {MAX_PIXELS:,} pixels in memory. "
+            "Work on a crop or on fewer planes; `segment_large` and `napari-gestalt segment` "
+            "take Zarr images of any size."
+        )
+
+
+def as_numbers(array: ArrayLike, what: str) -> NDArray[Any]:
+    """An array of real numbers with at least one pixel, within the size limit."""
+    check_size(getattr(array, "shape", ()), what)
+    try:
+        values = np.asarray(array)
+    except ValueError as error:
+        raise InputError(f"{what} must be one array, but its parts differ in shape.") from error
+    if values.dtype.kind not in "buif":
+        raise InputError(f"{what} must hold real numbers, not {values.dtype.name} values.")
+    if not values.size:
+        raise InputError(f"{what} of shape {values.shape} has no pixels.")
+    return values
+
+
+def is_colour(shape: tuple[int, ...]) -> bool:
+    """Whether the last axis holds red, green, blue and perhaps alpha, as napari would guess."""
+    return len(shape) > 2 and shape[-1] in (3, 4) and max(shape[-3:-1]) > 4
+
+
+def as_labels(array: ArrayLike) -> NDArray[np.uint32]:
+    """Check labels, and number the 8-connected pieces of each plane that is a mask.
+
+    A mask has one value beside 0. Its lone piece keeps that value as its id. Colours on black
+    count as ids. The result may share memory with `array`.
+
+    Examples
+    --------
+    >>> as_labels([[255, 0, 255], [255, 0, 0]])
+    array([[1, 0, 2],
+           [1, 0, 0]], dtype=uint32)
+    """
+    labels = as_ids(array)
+    planes = labels.reshape(-1, *labels.shape[-2:])
+    checked = [_objects(plane) for plane in planes]
+    if all(plane is None for plane in checked):
+        return labels
+    numbered = [old if new is None else new for old, new in zip(planes, checked, strict=True)]
+    return np.stack(numbered).reshape(labels.shape)
+
+
+def as_ids(array: ArrayLike) -> NDArray[np.uint32]:
+    """A plane or a stack of whole numbers, each kept as it is."""
+    values = as_numbers(array, "A label image")
+    if is_colour(values.shape):
+        values = _from_colours(values)
+    if values.ndim not in (2, 3):
+        raise InputError(
+            f"Labels must be a plane (H, W) or a stack (T, H, W), not of shape {values.shape}."
+        )
+    if values.dtype.kind == "f" and not (np.isfinite(values) & (np.rint(values) == values)).all():
+        raise InputError(
+            "Labels must be whole numbers, but these hold fractions, NaN or infinity. "
+            "Is this an image and not its labels?"
+        )
+    if values.dtype.kind in "if" and values.min() < 0:
+        raise InputError(f"Labels must not be negative, but these hold {values.min()}.")
+    if (values.dtype.kind == "f" or values.itemsize > 4) and int(values.max()) > MAX_ID:
+        raise InputError(f"Ids go up to {MAX_ID:,}, but these labels hold {int(values.max()):,}.")
+    if values.dtype == np.int32:
+        values = values.view(np.uint32)
+    return np.ascontiguousarray(values, np.uint32)
+
+
+def _from_colours(values: NDArray[Any]) -> NDArray[Any]:
+    colours = values[..., :3] * (values[..., 3:] != 0) if values.shape[-1] == 4 else values
+    if (colours == colours[..., :1]).all():
+        return colours[..., 0]
+    if colours.dtype != np.uint8 or colours.any(axis=-1).all():
+        raise InputError(
+            "Labels in colour must be flat 8-bit colours on black. "
+            "Is this an image and not its labels?"
+        )
+    return np.asarray(colours @ np.array([1 << 16, 1 << 8, 1], np.uint32))
+
+
+def _objects(plane: NDArray[np.uint32]) -> NDArray[np.uint32] | None:
+    """The numbered pieces of a mask, or None for a plane that needs no change."""
+    # A few rows settle both questions for nearly every label image.
+    rows = plane[:: max(1, len(plane) // 64)]
+    if _two_valued(rows) and _two_valued(plane):
+        from scipy import ndimage
+
+        pieces, count = ndimage.label(plane, np.ones((3, 3)), output=np.uint32)
+        return pieces if count > 1 else None
+    meetings = (rows[:, 1:] != rows[:, :-1]) & (rows[:, 1:] > 0) & (rows[:, :-1] > 0)
+    if np.count_nonzero(meetings) > np.count_nonzero(rows) / 4:
+        _refuse_photograph(plane)
+    return None
+
+
+def _two_valued(values: NDArray[np.uint32]) -> bool:
+    top = values.max()
+    return not top or np.count_nonzero(values == top) == np.count_nonzero(values)
+
+
+def _refuse_photograph(plane: NDArray[np.uint32]) -> None:
+    """Grey values come in scattered specks, while even tiny objects have an id each."""
+    from skimage.measure import label
+
+    top, left = (max(0, side // 2 - 512) for side in plane.shape)
+    centre = plane[top : top + 1024, left : left + 1024]
+    ids, pieces = len(np.unique(centre)), label(centre, return_num=True)[1]
+    if ids > FEWEST_GREYS and pieces > 1.2 * ids + 50:
+        raise InputError(
+            f"This looks like an image and not like labels: {ids:,} values are scattered over "
+            f"{pieces:,} specks. Give the label image, saved without JPEG compression."
+        )
