@@ -1,0 +1,174 @@
+"""Loops of inducers as candidate surfaces: a first border, and the evidence for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from napari_gestalt.surfaces.drawings import curves
+from napari_gestalt.surfaces.drawings.curves import Curve, Values, angle, shifted, to_points, unit
+from napari_gestalt.surfaces.drawings.inducers import Inducer
+from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
+from napari_gestalt.surfaces.drawings.loops import RELIEF, link_energies
+
+ON_BORDER = 2.0
+"""The evidence, in nats, of a further line that ends on a border that is already proposed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A closed border through inducers. It runs backwards round a hole or a patch of lines.
+
+    Attributes
+    ----------
+    ring, real
+        Its points, about a pixel apart, and which of them lie on an edge.
+    hides, carries
+        The inducers whose ink passes behind it, and the ends of lines that are drawn on it.
+    continuation, corners
+        Energies in nats: of its gaps less their alignment, and of the corners that it explains.
+    """
+
+    ring: Curve
+    real: NDArray[np.bool_]
+    hides: tuple[Inducer, ...]
+    carries: tuple[Inducer, ...]
+    continuation: float
+    corners: float
+
+    @cached_property
+    def area(self) -> float:
+        """Negative for a hole."""
+        return curves.area(self.ring)
+
+    @cached_property
+    def polygon(self) -> shapely.Polygon:
+        """What it encloses."""
+        return shapely.Polygon(to_points(self.ring[:: 1 + len(self.ring) // 2000]))
+
+    @cached_property
+    def claims(self) -> frozenset[object]:
+        """The pieces of border that it owns."""
+        return frozenset().union(*(one.claims for one in self.hides + self.carries))
+
+
+def make_candidate(
+    loop: Links, inducers: list[Inducer], belief: Values, spacing: Values
+) -> Candidate | None:
+    """The surface that a loop bounds, or None if it crosses itself or uses an edge twice."""
+    chain = [inducers[k] for k in loop.first]
+    is_end = np.array([one.is_end for one in chain])
+    claims = [claim for one in chain for claim in one.claims]
+    if len(set(claims)) < len(claims) or len(chain) + (~is_end).sum() < 4:
+        return None
+    paths = _paths(chain, loop.leave, loop.arrive)
+    ring = np.concatenate(paths)
+    if not _is_simple(ring):
+        return None
+    side = np.sign(curves.area(ring))
+    relief = np.where(is_end, _end_evidence(chain, side), [RELIEF[one.kind] for one in chain])
+    corners = -np.minimum(relief, relief * belief[loop.first]).sum()
+    continuation = link_energies(loop, belief).sum()
+
+    hides, carries, members = list(chain), [], list(chain)
+    if side > 0:
+        extra = _ends_along(chain, paths, inducers, spacing)
+        for _, one, outside in extra:
+            (hides if outside else carries).append(one)
+            continuation -= ON_BORDER * one.belief
+        # Between line ends the border is only interpolated, so further ends refine it.
+        between = is_end & shifted(is_end, 1)
+        places = [*enumerate(chain), *((at, one) for at, one, _ in extra if between[int(at)])]
+        if len(places) > len(chain):
+            places.sort(key=lambda place: place[0])
+            index, refined = [int(at) for at, _ in places], [one for _, one in places]
+            again = _paths(refined, loop.leave[index], loop.arrive[index])
+            if _is_simple(np.concatenate(again)):
+                members, paths, ring = refined, again, np.concatenate(again)
+    real = np.repeat(np.tile([True, False], len(members)), [len(path) for path in paths])
+    for one in hides + carries:
+        if one.is_end:
+            real |= np.abs(ring - one.point) < one.border.width / 2
+    return Candidate(ring, real, tuple(hides), tuple(carries), continuation, corners)
+
+
+def _is_simple(ring: Curve) -> bool:
+    coarse = ring[:: max(3, len(ring) // 1000)]
+    return len(coarse) > 4 and shapely.LinearRing(to_points(coarse)).is_simple
+
+
+def _bends(chain: list[Inducer]) -> tuple[Curve, Values, Values]:
+    """The chord after each inducer, and the turn and curvature there if it is a line end."""
+    heads, tails = (np.array([one.path[k] for one in chain]) for k in (0, -1))
+    after = shifted(heads, 1) - tails
+    before = shifted(after, -1)
+    turn = angle(before, after) * [one.is_end for one in chain]
+    return after, turn, 2 * np.sin(turn) / (np.abs(before + after) + 1e-9)
+
+
+def _paths(chain: list[Inducer], leave: Values, arrive: Values) -> list[Curve]:
+    """Each inducer's own points, and then those of the gap after it."""
+    chords, turn, curvature = _bends(chain)
+    paths = []
+    for k, one in enumerate(chain):
+        following, join = chain[(k + 1) % len(chain)], curves.bridge
+        near = np.arange(k - 1, k + 3) % len(chain)
+        angles = leave[k], arrive[k]
+        if one.is_end and following.is_end:
+            # Corners spoil the curvature at two ends running, so the second least is trusted.
+            bend = curvature[near][np.argsort(np.abs(curvature[near]))[1]]
+            half = np.arcsin(np.clip(bend * abs(chords[k]) / 2, -0.7, 0.7))
+            angles = (half, half) if (curvature[near[1:3]] * bend > 0).all() else (0, 0)
+            turns, straight = turn[near[1:3]], np.abs(turn[near[::3]]).max()
+            if turns.prod() > 0 and 4 * straight + 0.5 < abs(turns.sum()) < 2.3:
+                join, angles = curves.corner, tuple(turns)
+        elif one.is_end != following.is_end:
+            out, into = one.headings[1], following.headings[0]
+            half = angle(out, chords[k]) if out else angle(chords[k], into)
+            angles = half, half
+        paths += [one.path, join(one.path[-1], following.path[0], *angles)[1:-1]]
+    return paths
+
+
+def _end_evidence(chain: list[Inducer], side: float) -> Values:
+    """How smoothly each line end lies between its neighbours, and how regularly it points."""
+    chords, turn, curvature = _bends(chain)
+    lengths = np.abs(chords)
+    step = np.minimum(lengths, shifted(lengths, -1)) + 1e-9
+    change = np.minimum(*(np.abs(curvature - shifted(curvature, k)) for k in (-1, 1))) * step
+    smooth = np.log(0.3 + 0.7 * 1.5 * gaussian(change, 0.06 + 0.7 / step))
+    towards = np.array([one.towards for one in chain])
+    slant = angle(1j * (unit(chords) + shifted(unit(chords), -1)), towards)
+    parallel = np.minimum(*(np.abs(angle(towards, shifted(towards, k))) for k in (-1, 1)))
+    regular = np.log(0.4 + 0.6 * 2 * np.maximum(gaussian(slant, 0.15), gaussian(parallel, 0.15)))
+    return np.asarray(0.5 + smooth + regular - 4 * CONCAVE * np.clip(-side * turn, 0, 0.5))
+
+
+def _ends_along(
+    chain: list[Inducer], paths: list[Curve], inducers: list[Inducer], spacing: Values
+) -> list[tuple[float, Inducer, bool]]:
+    """Other line ends in the gaps: each one's place along the chain, and if its line is outside."""
+    members = set(chain)
+    ends = [k for k, one in enumerate(inducers) if one.is_end and one not in members]
+    if not ends:
+        return []
+    gaps = paths[1::2]
+    ring = np.concatenate(gaps)
+    places = np.concatenate([k + np.linspace(0.1, 0.9, len(gap)) for k, gap in enumerate(gaps)])
+    points = to_points(np.array([inducers[k].point for k in ends]))
+    distances, nearest = KDTree(to_points(ring)).query(points, distance_upper_bound=len(ring) / 20)
+    inward, found = curves.normals(ring), []
+    for k, distance, at in zip(ends, distances, nearest, strict=True):
+        if at == len(ring):
+            continue
+        one, gap = inducers[k], int(places[at])
+        outside = abs(angle(inward[at], one.towards)) < np.pi / 2
+        tolerance = 2 + one.border.width + 0.01 * len(gaps[gap])
+        if chain[gap].is_end and chain[(gap + 1) % len(chain)].is_end and not outside:
+            tolerance = max(tolerance, min(spacing[k], 0.3 * len(gaps[gap])))
+        if distance < tolerance:
+            found.append((places[at], one, outside))
+    return found

@@ -1,0 +1,195 @@
+"""Amodal completion: how the borders of ink go on behind the surfaces that hide them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from napari_gestalt.surfaces.drawings import curves
+from napari_gestalt.surfaces.drawings.borders import FRAME, Border
+from napari_gestalt.surfaces.drawings.curves import Curve, angle, span, unit
+
+SHARPEST = 2.6
+"""Straight edges that turn by more radians than this to meet are parallel, and do not meet."""
+SAME_TONE = 0.25
+"""Pieces join only if their tones differ by less than this share of their contrast."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A stretch of a border that the surfaces `fronts` own. `line` is a line end's direction."""
+
+    border: Border
+    start: int
+    stop: int
+    fronts: frozenset[int]
+    line: complex = 0
+
+
+@dataclass(frozen=True, eq=False)
+class WholeRing:
+    """A closed border as a series of visible and hidden parts, and the regions that it bounds."""
+
+    parts: list[tuple[Curve, bool]]
+    regions: frozenset[int]
+
+
+@dataclass(frozen=True)
+class _Tip:
+    """Where a visible border goes out of sight, the way it is heading, and if it is straight."""
+
+    point: complex
+    heading: complex
+    straight: bool
+
+
+def complete_borders(
+    borders: list[Border],
+    cuts: list[Cut],
+    cover: Callable[[int], shapely.Geometry],
+    tones: NDArray[np.float64],
+) -> list[WholeRing]:
+    """Close each cut on itself, or join it to another across the surface in front.
+
+    `cover` gives the area of a surface in `fronts`.
+    """
+    by_border, by_fronts = defaultdict(list), defaultdict(list)
+    for cut in cuts:
+        by_border[cut.border].append(cut)
+    for merged in map(_merge, by_border.values()):
+        for cut in merged:
+            by_fronts[cut.fronts].append(cut)
+    joins: dict[Cut, tuple[Curve, Cut]] = {}
+    for fronts, group in by_fronts.items():
+        area = shapely.union_all([cover(front) for front in fronts])
+        shapely.prepare(area)
+        joins |= _join(group, area, tones)
+    return list(_trace(borders, joins))
+
+
+def _merge(cuts: list[Cut]) -> list[Cut]:
+    """Cuts of one border in order, with those that touch made one."""
+    count, merged = len(cuts[0].border.ring), list[Cut]()
+    for cut in sorted(cuts, key=lambda cut: cut.start % count):
+        shift = cut.start % count - cut.start
+        merged.append(replace(cut, start=cut.start + shift, stop=cut.stop + shift))
+        if len(merged) > 1 and merged[-1].start < merged[-2].stop + 6:
+            merged[-2:] = [_union(*merged[-2:], 0)]
+    if len(merged) > 1 and merged[0].start + count < merged[-1].stop + 6:
+        merged = [*merged[1:-1], _union(merged[-1], merged[0], count)]
+    return [cut for cut in merged if cut.stop - cut.start < count - 6]
+
+
+def _union(first: Cut, second: Cut, shift: int) -> Cut:
+    stop = max(first.stop, second.stop + shift)
+    return Cut(first.border, first.start, stop, first.fronts | second.fronts)
+
+
+def _tip(cut: Cut, way: int) -> _Tip:
+    """The visible border before a cut (way 1) or after it (-1), heading into the cut."""
+    border, index = cut.border, cut.start if way > 0 else cut.stop
+    count = len(border.ring)
+    if cut.line:
+        return _Tip(border.ring[index % count], cut.line, True)
+    breaks = [border.convex, border.concave, border.ends, np.flatnonzero(border.facing == FRAME)]
+    back = (way * (index - np.concatenate(breaks))) % count
+    length = back[back > border.scale + 2].min(initial=max(count - cut.stop + cut.start, 6))
+    arm = border.ring[(index - way * np.arange(length, -1, -1)) % count]
+    point, heading, curvature, used = curves.fit_tip(arm)
+    if len(arm) > 15:
+        local = arm[3:-3] - point
+        terms = np.column_stack([2 * local.real, 2 * local.imag, np.ones(len(local))])
+        centre = complex(*np.linalg.lstsq(terms, np.abs(local) ** 2)[0][:2])
+        radii = np.abs(local - centre)
+        if radii.std() < 0.35 + 0.003 * radii.mean() and radii.mean() < 3 * len(arm):
+            tangent = 1j * unit(centre)
+            return _Tip(point, tangent * np.sign((tangent * np.conj(heading)).real), False)
+    return _Tip(point, heading, abs(curvature) * used < 0.15)
+
+
+def _angles(dive: _Tip, rise: _Tip) -> tuple[float, float]:
+    chord = rise.point - dive.point
+    return angle(dive.heading, chord), angle(chord, -rise.heading)
+
+
+def _join(
+    cuts: list[Cut], area: shapely.Geometry, tones: NDArray[np.float64]
+) -> dict[Cut, tuple[Curve, Cut]]:
+    """For each cut, the hidden path from its start, and the cut at whose stop that comes out."""
+
+    def hidden(path: Curve) -> bool:
+        probes = shapely.points(curves.to_points(path[:: 1 + len(path) // 12]))
+        return bool(shapely.dwithin(area, probes, 3 + 0.02 * len(path)).all())
+
+    tips, joins = {cut: (_tip(cut, 1), _tip(cut, -1)) for cut in cuts}, {}
+    for cut, (dive, rise) in tips.items():
+        leave, arrive = _angles(dive, rise)
+        if cut.line or (dive.straight and rise.straight and leave + arrive > SHARPEST):
+            continue
+        meet = dive.straight and rise.straight and min(leave, arrive) > 0.1
+        path = (curves.corner if meet else curves.bridge)(dive.point, rise.point, leave, arrive)
+        if hidden(path):
+            joins[cut] = path, cut
+    open_ = [cut for cut in cuts if cut not in joins]
+    for a, b in _partners(open_, tips, tones):
+        if a in joins or b in joins:
+            continue
+        paths = [
+            curves.bridge(dive.point, rise.point, *((0, 0) if a.line else _angles(dive, rise)))
+            for dive, rise in ((tips[a][0], tips[b][1]), (tips[b][0], tips[a][1]))
+        ]
+        if all(map(hidden, paths)):
+            joins[a], joins[b] = (paths[0], b), (paths[1], a)
+    for cut in open_:
+        if cut not in joins and not cut.line:
+            chord = curves.bridge(tips[cut][0].point, tips[cut][1].point, 0, 0)
+            joins[cut] = chord if hidden(chord) else span(cut.border.ring, cut.start, cut.stop), cut
+    return joins
+
+
+def _partners(
+    cuts: list[Cut], tips: dict[Cut, tuple[_Tip, _Tip]], tones: NDArray[np.float64]
+) -> list[tuple[Cut, Cut]]:
+    """Pairs of cuts whose borders continue each other on both sides, the best first."""
+    if len(cuts) < 2:
+        return []
+    dives, rises = np.array([[tip.point for tip in tips[cut]] for cut in cuts]).T
+    down, up = np.array([[tip.heading for tip in tips[cut]] for cut in cuts]).T
+    chords = rises - dives[:, None]
+    leave, arrive = angle(down[:, None], chords), angle(chords, -up)
+    skew, bend = np.abs(leave - arrive), np.abs(leave + arrive)
+    # Any two spokes lie on one circle, so lines must run straight on.
+    line = np.array([bool(cut.line) for cut in cuts])
+    fits = (skew < 0.25 + 3 / (np.abs(chords) + 1)) & (bend < np.where(line, 0.25, SHARPEST))
+    tone = tones[[cut.border.region for cut in cuts]]
+    contrast = np.linalg.norm(tone, axis=1)
+    slack = np.where(line, 3, 1) * SAME_TONE * contrast
+    fits &= np.linalg.norm(tone[:, None] - tone, axis=2) < slack
+    first, second = np.nonzero(np.triu(fits & fits.T, 1))
+    cost = skew + 0.2 * bend
+    order = np.argsort(cost[first, second] + cost[second, first])
+    return [(cuts[first[k]], cuts[second[k]]) for k in order]
+
+
+def _trace(borders: list[Border], joins: dict[Cut, tuple[Curve, Cut]]) -> Iterator[WholeRing]:
+    by_border = defaultdict(list)
+    for cut in sorted(joins, key=lambda cut: cut.start):
+        by_border[cut.border].append(cut)
+    following = {
+        a: b for cuts in by_border.values() for a, b in zip(cuts, cuts[1:] + cuts[:1], strict=True)
+    }
+    for border in borders:
+        if border not in by_border:
+            yield WholeRing([(border.ring, False)], frozenset([border.region]))
+    while following:
+        cut, parts, regions = next(iter(following)), [], set()
+        while cut in following:
+            ahead, ring = following.pop(cut), cut.border.ring
+            visible = span(ring, cut.stop, cut.stop + (ahead.start - cut.stop) % len(ring))
+            regions.add(cut.border.region)
+            path, cut = joins[ahead]
+            parts += [(visible[1:-1] if len(visible) > 4 else visible, False), (path, True)]
+        yield WholeRing(parts, frozenset(regions))

@@ -1,0 +1,117 @@
+"""Plane curves as arrays of complex numbers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.contours import Points
+
+Curve = NDArray[np.complex128]
+Values = NDArray[np.float64]
+
+
+def to_curve(points: Points) -> Curve:
+    """(row, column) pairs as complex numbers."""
+    return points[:, 0] + 1j * points[:, 1]
+
+
+def to_points(curve: Curve) -> Points:
+    """Complex numbers as (row, column) pairs."""
+    return np.column_stack([curve.real, curve.imag])
+
+
+def unit(vector: Any) -> Any:
+    """The same direction with length 1, or 0 for 0."""
+    return vector / (np.abs(vector) + 1e-12)
+
+
+def angle(start: Any, stop: Any) -> Any:
+    """The turn from one direction to another, positive to the left."""
+    return np.angle(stop * np.conj(start))
+
+
+def shifted(ring: NDArray[Any], steps: int) -> NDArray[Any]:
+    """The entry `steps` further along a ring, for each entry."""
+    steps %= len(ring)
+    return np.concatenate([ring[steps:], ring[:steps]])
+
+
+def span(ring: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
+    """The entries from `start` to `stop` inclusive; either may lie beyond the ring's ends."""
+    return ring[np.arange(start, stop + 1) % len(ring)]
+
+
+def area(ring: Curve) -> float:
+    """The signed area of a closed curve."""
+    return float(np.vdot(ring, shifted(ring, 1)).imag / 2)
+
+
+def normals(ring: Curve) -> Curve:
+    """Unit vectors into the surface that a closed curve bounds."""
+    return np.asarray(1j * unit(shifted(ring, 2) - shifted(ring, -2)))
+
+
+def evenly(path: Curve) -> Curve:
+    """An open curve at steps of about a pixel, with both its ends."""
+    along = np.concatenate([[0], np.cumsum(np.abs(np.diff(path)))])
+    return np.interp(np.linspace(0, along[-1], max(round(along[-1]), 2) + 1), along, path)
+
+
+def pixels(curve: Curve, shape: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The index of the nearest pixel to each point."""
+    rows, columns = np.rint(curve.real).astype(np.intp), np.rint(curve.imag).astype(np.intp)
+    return rows.clip(0, shape[0] - 1), columns.clip(0, shape[1] - 1)
+
+
+def bridge(start: complex, stop: complex, leave: float, arrive: float) -> Curve:
+    """The smooth curve that turns by `leave` onto its chord, then by `arrive` off it.
+
+    Its heading is quadratic in its length, so it is a circular arc where the two are equal.
+
+    Examples
+    --------
+    >>> half = bridge(-50j, 50j, np.pi / 2, np.pi / 2)
+    >>> bool(np.allclose(abs(half), 50, atol=0.1))
+    True
+    """
+    t = (np.arange(64) + 0.5) / 64
+    heading = -leave * (1 - t) + arrive * t + 3 * (leave - arrive) * t * (1 - t)
+    path = np.concatenate([[0], np.cumsum(np.exp(1j * heading))])
+    return evenly(start + path * (stop - start) / path[-1])
+
+
+def corner(start: complex, stop: complex, leave: float, arrive: float) -> Curve:
+    """Two straight lines with the end directions of `bridge`, which must converge."""
+    apex = start + (stop - start) * np.exp(-1j * leave) * np.sin(arrive) / np.sin(leave + arrive)
+    return evenly(np.array([start, apex, stop]))
+
+
+def fit_tip(arm: Curve) -> tuple[complex, complex, float, int]:
+    """The position, outward direction and curvature at the last point of a curve.
+
+    A parabola is fitted to as much of the curve as it follows; the count of points is returned
+    too. Blur rounds corners, so the last few points of each end have no say.
+    """
+    while True:
+        trim = min(3, (len(arm) - 3) // 4)
+        way = unit(arm[-1 - trim] - arm[trim])
+        local = (arm - arm[-1]) * np.conj(way)
+        x, y = local.real[trim : len(arm) - trim], local.imag[trim : len(arm) - trim]
+        centre = x.mean()
+        x = x - centre
+        square = x * x - (x * x).mean()
+        slope = x @ y / (x @ x + 1e-9)
+        # A short arm cannot show its curvature through the noise, so it is taken as straight.
+        bow = square @ (y - slope * x) / (square @ square + 1e5)
+        misfit = np.std(y - slope * x - bow * square)
+        if misfit < 0.4 + 0.002 * len(arm) or len(arm) < 20:
+            break
+        arm = arm[len(arm) // 3 :]
+    offset = y.mean() - slope * centre + bow * (centre**2 - (x * x).mean())
+    return (
+        arm[-1] + 1j * way * offset,
+        way * unit(1 + 1j * (slope - 2 * bow * centre)),
+        2 * bow,
+        len(arm),
+    )

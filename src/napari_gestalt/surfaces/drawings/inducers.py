@@ -1,0 +1,165 @@
+"""Inducers, each as the hypothesis that an unseen surface in front owns a piece of border.
+
+The other hypothesis, that the ink owns it and is just as it looks, is the zero of energy.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
+from napari_gestalt.surfaces.drawings.curves import Curve, angle, fit_tip, shifted, span, unit
+
+MAX_BULGE = 1.2
+"""A stretch that turns outwards by more radians than this is the ink's own rim."""
+LEFT_CONCAVE = 0.3
+"""Belief in an occluder falls as exp(-this * n^2) with n concave corners that it leaves
+unexplained. That is why four crosses make no square."""
+LEFT_CONVEX = 0.4
+"""Belief in an occluder that explains no concavity, and leaves other corners as they are."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inducer:
+    """A corner, an edge or a line end, read as the border of a surface in front of its ink.
+
+    Attributes
+    ----------
+    border, start, stop
+        The ring that it lies on, and the indices that it takes.
+    path
+        Its points, with the surface on their left. A line end has one.
+    point, towards
+        Where it is, and the direction of the surface from there.
+    headings, arms
+        The direction in which the path starts and stops (0 for a line end), and the lengths over
+        which each was measured (the line's length for a line end).
+    belief
+        From 0 to 1: how much simpler the ink becomes if it is taken as partly hidden.
+    claims
+        The pieces of border that it uses, which no two surfaces may share.
+    """
+
+    kind: str
+    border: Border
+    start: int
+    stop: int
+    path: Curve
+    point: complex
+    towards: complex
+    headings: tuple[complex, complex]
+    arms: tuple[float, float]
+    belief: float
+    claims: frozenset[tuple[Border, int]]
+
+    @property
+    def is_end(self) -> bool:
+        """Whether it is a line end, which shows where a border passes but not its direction."""
+        return self.kind == "line end"
+
+    @property
+    def ground(self) -> int:
+        """The region that the surface would be drawn in: 0 for the backdrop."""
+        return int(self.border.facing[(self.start + self.stop) // 2 % len(self.border.ring)])
+
+
+def find_inducers(borders: list[Border], progress: Progress) -> list[Inducer]:
+    """Every hypothesis of an unseen surface. Some overlap, and so exclude each other."""
+    inducers = []
+    for done, border in enumerate(borders):
+        progress(done / len(borders), "Finding inducers")
+        inducers += [one for kind in (_stretches, _line_ends) for one in kind(border)]
+    return inducers
+
+
+def _stretches(border: Border) -> Iterator[Inducer]:
+    """An occluder meets ink at convex corners, so its border runs from one to another.
+
+    It may pass over one more, which is then a concave corner of its own.
+    """
+    count, corners = len(border.ring), border.convex
+    if len(corners) < 2:
+        return
+    taken = border.facing == FRAME
+    free = sum(not span(taken, k - border.scale, k + border.scale).any() for k in corners)
+    taken[border.ends] = True
+    for start, stop, _ in border.hidden:
+        taken[np.arange(start + 2, stop - 1) % count] = True
+    chords = shifted(border.ring, 2) - shifted(border.ring, -2)
+    steps = angle(chords, shifted(chords, 1))
+    stops = [*corners, *(corners[:2] + count)]
+    bulges = [
+        np.inf
+        if b - a < 6 or span(taken, a - 1, b + 1).any()
+        else span(steps, a + border.scale, b - border.scale - 1).sum()
+        for a, b in zip(stops, stops[1:], strict=False)
+    ]
+    for k in range(len(corners)):
+        for pieces in (1, 2)[: len(corners) - 1]:
+            if max(bulges[k : k + pieces]) > MAX_BULGE:
+                break
+            start, stop = stops[k], stops[k + pieces]
+            inside = np.sort((border.concave - start) % count)
+            inside = inside[inside < stop - start]
+            bitten = len(inside) > 0 or bulges[k] < -0.3
+            belief = np.exp(-LEFT_CONCAVE * (len(border.concave) - len(inside)) ** 2)
+            if not bitten and free > pieces + 1:
+                belief *= LEFT_CONVEX
+            bends = sorted([*inside, *(stops[k + j] - start for j in range(1, pieces))])
+            claims = frozenset((border, stops[k + j] % count) for j in range(pieces))
+            yield _stretch(border, start, stop, bends, belief, claims)
+
+
+def _stretch(
+    border: Border,
+    start: int,
+    stop: int,
+    bends: list[int],
+    belief: float,
+    claims: frozenset[tuple[Border, int]],
+) -> Inducer:
+    along = span(border.ring, start, stop)
+    middle = len(along) // 2
+    first, last = (bends[0], bends[-1]) if bends else (middle, middle)
+    tail, onward, _, tail_arm = fit_tip(along[: max(first, 5) + 1][::-1])
+    head, backward, _, head_arm = fit_tip(along[min(last, len(along) - 6) :])
+    # Blur rounds the tips, so the fitted ones replace them.
+    trim = min(3, middle - 1)
+    path = np.concatenate([[head], along[::-1][trim:-trim], [tail]])
+    point = along[bends[len(bends) // 2] if bends else middle]
+    towards = unit(1j * (tail - head))
+    kind = "corner" if bends else "edge"
+    headings, arms = (-backward, onward), (head_arm, tail_arm)
+    return Inducer(kind, border, start, stop, path, point, towards, headings, arms, belief, claims)
+
+
+def _line_ends(border: Border) -> Iterator[Inducer]:
+    ring, count, width = border.ring, len(border.ring), border.width
+    reach = end_reach(ring, width)
+    # The arms of a cross or an asterisk end where the symbol does.
+    symbol = 3 <= len(border.ends) <= 8 and len(border.concave) >= max(len(border.ends), 4)
+    for tip in border.ends:
+        steps = np.arange(reach, max(min(8 * reach, count // 2 - reach), 2 * reach) + 1)
+        left, right = ring[(tip + steps) % count], ring[(tip - steps) % count]
+        parallel = np.logical_and.accumulate(np.abs(left - right) < 2 * width + 2)
+        axis = ((left + right) / 2)[: max(parallel.sum(), 2)]
+        way = unit(axis[: len(axis) // 2].mean() - axis[len(axis) // 2 :].mean())
+        cap = (span(ring, tip - reach, tip + reach) - axis[0]) * np.conj(way)
+        point = axis[0] + way * cap.real[np.argmax(cap.real - 4 * np.abs(cap.imag))]
+        length = count / max(len(border.ends), 2)
+        half = round(width / 2) + 1
+        yield Inducer(
+            "line end",
+            border,
+            tip - half,
+            tip + half,
+            np.array([point]),
+            point,
+            way,
+            (0, 0),
+            (length, length),
+            0.05 if symbol else 1.0,
+            frozenset([(border, tip)]),
+        )

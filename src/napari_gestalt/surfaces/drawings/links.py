@@ -1,0 +1,170 @@
+"""Good continuation: which inducer may follow which along an illusory border, and at what cost.
+
+Costs are in nats. Evidence is the log of how much likelier an alignment is along one border than
+between unrelated inducers.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from napari_gestalt.compute import kernel
+from napari_gestalt.surfaces.drawings.borders import Indices
+from napari_gestalt.surfaces.drawings.curves import Curve, Values, angle, to_points, unit
+from napari_gestalt.surfaces.drawings.inducers import Inducer
+from napari_gestalt.surfaces.drawings.regions import Labels
+
+PAIRS = 1_000_000
+"""About this many pairs of inducers are tried, the nearest first."""
+KEPT = 5
+"""Links kept into and out of each inducer, for each kind of partner."""
+MAX_ANGLE = np.radians(72)
+"""The most that an edge may point away from the inducer that continues it."""
+STRAIGHT, ARC, LOOSE = 0.45, 0.4, 0.15
+"""The shares of illusory borders that are straight, circular, and merely smooth."""
+ARC_BEND, LOOSE_ANGLE = 0.9, 0.2
+"""Deviations, in radians, of an arc's whole turn and of each end of a merely smooth border."""
+GAP = 1.7
+"""The cost of a gap, per log of (1 + gap / the edges beside it)."""
+CONCAVE = 1.0
+"""The cost per radian of an illusory border that curves into its own surface."""
+CROSSING = (0.4, 1.5, 5.0)
+"""The cost of running over a line between line ends, over any other line, and over a patch."""
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Directed links between inducers. `leave` and `arrive` are as in `curves.bridge`."""
+
+    first: Indices
+    second: Indices
+    leave: Values
+    arrive: Values
+    evidence: Values
+    cost: Values
+    slant: Values
+    """A further cost that steers the search among line ends, whose evidence needs whole loops."""
+
+    def __getitem__(self, which: Any) -> "Links":
+        return Links(*(getattr(self, part.name)[which] for part in fields(self)))
+
+
+def gaussian(x: Any, deviation: Any) -> Any:
+    """The normal density."""
+    return np.exp(-0.5 * (x / deviation) ** 2) / (deviation * np.sqrt(2 * np.pi))
+
+
+def end_spacing(inducers: list[Inducer]) -> Values:
+    """For each line end, the distance to the next that points about the same way."""
+    spacing = np.array([one.arms[0] for one in inducers], float)
+    ends = np.flatnonzero([one.is_end for one in inducers])
+    if len(ends) > 1:
+        points = to_points(np.array([inducers[k].point for k in ends]))
+        towards = np.array([inducers[k].towards for k in ends])
+        distance, other = KDTree(points).query(points, range(2, min(len(ends), 9) + 1))
+        alike = np.abs(angle(towards[:, None], towards[other])) < 1.65
+        spacing[ends] = np.where(alike, distance, distance[:, -1:]).min(axis=1).clip(2)
+    return spacing
+
+
+def find_links(inducers: list[Inducer], spacing: Values, regions: Labels) -> Links:
+    """The few best links into and out of each inducer."""
+    count = len(inducers)
+    heads, tails = (np.array([one.path[k] for one in inducers]) for k in (0, -1))
+    entries, exits = np.array([one.headings for one in inducers], complex).T
+    head_arm, tail_arm = np.array([one.arms for one in inducers], float).T
+    towards = np.array([one.towards for one in inducers])
+    is_end = np.array([one.is_end for one in inducers])
+    host, ground = np.array([(one.border.region, one.ground) for one in inducers]).T
+
+    nearest = min(count, max(48, PAIRS // count))
+    b = KDTree(to_points(heads)).query(to_points(tails), range(1, nearest + 1))[1].ravel()
+    a = np.repeat(np.arange(count), nearest)
+    way = unit(heads[b] - tails[a])
+    # A line may meet the border at any angle, but it comes from outside the surface.
+    least = np.where(is_end, -0.25, np.cos(MAX_ANGLE))
+    out, into = (np.where(is_end, -1j * towards, along) for along in (exits, entries))
+    keep = ((way * out[a].conj()).real > least[a]) & ((way * into[b].conj()).real > least[b])
+    keep &= (ground[a] == ground[b]) & (a != b) & (np.abs(heads[b] - tails[a]) > 1)
+    a, b, way = a[keep], b[keep], way[keep]
+    gap, leave, arrive = np.abs(heads[b] - tails[a]), angle(out[a], way), angle(way, into[b])
+
+    ends = is_end[a].astype(int) + is_end[b]
+    blur_a, blur_b = (np.hypot(0.015 + 0.5 / arm, 0.6 / gap) for arm in (tail_arm[a], head_arm[b]))
+    known, blur = np.where(is_end[a], arrive, leave), np.where(is_end[a], blur_b, blur_a)
+    one_sided = np.pi * (STRAIGHT * gaussian(known, blur) + ARC * gaussian(known, ARC_BEND / 2))
+    evidence = np.choose(
+        ends, [_relatable(leave, arrive, blur_a, blur_b), np.log(one_sided + 1e-9), 0]
+    )
+
+    beside = np.choose(
+        ends, [tail_arm[a] + head_arm[b], np.where(is_end[a], head_arm[b], tail_arm[a]), 1]
+    )
+    sparse = np.log(np.maximum(gap / np.sqrt(spacing[a] * spacing[b]), 1))
+    short = 0.7 * np.log1p(gap / (tail_arm[a] + head_arm[b]) * 2)
+    cost = np.where(ends == 2, sparse + short, GAP * np.log1p(gap / beside))
+    cost += CONCAVE * np.maximum(-leave - arrive, 0) * (ends == 0)
+    # Two ends that point opposite ways must not pay for a loop of their own.
+    opposed = np.sin(angle(towards[a], towards[b]) / 2) ** 4 * (ends == 2)
+    slant = (is_end[a] * np.sin(leave) ** 2 + is_end[b] * np.sin(arrive) ** 2) / 2 + 3 * opposed
+    leave, arrive = (np.where(ends == 0, turn, 0) for turn in (leave, arrive))
+    links = Links(a, b, leave, arrive, evidence, cost, slant)
+
+    kind, net = 2 * ends + (opposed > 0.5), cost + slant - evidence
+    links = links[(net < 12) & (_best(6 * a + kind, net) | _best(6 * b + kind, net))]
+    a, b = links.first, links.second
+    lined = np.zeros(regions.max() + 1, np.bool_)
+    lined[host[is_end]] = True
+    ignored = np.column_stack([host[a], host[b], ground[a]])
+    lines, patches = _crossings(
+        regions, lined, tails[a], heads[b], links.leave, links.arrive, ignored
+    )
+    links.cost[:] += np.where(is_end[a] & is_end[b], *CROSSING[:2]) * lines + CROSSING[2] * patches
+    return links
+
+
+def _relatable(leave: Values, arrive: Values, blur_a: Values, blur_b: Values) -> Values:
+    straight = gaussian(leave, blur_a) * gaussian(arrive, blur_b)
+    skew = np.hypot(np.hypot(blur_a, blur_b), 0.03 * (leave + arrive))
+    arc = 2 * gaussian(leave - arrive, skew) * gaussian(leave + arrive, ARC_BEND)
+    loose = gaussian(leave, LOOSE_ANGLE) * gaussian(arrive, LOOSE_ANGLE)
+    return np.log((2 * np.pi) ** 2 * (STRAIGHT * straight + ARC * arc + LOOSE * loose) + 1e-9)
+
+
+def _best(group: Indices, cost: Values) -> NDArray[np.bool_]:
+    """Which entries are among the `KEPT` cheapest of their group."""
+    order = np.argsort(group * 100.0 + cost.clip(-40, 40))
+    best = np.empty(len(order), np.bool_)
+    best[order] = np.arange(len(order)) - np.searchsorted(group[order], group[order]) < KEPT
+    return best
+
+
+@kernel
+def _crossings(
+    regions: Labels,
+    lined: NDArray[np.bool_],
+    start: Curve,
+    stop: Curve,
+    leave: Values,
+    arrive: Values,
+    ignored: NDArray[np.int64],
+) -> tuple[Values, Values]:
+    """How many lines and how many other regions each link runs over."""
+    lines, patches = np.zeros(len(start)), np.zeros(len(start))
+    for k in range(len(start)):
+        chord, last = stop[k] - start[k], -1
+        steps = int(abs(chord)) + 1
+        for step in range(steps):
+            t = step / steps
+            z = start[k] + chord * complex(t, -t * (1 - t) * (leave[k] * (1 - t) + arrive[k] * t))
+            row = min(max(int(z.real + 0.5), 0), regions.shape[0] - 1)
+            region = int(regions[row, min(max(int(z.imag + 0.5), 0), regions.shape[1] - 1)])
+            if region != last and region != ignored[k, 0] and region != ignored[k, 1]:
+                if region != ignored[k, 2]:
+                    lines[k] += lined[region]
+                    patches[k] += not lined[region]
+                last = region
+    return lines, patches

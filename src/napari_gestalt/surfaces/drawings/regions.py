@@ -1,0 +1,201 @@
+"""A drawing as regions of ink on a backdrop, judged against its noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from skimage.measure import label
+
+from napari_gestalt.compute import kernel
+
+Planes = NDArray[np.float32]
+Labels = NDArray[np.uint32]
+
+BLURS = (0.55, 1.0)
+"""Smoothing in pixels: the least that hides a staircase, and more for a noisy image."""
+NOISY = 1 / 50
+"""Noise, as a share of the range, above which the stronger smoothing is used."""
+FAINTEST = 0.07
+"""Ink differs from the backdrop by this share of the range, which JPEG ringing does not."""
+DEVIATIONS = 5.5
+"""Ink also differs from the backdrop by this many deviations of the smoothed noise."""
+SPECK = 8
+"""Regions and holes of fewer pixels are noise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """Smoothed (channels, H, W) planes, and the least difference that counts in them."""
+
+    planes: Planes
+    threshold: float
+
+    @classmethod
+    def read(cls, planes: Planes) -> "Drawing":
+        """Smooth an image as little as its noise allows."""
+        for blur in BLURS:
+            smooth = ndimage.gaussian_filter(planes, (0, blur, blur), truncate=3)
+            spread = float(np.linalg.norm(np.ptp(smooth, axis=(1, 2))))
+            noise = float(np.linalg.norm([*map(_noise, planes, smooth)]))
+            if noise <= NOISY * spread:
+                break
+        return cls(smooth, max(FAINTEST * spread, DEVIATIONS * noise, 1e-30))
+
+    def tones(self) -> list[tuple[Planes, float]]:
+        """The commonest tones, each with its share of the image, largest first."""
+        flat = self.planes.reshape(len(self.planes), -1)
+        sample = flat[:, np.random.default_rng(0).integers(flat.shape[1], size=4096)].T
+        found: list[tuple[Planes, float]] = []
+        while len(sample) > 80 and len(found) < 4:
+            near = np.linalg.norm(sample[:48, None] - sample, axis=2) < self.threshold / 2
+            tone = np.median(sample[near[near.sum(axis=1).argmax()]], axis=0)
+            same = np.linalg.norm(sample - tone, axis=1) < self.threshold
+            found.append((tone, same.sum() / 4096))
+            sample = sample[~same]
+        return sorted(found, key=lambda entry: -entry[1])
+
+
+def _noise(raw: Planes, smooth: Planes) -> float:
+    """The deviation of the noise in `smooth`, from its quietest pairs of pixels."""
+    if min(raw.shape) < 4:
+        return 0.0
+    rows, columns = np.random.default_rng(0).integers(np.subtract(raw.shape, 3), size=(4096, 2)).T
+    block = raw[rows + np.array([[0], [0], [1], [1]]), columns + np.array([[0], [1], [0], [1]])]
+    steps = [smooth[rows + r, columns + c] - smooth[rows, columns] for r, c in ((3, 0), (0, 3))]
+    # The lower quartile of |a - b| is 0.45 deviations. Fine gratings leave no quiet pairs in
+    # `smooth`, and there the raw pixels set a bound.
+    quiet = np.quantile(np.abs(steps), 0.25, axis=1).min() / 0.45
+    return float(min(quiet, 2 * np.quantile(np.ptp(block, axis=0), 0.2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Connected patches of one ink.
+
+    Attributes
+    ----------
+    labels
+        Each region's id; 0 is the backdrop.
+    margin
+        Positive in ink and 0 on its sub-pixel border.
+    tones
+        (regions + 1, channels) mean differences from the backdrop.
+    """
+
+    labels: Labels
+    margin: Planes
+    tones: NDArray[np.float64]
+
+
+def find_regions(drawing: Drawing, backdrop: Planes) -> Regions:
+    """Cut ink from the backdrop at half its local contrast, and split it where its tone steps."""
+    contrast = drawing.planes - backdrop[:, None, None]
+    strength = np.abs(contrast[0]) if len(contrast) == 1 else np.linalg.norm(contrast, axis=0)
+    margin = _margin(strength, drawing.threshold)
+    inks = _inks(contrast, strength, margin > 0, drawing.threshold)
+    labels, count = label(inks, connectivity=2, return_num=True)
+    inked = np.flatnonzero(inks)
+    ids = labels.ravel()[inked]
+    sizes = np.bincount(ids, minlength=count + 1)
+    clear = np.bincount(ids, strength.ravel()[inked] > drawing.threshold, count + 1)
+    kept = (sizes >= SPECK) & (clear >= SPECK / 2)
+    sums = np.transpose([np.bincount(ids, plane.ravel()[inked], count + 1) for plane in contrast])
+    tones = np.vstack([np.zeros(len(contrast)), sums[kept] / sizes[kept, None]])
+    return Regions((np.cumsum(kept) * kept).astype(np.uint32)[labels], margin, tones)
+
+
+@kernel
+def _margin(strength: Planes, threshold: float) -> Planes:
+    """Strength less half the strongest value within two pixels, or less half the threshold."""
+    height, width = strength.shape
+    margin, peak = np.empty_like(strength), np.empty(width + 4, np.float32)
+    for row in range(height):
+        peak[:] = threshold
+        for other in range(max(row - 2, 0), min(row + 3, height)):
+            for k in range(width):
+                peak[k + 2] = max(peak[k + 2], strength[other, k])
+        for k in range(width):
+            top = max(peak[k], peak[k + 1], peak[k + 2], peak[k + 3], peak[k + 4])
+            margin[row, k] = strength[row, k] - top / 2
+    return margin
+
+
+def _inks(
+    contrast: Planes, strength: Planes, ink: NDArray[np.bool_], threshold: float
+) -> NDArray[np.uint8]:
+    """Number the inks, which are the tones of flat patches, and give each inked pixel its own."""
+    cores, count = ndimage.label(_flat(contrast, strength, threshold))
+    where = np.flatnonzero(cores)
+    ids = cores.ravel()[where]
+    sizes = np.bincount(ids, minlength=count + 1)
+    sums = np.transpose([np.bincount(ids, plane.ravel()[where], count + 1) for plane in contrast])
+    means = sums / np.maximum(sizes, 1)[:, None]
+    which, tones = np.zeros(count + 1, np.uint8), [np.zeros(len(contrast))]
+    while (left := (which == 0) & (sizes >= 2 * SPECK)).any() and len(tones) < 255:
+        tone = means[np.argmax(sizes * left)]
+        which[left & (np.linalg.norm(means - tone, axis=1) < threshold)] = len(tones)
+        tones.append(tone)
+    if len(tones) < 3:
+        return ink.view(np.uint8)
+    inks = which[cores]
+    pending = np.flatnonzero((inks == 0) & (ink | (strength > threshold)))
+    _spread(inks, pending, contrast, np.array(tones), ink)
+    return inks
+
+
+@kernel
+def _flat(contrast: Planes, strength: Planes, threshold: float) -> NDArray[np.bool_]:
+    height, width = strength.shape
+    flat = np.zeros((height, width), np.bool_)
+    for row in range(2, height - 2):
+        for column in range(2, width - 2):
+            if strength[row, column] > threshold:
+                step = 0.0
+                for channel in range(len(contrast)):
+                    here = contrast[channel, row, column]
+                    for r, c in ((2, 0), (-2, 0), (0, 2), (0, -2)):
+                        step = max(step, abs(contrast[channel, row + r, column + c] - here))
+                flat[row, column] = step < 0.7 * threshold
+    return flat
+
+
+@kernel
+def _spread(
+    inks: NDArray[np.uint8],
+    pending: NDArray[np.intp],
+    contrast: Planes,
+    tones: NDArray[np.float64],
+    ink: NDArray[np.bool_],
+) -> None:
+    """Give pixels near a flat patch the ink that they are most like, and thin parts the nearest."""
+    height, width = inks.shape
+    cores, queue, count = inks.copy(), np.empty(len(pending), np.intp), 0
+    for k in pending:
+        row, column = k // width, k % width
+        best, choice = np.inf, 0
+        for r in range(max(row - 4, 0), min(row + 5, height)):
+            for c in range(max(column - 4, 0), min(column + 5, width)):
+                if cores[r, c]:
+                    apart = size = 0.0
+                    for channel in range(len(contrast)):
+                        apart += (contrast[channel, row, column] - tones[cores[r, c], channel]) ** 2
+                        size += tones[cores[r, c], channel] ** 2
+                    cost = np.sqrt(apart / size) + 0.15 * np.hypot(r - row, c - column)
+                    if cost < best and (ink[row, column] or apart < size / 4):
+                        best, choice = cost, cores[r, c]
+        if choice:
+            inks[row, column], queue[count] = choice, k
+            count += 1
+    done = 0
+    while done < count:
+        row, column = queue[done] // width, queue[done] % width
+        done += 1
+        for r in range(max(row - 1, 0), min(row + 2, height)):
+            for c in range(max(column - 1, 0), min(column + 2, width)):
+                if ink[r, c] and not inks[r, c]:
+                    inks[r, c], queue[count] = inks[row, column], r * width + c
+                    count += 1
+    for k in pending:
+        if ink[k // width, k % width] and not inks[k // width, k % width]:
+            inks[k // width, k % width] = 255

@@ -1,0 +1,203 @@
+"""An organisation as whole surfaces in depth order, and the picture that they make."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.contours import fill_ring
+from napari_gestalt.surfaces.drawings.borders import Border
+from napari_gestalt.surfaces.drawings.candidates import Candidate
+from napari_gestalt.surfaces.drawings.completion import Cut, complete_borders
+from napari_gestalt.surfaces.drawings.curves import Curve, area, pixels, to_points
+from napari_gestalt.surfaces.drawings.layers import own_layer
+from napari_gestalt.surfaces.drawings.organisation import Organisation
+from napari_gestalt.surfaces.drawings.regions import Labels
+
+KINDS = ("real", "illusory", "hidden")
+REAL, ILLUSORY, HIDDEN = range(3)
+TEXTURE = 3
+"""A surface that carries this many line ends has the lines on it as its texture."""
+
+
+@dataclass(eq=False)
+class Surface:
+    """Whole rings with one of `KINDS` at each point. An illusory surface also has its loops."""
+
+    rings: list[tuple[Curve, NDArray[np.int_]]]
+    loops: list[Candidate] = field(default_factory=list)
+    energy: float = 0.0
+    depth: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Surfaces, nearest first; surface k has the label k + 1. `owners` maps regions to labels."""
+
+    surfaces: list[Surface]
+    labels: Labels
+    owners: Labels
+
+
+def build_scene(organisation: Organisation, progress: Progress) -> Scene:
+    """Complete, order and paint the surfaces.
+
+    While this works, a surface is named by its region's id, or an illusory one by a later number.
+    """
+    reading = organisation.reading
+    regions, count = reading.regions.labels, len(reading.regions.tones)
+    illusory = dict(enumerate(_illusory(organisation, progress), count))
+    names = np.arange(count + len(illusory))
+    above = _stack(illusory)
+    for name, surface in illusory.items():
+        above += _rest_on(name, surface, reading.borders, names)
+    borders, cuts = [], []
+    for border in reading.borders:
+        cuts += [
+            Cut(border, start, stop, frozenset([front])) for start, stop, front in border.hidden
+        ]
+        if area(border.ring) < 0 and (border.facing > 0).mean() > 0.9:  # Something lies on it.
+            above += [(front, border.region) for front in np.unique(border.facing) if front > 0]
+        elif names[border.region] == border.region:
+            borders.append(border)
+    for name, surface in illusory.items():
+        for one in (one for loop in surface.loops for one in loop.hides):
+            line = one.towards if one.is_end else 0
+            cuts.append(Cut(one.border, one.start, one.stop, frozenset([name]), line))
+    above += [(front, cut.border.region) for cut in cuts for front in cut.fronts]
+    outer = {border.region: border.ring for border in reading.borders if area(border.ring) > 0}
+    outer |= {name: surface.rings[0][0] for name, surface in illusory.items()}
+
+    @cache
+    def cover(name: int) -> shapely.Geometry:
+        return shapely.make_valid(shapely.Polygon(to_points(outer.get(name, np.zeros(4)))))
+
+    progress(0.3, "Completing hidden parts")
+    kept = set(borders)
+    whole = complete_borders(
+        borders, [c for c in cuts if c.border in kept], cover, reading.regions.tones
+    )
+    joined = [(min(ring.regions), region) for ring in whole for region in ring.regions]
+    groups = connected_components(_graph([*joined, *enumerate(names)], len(names)), False)[1]
+    surfaces = defaultdict(
+        lambda: Surface([]), {groups[name]: one for name, one in illusory.items()}
+    )
+    for ring in whole:
+        kinds = [np.full(len(path), HIDDEN if hidden else REAL) for path, hidden in ring.parts]
+        points = np.concatenate([path for path, _ in ring.parts])
+        surfaces[groups[min(ring.regions)]].rings.append((points, np.concatenate(kinds)))
+    depths = _depths([(groups[a], groups[b]) for a, b in above if a and b], len(names))
+
+    progress(0.7, "Ordering surfaces")
+    order = sorted(surfaces, key=lambda group: (depths[group], not surfaces[group].loops, group))
+    numbers = np.zeros(len(names), np.uint32)
+    numbers[order] = np.arange(1, len(order) + 1)
+    for group in order:
+        surfaces[group].depth = int(depths[group])
+    ordered, owners = [surfaces[group] for group in order], numbers[groups[:count]]
+    return Scene(ordered, _paint(ordered, owners[regions]), owners)
+
+
+def _illusory(organisation: Organisation, progress: Progress) -> Iterable[Surface]:
+    """The chosen surfaces with their holes, each bounded by its own diffusion."""
+    candidates, energies = organisation.reading.candidates, organisation.reading.energies
+    loops = {
+        k: [candidates[k]] for k in sorted(organisation.surfaces, key=lambda k: candidates[k].area)
+    }
+    for hole in (candidates[k] for k in organisation.chosen if k not in loops):
+        for group in loops.values():
+            if len(group[0].carries) < TEXTURE and group[0].polygon.contains(hole.polygon):
+                group.append(hole)
+                break
+    for k, group in loops.items():
+        progress(0, "Diffusing each surface")
+        layer = own_layer(group)
+        rings = [(layer.border(c.ring, c.real), np.where(c.real, REAL, ILLUSORY)) for c in group]
+        yield Surface(rings, group, float(energies[k]))
+
+
+def _inside(surface: Surface, curve: Curve) -> NDArray[np.bool_]:
+    within = [shapely.contains_xy(loop.polygon, curve.real, curve.imag) for loop in surface.loops]
+    return np.asarray(np.sum(within, axis=0) % 2 == 1)
+
+
+def _stack(illusory: dict[int, Surface]) -> list[tuple[int, int]]:
+    """Order illusory surfaces that overlap, and mark what is hidden of the one behind.
+
+    An edge that is seen inside another surface is in front of it. Otherwise the surface with less
+    illusory border in the overlap is (Petter's rule).
+    """
+    names, above = list(illusory), []
+    polygons = np.array([illusory[name].loops[0].polygon for name in names], object)
+    for i, j in shapely.STRtree(polygons).query(polygons).T:
+        if i >= j:
+            continue
+        pair = illusory[names[i]], illusory[names[j]]
+        covered = [[_inside(b, ring) for ring, _ in a.rings] for a, b in (pair, pair[::-1])]
+        kinds = [
+            np.concatenate([marks[at] for (_, marks), at in zip(one.rings, inside, strict=True)])
+            for one, inside in zip(pair, covered, strict=True)
+        ]
+        if any(map(len, kinds)):
+            back = int(np.argmin([100 * (marks == REAL).sum() - len(marks) for marks in kinds]))
+            above.append((names[(j, i)[back]], names[(i, j)[back]]))
+            for (_, marks), at in zip(pair[back].rings, covered[back], strict=True):
+                marks[at] = HIDDEN
+    return above
+
+
+def _rest_on(
+    name: int, surface: Surface, borders: list[Border], names: NDArray[np.intp]
+) -> list[tuple[int, int]]:
+    """What lies on an illusory surface is in front of it, or as texture takes its name."""
+    outer, hidden = surface.loops[0], {one.border for loop in surface.loops for one in loop.hides}
+    above = [(name, outer.hides[0].ground)]
+    middles = np.array([border.ring[len(border.ring) // 4] for border in borders])
+    carried = {one.border for one in outer.carries}
+    for border, within in zip(borders, _inside(surface, middles), strict=True):
+        if border in hidden or not (within or border in carried):
+            continue
+        if _inside(surface, border.ring[::4]).mean() < (0.3 if border in carried else 0.7):
+            continue
+        if len(outer.carries) >= TEXTURE and len(border.ends):
+            names[border.region] = name
+        else:
+            above.append((border.region, name))
+    return above
+
+
+def _graph(pairs: list[tuple[int, int]], count: int) -> sparse.csr_array:
+    ends = np.array(pairs, np.intp).reshape(-1, 2).T
+    return sparse.csr_array((np.ones(len(pairs)), tuple(ends)), (count, count))
+
+
+def _depths(above: list[tuple[int, int]], count: int) -> NDArray[np.intp]:
+    """The longest chain of surfaces in front of each. Those that interleave share a depth."""
+    knots = connected_components(_graph(above, count), connection="strong")[1]
+    front, back = knots[np.array(above, np.intp).reshape(-1, 2).T]
+    front, back, depths = front[front != back], back[front != back], np.zeros(count, np.intp)
+    while (depths[back] <= depths[front]).any():
+        np.maximum.at(depths, back, depths[front] + 1)
+    return depths[knots]
+
+
+def _paint(surfaces: list[Surface], labels: Labels) -> Labels:
+    """Add illusory surfaces to the labels of the ink, over whatever is behind them."""
+    for number, surface in reversed(list(enumerate(surfaces, 1))):
+        if not surface.loops:
+            continue
+        rows, columns = pixels(surface.rings[0][0], labels.shape)
+        window = labels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+        masks = np.zeros((len(surface.rings), *window.shape), np.uint8)
+        for mask, (ring, _) in zip(masks, surface.rings, strict=True):
+            fill_ring(mask, to_points(ring - complex(rows.min(), columns.min())))
+        covers = np.bitwise_xor.reduce(masks).view(bool)
+        window[covers & ((window == 0) | (window > number))] = number
+    return labels
