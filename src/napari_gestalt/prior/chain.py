@@ -1,0 +1,178 @@
+"""The Metropolis-Hastings chain over collective moves."""
+
+import numpy as np
+
+from napari_gestalt.compute import fast_kernel
+from napari_gestalt.prior.moves import (
+    bend,
+    flip,
+    four_bar,
+    tip_weight,
+    total_tip_weight,
+    twist_limb,
+)
+from napari_gestalt.prior.potentials import contour_change, energy_of
+from napari_gestalt.prior.ribs import Discs, update_ribs
+from napari_gestalt.prior.state import (
+    EDGE_COLUMN,
+    EDGE_ROW,
+    ROWS,
+    TURN,
+    Floats,
+    copy_state,
+    unsigned,
+    update_turns,
+)
+
+DRAWS = 8
+"""Uniform numbers per move: its kind, five for its shape, and two to accept it."""
+FLIPS, FOUR_BARS = 0.4, 0.45
+"""The shares of these moves. The rest are bends."""
+RELABEL_EVERY = 16
+"""Moves between renumberings of the nodes, which let arcs span the first node."""
+
+
+@fast_kernel
+def _spread(draw: float, low: float, high: float) -> float:
+    """A size from `low` to `high`, about as often in each octave."""
+    root = np.sqrt(np.sqrt(low))
+    return (root + draw * (np.sqrt(np.sqrt(high)) - root)) ** 4
+
+
+@fast_kernel
+def propose(
+    state: Floats, trial: Floats, twist: Floats, terms: Floats, draw: Floats, first: int
+) -> tuple[float, float]:
+    """Move edges of `trial` from `first` on. Returns the move's factor and contour energy change.
+
+    `draw` holds `DRAWS` uniform numbers, and `twist` is room for (4, N + 2) more.
+    """
+    end = state.shape[1] - 1
+    free, tip = end - first, 0
+    angle = 2 * draw[5] - 1
+    angle *= 0.15 + 0.85 * angle * angle
+    if draw[0] < FLIPS:
+        size = int(_spread(draw[1], 2.0, free + 0.0))
+        low = first + int(draw[2] * (free - size + 1))
+        high = low + size
+        factor = flip(state, trial, low, high, 1 + int(3 * draw[3]))
+    elif draw[0] < FLIPS + FOUR_BARS:
+        scale = _spread((draw[0] - FLIPS) / FOUR_BARS, 1.0, free / 2)
+        ab, bc, cd = 1 + int(scale * draw[1]), 1 + int(scale * draw[2]), 1 + int(scale * draw[3])
+        if ab + bc + cd > free:
+            return 0.0, 0.0
+        low = first + int(draw[4] * (free - ab - bc - cd + 1))
+        high = low + ab + bc + cd
+        factor = four_bar(trial, low, low + ab, low + ab + bc, high, angle)
+    else:
+        low, high, tip = first, end, first
+        left = draw[1] * total_tip_weight(state, first, end) - tip_weight(state, tip)
+        while left > 0 and tip + 1 < end:
+            tip += 1
+            left -= tip_weight(state, tip)
+        reach = 1 + draw[3] * (free / 2 - 1)
+        softness = 1 + 2 * draw[4] * min(reach, (end - 1) / 2 - reach)
+        twist_limb(twist, tip + draw[2] - 0.5, reach, softness, angle)
+        factor = bend(state, trial, twist, first, end)
+    if factor == 0:
+        return 0.0, 0.0
+    change = contour_change(state, trial, terms, low, high)
+    if tip:
+        factor *= tip_weight(trial, tip) / total_tip_weight(trial, first, end)
+        factor /= tip_weight(state, tip) / total_tip_weight(state, first, end)
+    return factor, change
+
+
+@fast_kernel
+def _edges_cross(state: Floats, i: int, j: int, dr: float, dc: float) -> bool:
+    """Whether edges i and j meet, if (dr, dc) leads from the middle of i to that of j."""
+    ar, ac = state[EDGE_ROW, i], state[EDGE_COLUMN, i]
+    br, bc = state[EDGE_ROW, j], state[EDGE_COLUMN, j]
+    reach = abs(ar * bc - ac * br) / 2
+    return abs(dr * ac - dc * ar) <= reach and abs(dr * bc - dc * br) <= reach
+
+
+@fast_kernel
+def is_simple_state(state: Floats, middles: Floats) -> bool:
+    """Constraint I for unit sides, in the positive sense. `middles` is room for (2, 2 N)."""
+    nodes = state.shape[1] - 2
+    row = column = winding = 0.0
+    for i in range(nodes):
+        winding += state[TURN, i + 1]
+    if abs(winding - 2 * np.pi) > 1:
+        return False
+    for i in range(nodes):
+        dr, dc = state[EDGE_ROW, i + 1], state[EDGE_COLUMN, i + 1]
+        middles[0, i] = middles[0, i + nodes] = row + dr / 2
+        middles[1, i] = middles[1, i + nodes] = column + dc / 2
+        row, column = row + dr, column + dc
+    apart = 2
+    while apart <= nodes // 2:
+        nearest = 1e9
+        for i in range(nodes):
+            j = unsigned(i + apart)
+            dr, dc = middles[0, j] - middles[0, i], middles[1, j] - middles[1, i]
+            nearest = min(nearest, dr * dr + dc * dc)
+        if nearest < 1:
+            for i in range(nodes):
+                j = unsigned(i + apart)
+                dr, dc = middles[0, j] - middles[0, i], middles[1, j] - middles[1, i]
+                close = dr * dr + dc * dc < 1
+                if close and _edges_cross(state, i + 1, (i + apart) % nodes + 1, dr, dc):
+                    return False
+        # Edges that meet have middles less than 1 apart, and a middle moves at most 1 per node.
+        apart += max(1, int(np.sqrt(nearest)))
+    return True
+
+
+@fast_kernel
+def _relabel(state: Floats, spare: Floats, shift: int) -> None:
+    """Start the polygon `shift` nodes later, and undo the rounding of its sides and closure."""
+    nodes = state.shape[1] - 2
+    row = column = 0.0
+    for i in range(nodes):
+        row, column = row + state[EDGE_ROW, i + 1], column + state[EDGE_COLUMN, i + 1]
+    for i in range(nodes):
+        j = unsigned(1 + (i + shift if i + shift < nodes else i + shift - nodes))
+        dr, dc = state[EDGE_ROW, j] - row / nodes, state[EDGE_COLUMN, j] - column / nodes
+        scale = 1.5 - 0.5 * (dr * dr + dc * dc)
+        spare[EDGE_ROW, i + 1], spare[EDGE_COLUMN, i + 1] = dr * scale, dc * scale
+    copy_state(spare, state)
+    update_turns(state, np.int64(1), nodes + 1)
+
+
+@fast_kernel
+def run_chain(
+    state: Floats, contour: Floats, region: Floats, discs: Discs, draws: Floats, fixed: int
+) -> float:
+    """Make one move per row of `draws`, keeping the first `fixed` edges. Returns the energy gained.
+
+    Acceptance is delayed: a move must pass on its contour terms before psi is recomputed.
+    """
+    nodes, one = state.shape[1] - 2, np.int64(1)
+    trial, twist = np.empty((ROWS, nodes + 2)), np.empty((4, nodes + 2))
+    middles = np.empty((2, 2 * nodes))
+    update_turns(state, one, nodes + 1)
+    if len(region):
+        update_ribs(state, discs)
+    ribs, gained = energy_of(state, region, one, nodes + 1), 0.0
+    for step in range(len(draws)):
+        draw = draws[step]
+        copy_state(state, trial)
+        if step % RELABEL_EVERY == 0 and not fixed:
+            _relabel(state, trial, int(draw[1] * nodes))
+            continue
+        factor, change = propose(state, trial, twist, contour, draw, fixed + 1)
+        if change > 40 or draw[6] >= factor * np.exp(-max(change, -40.0)):
+            continue
+        new_ribs = 0.0
+        if len(region):
+            update_ribs(trial, discs)
+            new_ribs = energy_of(trial, region, one, nodes + 1)
+            if new_ribs > ribs and draw[7] >= np.exp(ribs - new_ribs):
+                continue
+        if is_simple_state(trial, middles):
+            copy_state(trial, state)
+            gained += change + new_ribs - ribs
+            ribs = new_ribs
+    return gained

@@ -1,0 +1,136 @@
+"""The Gestalt features phi of Zhu (1999), section 4.
+
+A feature is a three-point difference of one row of the state. A new one is a new line in
+`FEATURES`: learning, sampling and scoring all work from that table.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_gestalt.compute import fast_kernel
+from napari_gestalt.contours.outline import Points
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior.polygons import equilateral
+from napari_gestalt.prior.ribs import Discs, new_discs, update_ribs
+from napari_gestalt.prior.state import BREAK, ONE, RIB, TURN, Floats, to_states, update_turns
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A measure at each node, from the node before it, itself and the node after it.
+
+    Attributes
+    ----------
+    law
+        The Gestalt law that it measures.
+    row, stencil
+        The row of the state, and the weights of the three nodes.
+    limit
+        The largest size that its value can have.
+    folded
+        Whether the sign is dropped. An odd difference changes sign in a mirror.
+    binary
+        Whether it is only ever 0 or 1.
+    """
+
+    law: str
+    row: int
+    stencil: tuple[int, int, int]
+    limit: float
+    folded: bool = False
+    binary: bool = False
+
+    @property
+    def needs_ribs(self) -> bool:
+        """Whether it is a region feature, which needs psi."""
+        return self.row != TURN
+
+
+FEATURES = {
+    "curvature": Feature("colinearity", TURN, (0, 1, 0), np.pi),
+    "curvature_gradient": Feature("cocircularity", TURN, (0, -1, 1), 2 * np.pi, folded=True),
+    "rib_length": Feature("proximity", RIB, (0, 1, 0), 0.5, folded=True),
+    "rib_gradient": Feature("parallelism", RIB, (0, -1, 1), 0.5, folded=True),
+    "rib_second_derivative": Feature("symmetry", RIB, (1, -2, 1), 1.0),
+    "breaks": Feature("few parts", BREAK, (0, 1, 0), 1.0, folded=True, binary=True),
+}
+"""Turns are in radians, ribs in perimeters, and differences are per node."""
+
+CONTOUR_FEATURES = tuple(name for name, feature in FEATURES.items() if not feature.needs_ribs)
+
+RECIPE = 5
+"""The numbers that describe a feature to a kernel: its row, its stencil, and whether it folds."""
+
+
+def check_features(names: Iterable[str]) -> tuple[str, ...]:
+    """The names, each once, if all are features."""
+    chosen = (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+    for name in chosen:
+        if name not in FEATURES:
+            raise InputError(f"There is no feature {name!r}. Choose from {', '.join(FEATURES)}.")
+    return chosen
+
+
+def recipe(name: str, signed: bool = True) -> Floats:
+    """A feature as kernels read it. Unless `signed`, convex and concave turns count alike."""
+    feature = FEATURES[name]
+    folded = feature.folded or not (signed or feature.needs_ribs)
+    return np.array([feature.row, *feature.stencil, folded], np.float64)
+
+
+@fast_kernel
+def read_feature(state: Floats, recipes: Floats, f: int, i: np.uint64) -> float:
+    """The value at node `i` of the feature whose recipe starts row `f`."""
+    row = np.uint64(recipes[f, 0])
+    value = recipes[f, 1] * state[row, i - ONE] + recipes[f, 2] * state[row, i]
+    value += recipes[f, 3] * state[row, i + ONE]
+    return abs(value) if recipes[f, 4] else value
+
+
+@fast_kernel
+def _measure(states: Floats, discs: Discs, ribs: bool) -> None:
+    for state in states:
+        update_turns(state, np.int64(1), state.shape[1] - 1)
+        if ribs:
+            update_ribs(state, discs)
+
+
+@fast_kernel
+def _read_features(states: Floats, recipes: Floats, values: Floats) -> None:
+    for m in range(len(states)):
+        state = states[m]
+        for f in range(len(recipes)):
+            for i in range(values.shape[2]):
+                values[f, m, i] = read_feature(state, recipes, f, np.uint64(i + 1))
+
+
+def measure(states: Floats, names: Iterable[str]) -> None:
+    """Refresh, from the edges of each state, the rows that the named features read."""
+    ribs = any(FEATURES[name].needs_ribs for name in names)
+    _measure(states, new_discs(states.shape[2] - 2), ribs)
+
+
+def feature_values(
+    states: Floats, names: Iterable[str] = FEATURES, signed: bool = True
+) -> dict[str, Floats]:
+    """Each named feature (M, N) of states."""
+    names, nodes = tuple(names), states.shape[2] - 2
+    measure(states, names)
+    values = np.empty((len(names), len(states), nodes))
+    recipes = np.array([recipe(name, signed) for name in names]).reshape(-1, RECIPE)
+    _read_features(states, recipes, values)
+    return dict(zip(names, values, strict=True))
+
+
+def describe(rings: Sequence[Points] | Floats, nodes: int) -> dict[str, Floats]:
+    """The value (M, nodes) of each feature at each node of each ring.
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0.0], [9.0, 0.0], [9.0, 9.0], [0.0, 9.0]])
+    >>> round(float(np.degrees(describe([square], 32)["curvature"].sum())))
+    360
+    """
+    return feature_values(to_states(equilateral(rings, nodes)))

@@ -1,0 +1,136 @@
+"""The Gibbs distribution on shapes: equation (12) of Zhu (1999)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.contours import Points
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior.features import measure
+from napari_gestalt.prior.polygons import equilateral
+from napari_gestalt.prior.potentials import Field, Potential, fill_energies, tabulate
+from napari_gestalt.prior.report import Report
+from napari_gestalt.prior.sampler import Chains, check_seed
+from napari_gestalt.prior.state import Floats, to_polygons, to_states
+
+CHAINS = 16
+"""Fixed, so that a seed gives the same samples on any machine."""
+BURN_IN = 6
+"""Sweeps before a chain's first sample, in units of the sweeps between samples."""
+MOST_SAMPLES = 100_000
+BATCH = 2048
+"""Rings scored at a time, so that memory does not grow with their number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A probability exp(-energy) / Z on simple polygons with `nodes` equal sides.
+
+    Attributes
+    ----------
+    potentials
+        A potential for each feature. With none, the prior is uniform.
+    signed
+        Whether convex and concave turns differ. In the paper they do not.
+    roundness
+        4 pi area / perimeter^2 of the shape that chains start from.
+    sweeps
+        Sweeps of N moves between independent samples.
+    percentiles
+        Evenly spaced quantiles of the examples' energies, if it was learned.
+    report
+        How it was learned, if it was.
+    """
+
+    nodes: int
+    potentials: Mapping[str, Potential] = field(repr=False)
+    signed: bool = True
+    roundness: float = 0.5
+    sweeps: int = 20
+    percentiles: Floats | None = field(default=None, repr=False)
+    report: Report | None = field(default=None, repr=False)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of its features, in the order chosen."""
+        return tuple(self.potentials)
+
+    @cached_property
+    def tables(self) -> Field:
+        """The potentials as the samplers read them."""
+        return Field.of(self.potentials, self.signed)
+
+    def energies(self, rings: Sequence[Points] | Floats) -> dict[str, Floats]:
+        """The energy (M,) of each ring under each feature's potential, in nats."""
+        energies = np.empty((len(self.potentials), len(rings)))
+        terms = np.array([tabulate(*item, self.signed) for item in self.potentials.items()])
+        for start in range(0, len(rings) if self.potentials else 0, BATCH):
+            states = to_states(equilateral(rings[start : start + BATCH], self.nodes))
+            measure(states, self.features)
+            batch = np.empty((len(terms), len(states)))
+            fill_energies(states, terms, batch)
+            energies[:, start : start + BATCH] = batch
+        return dict(zip(self.features, energies, strict=True))
+
+    def total_energies(self, rings: Sequence[Points] | Floats) -> Floats:
+        """The energy (M,) of each ring."""
+        return sum(self.energies(rings).values(), np.zeros(len(rings)))
+
+    def energy(self, ring: Points) -> float:
+        """The energy of one ring. Place, size, rotation, mirroring and start do not change it."""
+        return float(self.total_energies([ring])[0])
+
+    def oddness(self, rings: Sequence[Points] | Floats) -> Floats:
+        """The share (M,) of the examples, from 0 to 1, whose energy is lower than each ring's."""
+        if self.percentiles is None:
+            raise InputError("This prior was not learned from examples, so nothing is odd to it.")
+        levels = np.linspace(0, 1, len(self.percentiles))
+        return np.asarray(np.interp(self.total_energies(rings), self.percentiles, levels))
+
+    def sample(
+        self,
+        n: int,
+        seed: int = 0,
+        method: Literal["collective", "lattice"] = "collective",
+        *,
+        sweeps: int | None = None,
+        progress: Progress = silent,
+    ) -> Floats:
+        """Draw `n` simple polygons (n, nodes, 2), centred and of unit perimeter.
+
+        `method="lattice"` is the paper's Algorithm I, which is thousands of times slower.
+        `sweeps` overrides the number of sweeps between samples.
+        """
+        if not isinstance(n, int | np.integer) or not 0 <= n <= MOST_SAMPLES:
+            raise InputError(f"The number of samples must be from 0 to {MOST_SAMPLES}, not {n!r}.")
+        if method not in ("collective", "lattice"):
+            raise InputError(f"method must be 'collective' or 'lattice', not {method!r}.")
+        if sweeps is not None and sweeps < 1:
+            raise InputError(f"sweeps must be at least 1, not {sweeps!r}.")
+        if not n:
+            return np.empty((0, self.nodes, 2))
+        count, seeds = min(n, CHAINS), check_seed(seed)
+        takes = -(-n // count)
+        chains = Chains.fresh(count, self.nodes, self.roundness, seeds)
+        sweeps = sweeps or self.sweeps
+        ready = BURN_IN / (BURN_IN + takes)
+        chains.run(self.tables, BURN_IN * sweeps, 1, within(progress, 0, ready))
+        states = chains.run(self.tables, sweeps, takes, within(progress, ready, 1))
+        return to_polygons(np.concatenate(states)[:n])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain numbers, lists and text, for JSON."""
+        from napari_gestalt.prior.storage import to_dict
+
+        return to_dict(self)
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> "Prior":
+        """The prior that `to_dict` described. Damaged data raises `InputError`."""
+        from napari_gestalt.prior.storage import from_dict
+
+        return from_dict(data)

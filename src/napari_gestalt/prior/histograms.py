@@ -1,0 +1,114 @@
+"""The statistics mu of Zhu (1999), section 5, and distances between them (section 8)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_gestalt.compute import kernel
+from napari_gestalt.prior.features import FEATURES
+from napari_gestalt.prior.state import Floats
+
+KNOT_QUANTILES = (0.003, 0.02, 0.07, 0.16, 0.28, 0.42, 0.58, 0.72, 0.84, 0.93, 0.98, 0.997)
+"""Knots follow the examples, more closely in the tails, where corners and tips are."""
+BINS = 12
+"""Bins of a reported histogram. Each holds about as many of the examples' nodes."""
+FINEST = 1 / 150
+"""The narrowest bin or gap between knots, as a share of the examples' range."""
+LENT = 0.4
+"""The examples' share in the covariance that scales gaps and steps."""
+RIDGE = 0.02
+"""Added to the variance of a knot's count, per node counted: rare knots get cautious steps."""
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The share of nodes in each bin, among the examples and among samples.
+
+    The two outer bins also hold whatever lies beyond them.
+    """
+
+    edges: Floats
+    observed: Floats
+    sampled: Floats
+
+    @property
+    def l1(self) -> float:
+        """The L1 distance between the two, from 0 to 2."""
+        return float(np.abs(self.observed - self.sampled).sum())
+
+
+def _quantiles(name: str, values: Floats, levels: Floats | tuple[float, ...]) -> Floats:
+    """Distinct quantiles, kept off exactly 0, where straight sides pile their values up."""
+    low, high = np.quantile(values, [KNOT_QUANTILES[0], KNOT_QUANTILES[-1]])
+    step = FINEST * max(high - low, 0.01 * FEATURES[name].limit)
+    places = np.unique(np.floor(np.quantile(values, levels) / step + 1e-3)) + 0.5
+    return step * (places if len(places) > 1 else places + np.arange(2))
+
+
+def choose_knots(name: str, values: Floats, folded: bool) -> Floats:
+    """Knots at quantiles of the examples, and one more far out on each side."""
+    if FEATURES[name].binary:
+        return np.array([0.0, 1.0])
+    inner = _quantiles(name, values, KNOT_QUANTILES)
+    margin = (inner[-1] - inner[0]) / 2
+    if folded and inner[0] < margin / 10:
+        return np.concatenate([[0.0], inner[1:], [inner[-1] + margin]])
+    low = max(inner[0] - margin, 0.0) if folded else inner[0] - margin
+    return np.concatenate([[low], inner, [inner[-1] + margin]])
+
+
+def choose_edges(name: str, values: Floats) -> Floats:
+    """The edges of the bins in which a feature is reported."""
+    if FEATURES[name].binary:
+        return np.array([-0.5, 0.5, 1.5])
+    inner = _quantiles(name, values, np.arange(1, BINS) / BINS)
+    low, high = np.quantile(values, [KNOT_QUANTILES[0], KNOT_QUANTILES[-1]])
+    least = np.diff(inner).min() / 2
+    return np.concatenate([[min(low, inner[0] - least)], inner, [max(high, inner[-1] + least)]])
+
+
+def shares(values: Floats, edges: Floats) -> Floats:
+    """The histogram H (M, bins) of each shape's values (M, N)."""
+    counts = np.zeros((len(values), len(edges) - 1))
+    _count(values, edges, counts)
+    return counts / values.shape[1]
+
+
+def knot_counts(values: Floats, knots: Floats) -> Floats:
+    """Each shape's nodes (M, knots), shared between the knots on either side of their values.
+
+    A shape's energy is these counts times the potential at the knots: equation (9).
+    """
+    counts = np.zeros((len(values), len(knots)))
+    _count(values, knots, counts)
+    return counts
+
+
+@kernel
+def _count(values: Floats, knots: Floats, counts: Floats) -> None:
+    """Count into bins if `counts` has a column per bin, or onto knots if one per knot."""
+    for m in range(len(values)):
+        for value in values[m]:
+            k = 0
+            for inner in range(1, len(knots) - 1):
+                k += value >= knots[inner]
+            if counts.shape[1] < len(knots):
+                counts[m, k] += 1
+            else:
+                share = (value - knots[k]) / (knots[k + 1] - knots[k])
+                counts[m, k] += 1 - share
+                counts[m, k + 1] += share
+
+
+def newton_direction(sampled: Floats, observed: Floats) -> tuple[Floats, float]:
+    """From knot counts (M, K) of samples and examples: the covariance's inverse times the gap
+    between their means, and the Mahalanobis length of that gap.
+
+    The examples lend some of their covariance. Without it, a step could open a deep well at
+    shapes that no chain has visited yet.
+    """
+    ours, theirs = sampled.mean(axis=0), observed.mean(axis=0)
+    covariance = (1 - LENT) * np.cov(sampled.T) + LENT * np.cov(observed.T)
+    covariance += np.diag(RIDGE * (np.maximum(np.abs(ours), np.abs(theirs)) + 0.1))
+    direction = np.linalg.solve(covariance, ours - theirs)
+    return direction, float(np.sqrt(max(direction @ (ours - theirs), 0)))

@@ -1,0 +1,97 @@
+"""The potentials lambda of equation (7), and the energy that they sum to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_gestalt.compute import fast_kernel
+from napari_gestalt.prior.features import FEATURES, RECIPE, read_feature, recipe
+from napari_gestalt.prior.state import Floats, unsigned, update_turns
+
+CELLS = 512
+"""Kernels read a potential from this many even cells between its first and last knots."""
+LOW, CELLS_PER_UNIT, TABLE = RECIPE, RECIPE + 1, RECIPE + 2
+
+
+@dataclass(frozen=True, eq=False)
+class Potential:
+    """The energy in nats that one node pays for a feature's value.
+
+    It is linear between the knots and keeps its slope beyond them. The paper's steps would give
+    a chain no pull towards the data.
+    """
+
+    knots: Floats
+    values: Floats
+
+    def __call__(self, z: Floats | float) -> Floats:
+        """The potential at each value of `z`.
+
+        Examples
+        --------
+        >>> Potential(np.array([0.0, 1.0]), np.array([0.0, 2.0]))(np.array([0.25, 3.0]))
+        array([0.5, 6. ])
+        """
+        slopes = np.diff(self.values) / np.diff(self.knots)
+        below, above = np.minimum(z - self.knots[0], 0), np.maximum(z - self.knots[-1], 0)
+        return np.interp(z, self.knots, self.values) + slopes[0] * below + slopes[-1] * above
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """Potentials as kernels read them: a row per feature, with its recipe and its table."""
+
+    contour: Floats
+    region: Floats
+
+    @classmethod
+    def of(cls, potentials: Mapping[str, Potential], signed: bool = True) -> "Field":
+        """Tabulate potentials, contour and region features apart."""
+        rows = np.array([tabulate(name, one, signed) for name, one in potentials.items()])
+        rows = rows.reshape(-1, TABLE + CELLS + 1)
+        region = np.array([FEATURES[name].needs_ribs for name in potentials], bool)
+        return cls(rows[~region], rows[region])
+
+
+def tabulate(name: str, potential: Potential, signed: bool) -> Floats:
+    """One row of a `Field`."""
+    low, high = potential.knots[[0, -1]]
+    table = np.interp(np.linspace(low, high, CELLS + 1), potential.knots, potential.values)
+    return np.concatenate([recipe(name, signed), [low, CELLS / (high - low)], table])
+
+
+@fast_kernel
+def energy_of(state: Floats, terms: Floats, first: int, stop: int) -> float:
+    """The energy under `terms` of nodes `first` to `stop - 1`."""
+    total = 0.0
+    for f in range(len(terms)):
+        for i in range(unsigned(first), unsigned(stop)):
+            place = (read_feature(state, terms, f, i) - terms[f, LOW]) * terms[f, CELLS_PER_UNIT]
+            cell = int(min(max(place, 0.0), CELLS - 1.0))
+            below, above = terms[f, unsigned(TABLE + cell)], terms[f, unsigned(TABLE + cell + 1)]
+            total += below + (place - cell) * (above - below)
+    return total
+
+
+@fast_kernel
+def contour_change(state: Floats, trial: Floats, terms: Floats, first: int, stop: int) -> float:
+    """The contour energy of `trial` less that of `state`, if only edges `first:stop` differ.
+
+    It refreshes the turns of `trial`.
+    """
+    end = state.shape[1] - 1
+    if first < 2 or stop + 2 > end:
+        first, stop = 2, end - 2
+    update_turns(trial, first - 1, stop + 2)
+    new = energy_of(trial, terms, first - 1, stop + 2)
+    return new - energy_of(state, terms, first - 1, stop + 2)
+
+
+@fast_kernel
+def fill_energies(states: Floats, terms: Floats, energies: Floats) -> None:
+    """The energy (F, M) of each state under each term."""
+    for f in range(len(terms)):
+        term = terms[f : f + 1]
+        for m in range(len(states)):
+            energies[f, m] = energy_of(states[m], term, np.int64(1), states.shape[2] - 1)

@@ -1,0 +1,108 @@
+"""Independent chains, run side by side on threads."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from napari_gestalt.compute import Progress, parallel_map, silent
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior.chain import DRAWS, run_chain
+from napari_gestalt.prior.polygons import equilateral
+from napari_gestalt.prior.potentials import Field
+from napari_gestalt.prior.ribs import new_discs
+from napari_gestalt.prior.state import Floats, to_states
+
+NODE_MOVES_PER_REPORT = 4_000_000
+"""Moves times nodes, over all chains, between reports of progress: about 0.1 s."""
+
+
+def stadium(nodes: int, roundness: float) -> Floats:
+    """The state of a rectangle with round ends whose 4 pi area / perimeter^2 is `roundness`.
+
+    Chains start here, as thin as the examples, because no small step leads from a disc to a worm.
+    """
+    radius = max((1 - np.sqrt(1 - min(roundness, 0.98))) / (2 * np.pi), 0.3 / nodes)
+    angles = np.linspace(-np.pi / 2, np.pi / 2, 33)
+    end = radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    end[:, 0] += (1 - 2 * np.pi * radius) / 4
+    state = to_states(equilateral([np.vstack([end, -end])], nodes))[0]
+    edges = state[:2, 1:-1]
+    for _ in range(100):
+        edges -= edges.mean(axis=1, keepdims=True)
+        edges /= np.hypot(*edges)
+    return np.asarray(state)
+
+
+class Chains:
+    """Polygons that each walk with their own random numbers, so threads change no result.
+
+    The first `fixed` edges of each never move.
+    """
+
+    def __init__(self, states: Floats, seed: np.random.SeedSequence, fixed: int = 0) -> None:
+        self.states = states.copy()
+        self.nodes = states.shape[2] - 2
+        self.fixed = fixed
+        self.generators = [np.random.default_rng(one) for one in seed.spawn(len(states))]
+
+    @classmethod
+    def fresh(
+        cls, count: int, nodes: int, roundness: float, seed: np.random.SeedSequence
+    ) -> "Chains":
+        """Chains that all start from one stadium."""
+        return cls(np.repeat(stadium(nodes, roundness)[None], count, axis=0), seed)
+
+    def run(self, field: Field, sweeps: int, takes: int = 1, progress: Progress = silent) -> Floats:
+        """States (takes, chains, ...), each after `sweeps` more sweeps of N moves."""
+        taken = np.empty((takes, *self.states.shape))
+        moves = sweeps * self.nodes
+        stride = max(NODE_MOVES_PER_REPORT // (self.nodes * len(self.states)), 64)
+        for start in range(0, moves * takes, stride):
+            progress(start / (moves * takes), "Sampling shapes")
+            stop = min(start + stride, moves * takes)
+            parallel_map(self._walker(field, moves, start, stop, taken), range(len(self.states)))
+        return taken
+
+    def _walker(
+        self, field: Field, moves: int, start: int, stop: int, taken: Floats
+    ) -> Callable[[int], None]:
+        def walk(chain: int) -> None:
+            state, discs, done = self.states[chain], new_discs(self.nodes), start
+            while done < stop:
+                take = done // moves
+                count = min((take + 1) * moves, stop) - done
+                draws = self.generators[chain].random((count, DRAWS))
+                run_chain(state, field.contour, field.region, discs, draws, self.fixed)
+                taken[take, chain] = state
+                done += count
+
+        return walk
+
+
+def autocorrelation_time(series: Floats) -> float:
+    """Steps per independent sample of a series (steps, chains), by Sokal's window."""
+    steps = len(series)
+    spectrum = np.fft.rfft(series - series.mean(), 2 * steps, axis=0)
+    covariance = np.fft.irfft(np.abs(spectrum) ** 2, axis=0)[:steps].sum(axis=1)
+    if covariance[0] <= 0:
+        return float(steps)
+    covariance /= np.arange(steps, 0, -1)
+    times = 2 * np.cumsum(covariance[: steps // 2 + 1] / covariance[0]) - 1
+    settled = np.flatnonzero(np.arange(len(times)) >= 4 * times)
+    return max(float(times[settled[0] if len(settled) else -1]), 1.0)
+
+
+def area_and_elongation(polygons: Floats) -> tuple[Floats, Floats]:
+    """The slowest measures of polygons (..., N, 2): area, and minor over major variance."""
+    z = polygons @ np.array([1, 1j])
+    z -= z.mean(axis=-1, keepdims=True)
+    area = (z.conj() * np.roll(z, -1, axis=-1)).imag.sum(axis=-1) / 2
+    spread, skew = (np.abs(z) ** 2).mean(axis=-1), np.abs((z * z).mean(axis=-1))
+    return area, (spread - skew) / (spread + skew)
+
+
+def check_seed(seed: int) -> np.random.SeedSequence:
+    """The source of all random numbers for a seed."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    return np.random.SeedSequence(int(seed))

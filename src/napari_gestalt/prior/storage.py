@@ -1,0 +1,101 @@
+"""A prior as plain numbers, and back with every number checked."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior.features import check_features
+from napari_gestalt.prior.gibbs import Prior
+from napari_gestalt.prior.histograms import Histogram
+from napari_gestalt.prior.polygons import check_nodes
+from napari_gestalt.prior.potentials import Potential
+from napari_gestalt.prior.report import Report
+from napari_gestalt.prior.state import Floats
+
+MOST_SWEEPS = 10_000
+LARGEST = 1e9
+"""No stored number comes near this, and sums of such numbers stay finite."""
+
+
+def to_dict(prior: Prior) -> dict[str, Any]:
+    """Describe a prior with lists, numbers and text."""
+    return {
+        "nodes": prior.nodes,
+        "signed": prior.signed,
+        "roundness": prior.roundness,
+        "sweeps": prior.sweeps,
+        "potentials": [
+            {"feature": name, **_lists(potential)} for name, potential in prior.potentials.items()
+        ],
+        "percentiles": None if prior.percentiles is None else prior.percentiles.tolist(),
+        "report": prior.report and _report_to_dict(prior.report),
+    }
+
+
+def from_dict(data: Mapping[str, Any]) -> Prior:
+    """Rebuild a prior from `to_dict`."""
+    try:
+        potentials = {entry["feature"]: _potential(entry) for entry in data["potentials"]}
+        check_features(potentials)
+        sweeps, roundness = int(data["sweeps"]), float(data["roundness"])
+        if not (1 <= sweeps <= MOST_SWEEPS and 0 < roundness <= 1):
+            raise ValueError("its sweeps or its roundness are out of range")
+        if not isinstance(data["signed"], bool):
+            raise ValueError("'signed' is neither true nor false")
+        percentiles = None if data["percentiles"] is None else _numbers(data["percentiles"])
+        if percentiles is not None and (np.diff(percentiles) < 0).any():
+            raise ValueError("its percentiles do not rise")
+        report = None if data["report"] is None else _report(data["report"], tuple(potentials))
+        nodes = check_nodes(data["nodes"])
+    except KeyError as error:
+        raise InputError(f"The shape prior is damaged: {error} is missing.") from error
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"The shape prior is damaged: {str(error).rstrip('.')}.") from error
+    return Prior(nodes, potentials, data["signed"], roundness, sweeps, percentiles, report)
+
+
+def _lists(arrays: Potential | Histogram) -> dict[str, list[float]]:
+    return {name: array.tolist() for name, array in vars(arrays).items()}
+
+
+def _report_to_dict(report: Report) -> dict[str, Any]:
+    return {
+        "examples": report.examples,
+        "converged": report.converged,
+        "distance": report.distance,
+        "gaps": [dict(gaps) for gaps in report.gaps],
+        "histograms": {name: _lists(one) for name, one in report.histograms.items()},
+    }
+
+
+def _numbers(values: Any) -> Floats:
+    numbers = np.array(values, np.float64)
+    if numbers.ndim != 1 or len(numbers) < 2 or not (np.abs(numbers) < LARGEST).all():
+        raise ValueError("a list of numbers is too short, or holds one that is out of range")
+    return numbers
+
+
+def _potential(entry: Mapping[str, Any]) -> Potential:
+    knots, values = _numbers(entry["knots"]), _numbers(entry["values"])
+    if len(knots) != len(values) or np.diff(knots).min() < 1 / LARGEST:
+        raise ValueError("a potential needs rising knots, and one value for each")
+    return Potential(knots, values)
+
+
+def _histogram(entry: Mapping[str, Any]) -> Histogram:
+    edges, observed, sampled = (_numbers(entry[key]) for key in ("edges", "observed", "sampled"))
+    if not len(edges) - 1 == len(observed) == len(sampled):
+        raise ValueError("a histogram does not have one share for each bin")
+    return Histogram(edges, observed, sampled)
+
+
+def _report(entry: Mapping[str, Any], order: tuple[str, ...]) -> Report:
+    histograms = {name: _histogram(one) for name, one in entry["histograms"].items()}
+    gaps = tuple({name: float(gap) for name, gap in step.items()} for step in entry["gaps"])
+    named = zip(order, gaps, strict=False)
+    if not set(order) <= set(histograms) or any(name not in step for name, step in named):
+        raise ValueError("its report leaves out one of its features")
+    examples, distance = int(entry["examples"]), str(entry["distance"])
+    return Report(examples, order, gaps, distance, histograms, bool(entry["converged"]))
