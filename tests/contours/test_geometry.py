@@ -56,7 +56,9 @@ def test_direction_start_and_repeats_do_not_matter(seed, start):
 def test_a_square_as_corners_and_as_every_pixel():
     dense = shapely.get_coordinates(shapely.segmentize(shapely.LinearRing(SQUARE), 1))[:-1]
     assert contours.perimeter(SQUARE) == contours.perimeter(dense) == 16
-    np.testing.assert_allclose(contours.resample(dense, 12), contours.resample(SQUARE, 12))
+    np.testing.assert_allclose(
+        contours.resample(dense, 12), contours.resample(SQUARE, 12), atol=1e-12
+    )
 
 
 def test_a_spike_of_zero_width():

@@ -42,7 +42,7 @@ def as_numbers(array: ArrayLike, what: str) -> NDArray[Any]:
 
 
 def is_colour(shape: tuple[int, ...]) -> bool:
-    """Whether the last axis holds red, green, blue and perhaps alpha, as napari would guess."""
+    """Whether the last axis holds red, green, blue and perhaps alpha."""
     return len(shape) > 2 and shape[-1] in (3, 4) and max(shape[-3:-1]) > 4
 
 
@@ -70,7 +70,7 @@ def as_labels(array: ArrayLike) -> NDArray[np.uint32]:
 def as_ids(array: ArrayLike) -> NDArray[np.uint32]:
     """A plane or a stack of whole numbers, each kept as it is."""
     values = as_numbers(array, "A label image")
-    if is_colour(values.shape):
+    if is_colour(values.shape) and min(values.shape[-3:-1]) > 4:
         values = _from_colours(values)
     if values.ndim not in (2, 3):
         raise InputError(

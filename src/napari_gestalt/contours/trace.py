@@ -103,7 +103,8 @@ def _slide(cracks: NDArray[np.int32], height: int, width: int) -> Points:
 
 
 @kernel
-def _cracks(labels: NDArray[Any], row: int, col: int) -> NDArray[np.int32]:
+def ring_cracks(labels: NDArray[Any], row: int, col: int) -> NDArray[np.int32]:
+    """The cracks, in order, of the ring that passes above a pixel."""
     cracks = np.empty((_walk(labels, row, col, np.empty((0, 4), np.int32)), 4), np.int32)
     _walk(labels, row, col, cracks)
     return cracks
@@ -115,7 +116,7 @@ def trace_ring(mask: NDArray[np.uint8], row: int, col: int) -> Points:
 
     Vertices on the array's border stay on it, so give a window one pixel of margin.
     """
-    return _slide(_cracks(mask, row, col), mask.shape[0], mask.shape[1])
+    return _slide(ring_cracks(mask, row, col), mask.shape[0], mask.shape[1])
 
 
 @kernel
@@ -129,7 +130,7 @@ def trace_all(labels: NDArray[np.uint32]) -> tuple[list[Points], list[tuple[int,
         for col in range(width):
             if (line[col] == above[col] and row > 0) or line[col] == 0 or seen[row, col]:
                 continue
-            cracks = _cracks(labels, row, col)
+            cracks = ring_cracks(labels, row, col)
             pixels, cut = 0, False
             for i in range(len(cracks)):
                 r, c, out_r = cracks[i, 0], cracks[i, 1], cracks[i, 2]

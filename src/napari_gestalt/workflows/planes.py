@@ -53,7 +53,7 @@ def as_image(array: ArrayLike, channel: int | None = None) -> NDArray[np.float32
     if int(shape[-2]) * int(shape[-1]) > MAX_PLANE_PIXELS:
         raise InputError(
             f"A plane of {shape[-2]:,} x {shape[-1]:,} pixels is over the limit of "
-            f"{MAX_PLANE_PIXELS:,} in one piece. Crop it, or use `segment_large`, which makes tiles."
+            f"{MAX_PLANE_PIXELS:,} in one piece. Crop it, or use `segment_large`."
         )
     image = _float32(as_numbers(values, "An image"))
     if colour:

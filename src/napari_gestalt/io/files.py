@@ -1,0 +1,87 @@
+"""What every format shares: names, clear errors and atomic writes."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_gestalt.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+MARK = "napari-gestalt"
+"""Stands in the files that this package writes, so that a command knows which it may replace."""
+
+MAX_TEXT_BYTES = 2**30
+"""The largest outline or model file. Parsing takes about ten times its size in memory."""
+
+
+def stem(path: Path) -> str:
+    """The name without its suffix, where `.ome.tif` and `.ome.zarr` count as one."""
+    return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
+
+
+def printable(name: str) -> str:
+    """A file's name with any bytes that are not valid text replaced."""
+    return name.encode(errors="replace").decode()
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a parser raises on a bad file into one error that names the file."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder.")
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
+    except (PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+    except Exception as error:
+        cause = f"no {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
+        raise InputError(f"{path}: damaged, cut short or not {kind} ({cause}).") from error
+
+
+def check_bytes(size: int) -> None:
+    """Refuse an outline or model file that is too large to parse."""
+    if size > MAX_TEXT_BYTES:
+        raise InputError(f"its {size:,} bytes are over the limit of {MAX_TEXT_BYTES:,}.")
+
+
+def read_text(path: Path) -> str:
+    """The text of a file within the size limit."""
+    check_bytes(path.stat().st_size)
+    return path.read_text(encoding="utf-8-sig")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden name to write to, which becomes `path` only if nothing goes wrong."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        if draft.is_dir() and path.is_dir():
+            # No system renames a folder over another, so the old one steps aside first.
+            old = path.rename(draft.with_suffix(".old"))
+            draft.rename(path)
+            remove(old)
+        else:
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
+    finally:
+        if draft.exists():
+            remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, or the folder that is a Zarr store."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

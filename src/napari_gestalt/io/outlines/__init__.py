@@ -1,0 +1,99 @@
+"""Outline files. Each format is a module with `read`, `write` and `is_ours`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from napari_gestalt.contours import Outline, from_rings, mark_cut
+from napari_gestalt.contours.labels import MAX_ID
+from napari_gestalt.errors import InputError
+from napari_gestalt.io.files import PathLike, atomic, reading
+from napari_gestalt.io.outlines.drawing import Drawing, Item
+
+__all__ = ["OUTLINE_FORMATS", "Drawing", "OutlineFile", "read_outlines", "write_outlines"]
+
+OUTLINE_FORMATS = {
+    ".geojson": "geojson",
+    ".json": "geojson",
+    ".roi": "imagej",
+    ".zip": "imagej",
+    ".txt": "cellpose",
+    ".csv": "shapes_csv",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class OutlineFile:
+    """A drawing per image, and how many items were skipped because they are not areas."""
+
+    drawings: list[Drawing]
+    skipped: int
+
+    @property
+    def outlines(self) -> list[Outline]:
+        """The outlines of all the drawings."""
+        return [outline for drawing in self.drawings for outline in drawing.outlines]
+
+
+def outline_format(path: Path) -> Any:
+    """The module for a file's suffix."""
+    if path.suffix.lower() not in OUTLINE_FORMATS:
+        raise InputError(f"{path}: outline files end in {', '.join(OUTLINE_FORMATS)}.")
+    return import_module(f"{__name__}.{OUTLINE_FORMATS[path.suffix.lower()]}")
+
+
+def read_outlines(path: PathLike) -> OutlineFile:
+    """Read QuPath GeoJSON, an ImageJ ROI or RoiSet.zip, Cellpose text or napari's shapes CSV.
+
+    Each area is one object. It keeps its id if the file gives it one that is not yet taken in
+    its frame, and else gets the next one free.
+    """
+    path = Path(path)
+    module = outline_format(path)
+    with reading(path, module.KIND):
+        by_file: dict[str, list[Item]] = defaultdict(list)
+        for item in module.read(path):
+            by_file[item.file or path.name].append(item)
+        drawings = [_drawing(file, items) for file, items in by_file.items()]
+    skipped = sum(map(len, by_file.values())) - sum(len(d.outlines) for d in drawings)
+    return OutlineFile(drawings or [Drawing([], path.name)], skipped)
+
+
+def _drawing(file: str, items: list[Item]) -> Drawing:
+    shape = items[0].shape
+    depths = max(item.depth for item in items) + 1
+    outlines, taken = [], set()
+    for item in items:
+        if min(item.time, item.depth) < 0:
+            raise InputError("frames count from 0, but one is negative.")
+        label, frame = _as_id(item.label), item.time * depths + item.depth
+        outline = from_rings(0 if (frame, label) in taken else label, item.rings, frame)
+        if outline is not None:
+            taken.add((frame, label))
+            outline = replace(outline, cut=True) if item.cut else outline
+            outlines.append(mark_cut(outline, shape) if shape else outline)
+    used = {label for _, label in taken}
+    free = (label for label in range(1, MAX_ID) if label not in used)
+    return Drawing([o if o.label else replace(o, label=next(free)) for o in outlines], file, shape)
+
+
+def _as_id(value: Any) -> int:
+    """The id that a value spells, or 0."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return 0
+    return int(number) if 0 < number <= MAX_ID and number.is_integer() else 0
+
+
+def write_outlines(path: PathLike, outlines: Sequence[Outline] | Sequence[Drawing]) -> None:
+    """Save outlines, or the drawings of several images. The suffix picks the format."""
+    path = Path(path)
+    module = outline_format(path)
+    loose = [outline for outline in outlines if isinstance(outline, Outline)]
+    drawings = [Drawing(loose)] if loose else outlines
+    with atomic(path) as draft:
+        module.write(draft, drawings, path.suffix.lower())

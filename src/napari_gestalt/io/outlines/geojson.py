@@ -1,0 +1,107 @@
+"""GeoJSON as QuPath reads it: (x, y) from the image's corner, so centres lie at halves."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from napari_gestalt.contours import Outline, Points, to_polygon
+from napari_gestalt.errors import InputError
+from napari_gestalt.io.files import MARK, printable, read_text
+from napari_gestalt.io.outlines.drawing import Drawing, Item
+
+KIND = "GeoJSON"
+OPENING = f'{{"type":"FeatureCollection","generator":"{MARK}","features":['.encode()
+NOT_AREAS = ("Point", "MultiPoint", "LineString", "MultiLineString")
+
+
+def read(path: Path) -> Iterator[Item]:
+    """The items of a collection, a list of features, one feature or a bare geometry."""
+    # QuPath writes a missing measurement as NaN, which JSON does not have.
+    text = read_text(path).replace(": NaN", ": null").replace(":NaN", ":null")
+    return _items(orjson.loads(text))
+
+
+def _items(node: Any) -> Iterator[Item]:
+    if isinstance(node, list):
+        for child in node:
+            yield from _items(child)
+    elif not isinstance(node, dict) or "type" not in node:
+        raise InputError("this is JSON but not GeoJSON, whose objects have a type.")
+    elif node["type"] == "FeatureCollection":
+        yield from _items(node["features"])
+    else:
+        geometry = (node["geometry"] or {}) if node["type"] == "Feature" else node
+        known, plane = node.get("properties") or {}, geometry.get("plane", {})
+        yield Item(
+            _rings(geometry) if geometry else [],
+            known.get("label", known.get("name")),
+            time=int(known.get("frame") or plane.get("t", 0)),
+            depth=0 if "frame" in known else int(plane.get("z", 0)),
+            file=str(known.get("file") or ""),
+            cut=known.get("cut") is True,
+            shape=tuple(map(int, known.get("image_shape", ()))) or None,
+        )
+        yield from _items(known.get("childObjects", []))
+
+
+def _rings(geometry: dict[str, Any]) -> list[Points]:
+    kind = geometry["type"]
+    if kind in NOT_AREAS:
+        return []
+    if kind == "GeometryCollection":
+        return [ring for part in geometry["geometries"] for ring in _rings(part)]
+    if kind not in ("Polygon", "MultiPolygon"):
+        raise InputError(f"{kind!r} is not a GeoJSON geometry.")
+    polygons = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
+    return [np.array(ring, float)[:, 1::-1] - 0.5 for rings in polygons for ring in rings if ring]
+
+
+def write(path: Path, drawings: Sequence[Drawing], suffix: str) -> None:
+    """One feature a line. QuPath keeps only `name` and `measurements`, so they repeat the rest."""
+    with path.open("wb") as file:
+        file.write(OPENING)
+        separator = b"\n"
+        for drawing in drawings:
+            shared: dict[str, Any] = {"objectType": "annotation", "file": printable(drawing.file)}
+            shared |= {"image_shape": drawing.shape} if drawing.shape else {}
+            columns = {name: np.asarray(c).tolist() for name, c in drawing.columns.items()}
+            for index, outline in enumerate(drawing.outlines):
+                row = {name: column[index] for name, column in columns.items()}
+                feature = _feature(outline, row, shared)
+                file.write(separator + orjson.dumps(feature, option=orjson.OPT_SERIALIZE_NUMPY))
+                separator = b",\n"
+        file.write(b"\n]}\n")
+
+
+def _feature(outline: Outline, row: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    geometry: dict[str, Any]
+    if outline.pieces:
+        parts = to_polygon(outline)
+        polygons = [
+            [_closed(np.array(ring.coords)[:-1]) for ring in (part.exterior, *part.interiors)]
+            for part in getattr(parts, "geoms", [parts])
+        ]
+        geometry = {"type": "MultiPolygon", "coordinates": polygons}
+    else:
+        geometry = {"type": "Polygon", "coordinates": [_closed(ring) for ring in outline.rings]}
+    if outline.frame:
+        geometry["plane"] = {"c": -1, "z": 0, "t": outline.frame}
+    own = {"label": outline.label, "frame": outline.frame, "cut": outline.cut}
+    numbers = {k: v for k, v in row.items() if type(v) in (int, float) and v - v == 0}
+    properties = row | own | shared | {"name": str(outline.label)}
+    properties |= {"measurements": numbers} if numbers else {}
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def _closed(ring: Points) -> Points:
+    """Swapping the axes mirrors a ring, so it is reversed to keep GeoJSON's winding rule."""
+    return np.ascontiguousarray((np.concatenate((ring[:1], ring[::-1]))[:, ::-1] + 0.5).round(4))
+
+
+def is_ours(path: Path) -> bool:
+    """Whether `write` made the file."""
+    with path.open("rb") as file:
+        return file.read(len(OPENING)) == OPENING

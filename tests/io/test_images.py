@@ -1,0 +1,152 @@
+import pickle
+
+import dask.array as da
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from PIL import Image
+
+import napari_gestalt as ng
+from napari_gestalt.io import Picture, tiff
+from napari_gestalt.io.images import read_record
+
+DATA = np.random.default_rng(0).integers(0, 9, (2, 3, 20, 30)).astype(np.uint16)
+PLANE = DATA[0, 0]
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("name", ["é 1.TIF", "a.ome.zarr"])
+@pytest.mark.parametrize("spacing", [None, (0.325, 50.0)])
+@pytest.mark.parametrize("pixels", [PLANE, DATA[0], PLANE * np.uint32(2**28), PLANE[:1, :1]])
+def test_round_trips(tmp_path, name, spacing, pixels, lazy):
+    for record in ("first", '{"second": 2}'):
+        ng.write_image(
+            tmp_path / name, da.from_array(pixels) if lazy else pixels, spacing, record=record
+        )
+    picture = ng.read_labels(tmp_path / name)
+    np.testing.assert_array_equal(picture.pixels, pixels, strict=False)
+    assert picture.shape == pixels.shape
+    assert picture.spacing == pytest.approx(spacing)
+    assert read_record(tmp_path / name) == ('{"second": 2}', True)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_hyperstack_becomes_frames_and_is_written_as_it_was(tmp_path):
+    metadata = {"axes": "TZYX", "unit": "nm"}
+    tifffile.imwrite(
+        tmp_path / "a.tif", DATA, imagej=True, resolution=(0.01, 0.005), metadata=metadata
+    )
+    picture = ng.read_image(tmp_path / "a.tif")
+    assert picture.shape == (6, 20, 30)
+    assert picture.spacing == pytest.approx((0.2, 0.1))
+    ng.write_image(tmp_path / "b.tif", picture)
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert (file.series[0].axes, file.pages.first.resolution) == ("TZYX", (10, 5))
+        np.testing.assert_array_equal(file.asarray(), DATA)
+
+
+@pytest.mark.parametrize("compression", ["lzw", "zstd", "packbits"])
+def test_ome_tiff_needs_a_channel(tmp_path, compression):
+    metadata = {"axes": "CTYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 2, "PhysicalSizeYUnit": "mm"}
+    path = tmp_path / "a.ome.tif"
+    options = {"compression": compression, "photometric": "minisblack", "byteorder": ">"}
+    tifffile.imwrite(path, DATA, metadata=metadata, **options)
+    picture = ng.read_image(path, channel=1)
+    np.testing.assert_array_equal(picture.pixels, DATA[1])
+    assert picture.spacing == (2000, 0.5)
+    for channel, message in ((None, "2 channels"), (2, "no channel 2")):
+        with pytest.raises(ng.InputError, match=message):
+            ng.read_image(path, channel)
+
+
+def test_planes_saved_one_by_one_or_as_colours_are_frames(tmp_path):
+    for plane in DATA[0]:
+        tifffile.imwrite(tmp_path / "a.tif", plane, append=True)
+    tifffile.imwrite(tmp_path / "b.tif", DATA[0], photometric="rgb", planarconfig="separate")
+    for name in ("a.tif", "b.tif"):
+        np.testing.assert_array_equal(ng.read_labels(tmp_path / name).pixels, DATA[0])
+
+
+def test_a_printers_resolution_is_no_pixel_size(tmp_path):
+    Image.fromarray(PLANE).save(tmp_path / "a.tif", dpi=(300, 300))
+    assert ng.read_image(tmp_path / "a.tif").spacing is None
+
+
+def test_a_palette_gives_labels_indices_and_images_colours(tmp_path):
+    image = Image.fromarray(PLANE.astype(np.uint8))
+    image.putpalette([255 - index for index in range(27)])
+    image.save(tmp_path / "a.png")
+    np.testing.assert_array_equal(ng.read_labels(tmp_path / "a.png").pixels, PLANE)
+    np.testing.assert_array_equal(ng.read_image(tmp_path / "a.png", 1).pixels, 254 - 3 * PLANE)
+
+
+def test_deep_colour_png_and_jpeg(tmp_path):
+    colours = np.ascontiguousarray(DATA[0].transpose(1, 2, 0))
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(colours))
+    np.testing.assert_array_equal(ng.read_image(tmp_path / "a.png").pixels, colours)
+    Image.new("CMYK", (30, 20), (0, 0, 0, 255)).save(tmp_path / "a.JPG")
+    np.testing.assert_array_equal(ng.read_image(tmp_path / "a.JPG").pixels, np.zeros((20, 30, 3)))
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_ome_zarr_with_channels_levels_and_labels(tmp_path, version):
+    def describe(group, metadata):
+        group.attrs.update({"ome": metadata} if version == 3 else metadata)
+
+    def image(group, pixels):
+        axes = [{"name": "c", "type": "channel"}]
+        axes += [{"name": name, "type": "space", "unit": "nanometer"} for name in "yx"]
+        levels = []
+        for step in (1, 2):
+            group.create_array(f"s{step}", data=pixels[:, ::step, ::step])
+            scale = {"type": "scale", "scale": [1, 100 * step, 200 * step]}
+            levels.append({"path": f"s{step}", "coordinateTransformations": [scale]})
+        describe(group, {"multiscales": [{"axes": axes, "datasets": levels}]})
+
+    root = zarr.create_group(tmp_path / "a.zarr", zarr_format=version).create_group("0")
+    image(root, DATA[0])
+    describe(root.create_group("labels"), {"labels": ["cells"]})
+    image(root["labels"].create_group("cells"), DATA[1, :1])
+    picture = ng.read_image(tmp_path / "a.zarr", channel=2)
+    np.testing.assert_array_equal(picture.pixels, DATA[0, 2])
+    assert picture.spacing == pytest.approx((0.1, 0.2))
+    np.testing.assert_array_equal(ng.read_labels(tmp_path / "a.zarr").pixels, DATA[1, 0])
+
+
+@pytest.mark.parametrize("options", [{}, {"tile": (16, 16), "compression": "zlib"}])
+def test_a_large_tiff_stays_lazy_and_can_go_to_a_worker(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(tiff, "EAGER_PIXELS", 100)
+    tifffile.imwrite(tmp_path / "a.tif", DATA[:, 0], **options)
+    pixels = ng.read_image(tmp_path / "a.tif").pixels
+    assert isinstance(pixels, da.Array)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(pixels)).compute(), DATA[:, 0])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"imagej": True}, {"ome": True}, {"metadata": None}, {"compression": "zlib"}, "png"],
+    ids=str,
+)
+def test_a_truncated_file_is_never_read_wrongly(tmp_path, options):
+    if options == "png":
+        path, pixels = tmp_path / "a.png", PLANE
+        ng.write_image(path, Picture(pixels))
+    else:
+        path, pixels = tmp_path / "a.tif", DATA[:, 0]
+        tifffile.imwrite(path, pixels, **options)
+    whole, refused = path.read_bytes(), 0
+    for length in np.linspace(0, len(whole) - 1, 60).astype(int):
+        path.write_bytes(whole[:length])
+        try:
+            np.testing.assert_array_equal(ng.read_labels(path).pixels, pixels)
+        except ng.InputError as error:
+            refused += path.name in str(error)
+    assert refused > 50
+
+
+def test_huge_labels_are_refused_unread(tmp_path):
+    zarr.create_array(tmp_path / "a.zarr", shape=(10**5, 10**5), chunks=(2000, 2000), dtype="u1")
+    with pytest.raises(ng.InputError, match="over the limit"):
+        ng.read_labels(tmp_path / "a.zarr")
