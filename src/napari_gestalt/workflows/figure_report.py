@@ -189,7 +189,10 @@ def _inducers(scene: Scene, organisation: Organisation) -> Inducers:
                         (at, "T-junction", "passes behind a surface", towards, scene.owners[front])
                     )
         if border not in described and not border.hidden and (border.facing == 0).any():
-            k, owner = np.argmax(border.facing == 0), scene.owners[border.region]
+            k, owner = (
+                np.flatnonzero(border.facing == 0)[(border.facing == 0).sum() // 4],
+                scene.owners[border.region],
+            )
             rows.append((border.ring[k], "edge", "the ink is the figure", inward[k], owner))
     types = complex, str, str, complex, np.uint32
     points, kinds, words, towards, labels = (

@@ -98,11 +98,12 @@ def _refuse_texture(rings: int) -> None:
 def _border(region: int, ring: Curve, width: float, regions: Regions) -> Border:
     shape, inward = regions.labels.shape, normals(ring)
     facing = regions.labels[pixels(ring - 1.5 * inward, shape)].astype(np.int64)
+    facing[regions.labels[pixels(ring - 0.7 * inward, shape)] == 0] = 0
     outside = np.flatnonzero(facing != region)
     if len(outside):  # In a sharp notch, the look across lands in the region itself.
         facing = facing[outside[np.searchsorted(outside, np.arange(len(ring)), "right") - 1]]
     points = to_points(ring)
-    facing[((points < -0.3) | (points > np.subtract(shape, 0.7))).any(axis=1)] = FRAME
+    facing[((points < 0.25) | (points > np.subtract(shape, 1.25))).any(axis=1)] = FRAME
 
     probes = to_points(np.concatenate([ring - inward / 2, ring + inward / 2])).T
     outer, inner = ndimage.map_coordinates(regions.margin, probes, order=1, mode="nearest").reshape(

@@ -16,6 +16,10 @@ from napari_gestalt.surfaces.drawings.loops import RELIEF, link_energies
 
 ON_BORDER = 2.0
 """The evidence, in nats, of a further line that ends on a border that is already proposed."""
+SMALLEST = 6.0
+"""A surface is at least this many pixels across, beyond twice the width of its lines."""
+EVEN = 3.0
+"""A gap this many times as long as one beside it cannot borrow its curvature, and is straight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +62,7 @@ class Candidate:
 def make_candidate(
     loop: Links, inducers: list[Inducer], belief: Values, spacing: Values
 ) -> Candidate | None:
-    """The surface that a loop bounds, or None if it crosses itself or uses an edge twice."""
+    """The surface that a loop bounds, or None if it is tiny, crosses itself or uses an edge twice."""
     chain = [inducers[k] for k in loop.first]
     is_end = np.array([one.is_end for one in chain])
     claims = [claim for one in chain for claim in one.claims]
@@ -66,7 +70,8 @@ def make_candidate(
         return None
     paths = _paths(chain, loop.leave, loop.arrive)
     ring = np.concatenate(paths)
-    if not _is_simple(ring):
+    widest = max(one.border.width * one.is_end for one in chain)
+    if abs(curves.area(ring)) < (SMALLEST + 2 * widest) ** 2 or not _is_simple(ring):
         return None
     side = np.sign(curves.area(ring))
     relief = np.where(is_end, _end_evidence(chain, side), [RELIEF[one.kind] for one in chain])
@@ -121,16 +126,28 @@ def _paths(chain: list[Inducer], leave: Values, arrive: Values) -> list[Curve]:
             # Corners spoil the curvature at two ends running, so the second least is trusted.
             bend = curvature[near][np.argsort(np.abs(curvature[near]))[1]]
             half = np.arcsin(np.clip(bend * abs(chords[k]) / 2, -0.7, 0.7))
-            angles = (half, half) if (curvature[near[1:3]] * bend > 0).all() else (0, 0)
+            even = abs(chords[k]) < EVEN * np.abs(chords[near[::2]]).min()
+            angles = (half, half) if even and (curvature[near[1:3]] * bend > 0).all() else (0, 0)
             turns, straight = turn[near[1:3]], np.abs(turn[near[::3]]).max()
-            if turns.prod() > 0 and 4 * straight + 0.5 < abs(turns.sum()) < 2.3:
+            if even and turns.prod() > 0 and 4 * straight + 0.5 < abs(turns.sum()) < 2.3:
                 join, angles = curves.corner, tuple(turns)
+            elif not even and _runs_along(one, chords[k]) and _runs_along(following, -chords[k]):
+                # A border along the lines lies somewhere before the next line that it spares.
+                start, stop = one.point, following.point
+                detour = [start, start + chords[near[0]] / 2, stop - chords[near[2]] / 2, stop]
+                if EVEN * np.abs(chords[near[::2]]).max() < abs(chords[k]):
+                    paths += [one.path, curves.evenly(np.array(detour))[1:-1]]
+                    continue
         elif one.is_end != following.is_end:
             out, into = one.headings[1], following.headings[0]
             half = angle(out, chords[k]) if out else angle(chords[k], into)
             angles = half, half
         paths += [one.path, join(one.path[-1], following.path[0], *angles)[1:-1]]
     return paths
+
+
+def _runs_along(end: Inducer, chord: complex) -> bool:
+    return bool(abs(np.sin(angle(end.towards, chord))) < 0.15)
 
 
 def _end_evidence(chain: list[Inducer], side: float) -> Values:

@@ -138,7 +138,11 @@ def _join(
         if a in joins or b in joins:
             continue
         paths = [
-            curves.bridge(dive.point, rise.point, *((0, 0) if a.line else _angles(dive, rise)))
+            curves.bridge(
+                dive.point,
+                rise.point,
+                *((0, 0) if a.line and a.border is not b.border else _angles(dive, rise)),
+            )
             for dive, rise in ((tips[a][0], tips[b][1]), (tips[b][0], tips[a][1]))
         ]
         if all(map(hidden, paths)):
@@ -161,15 +165,17 @@ def _partners(
     chords = rises - dives[:, None]
     leave, arrive = angle(down[:, None], chords), angle(chords, -up)
     skew, bend = np.abs(leave - arrive), np.abs(leave + arrive)
-    # Any two spokes lie on one circle, so lines must run straight on.
+    # Any two spokes lie on one circle, so separate lines must run straight on.
     line = np.array([bool(cut.line) for cut in cuts])
-    fits = (skew < 0.25 + 3 / (np.abs(chords) + 1)) & (bend < np.where(line, 0.25, SHARPEST))
-    tone = tones[[cut.border.region for cut in cuts]]
+    host = np.array([cut.border.region for cut in cuts])
+    limit = np.where(line & (host[:, None] != host), 0.25, SHARPEST)
+    fits = (skew < 0.25 + 3 / (np.abs(chords) + 1)) & (bend < limit)
+    tone = tones[host]
     contrast = np.linalg.norm(tone, axis=1)
     slack = np.where(line, 3, 1) * SAME_TONE * contrast
     fits &= np.linalg.norm(tone[:, None] - tone, axis=2) < slack
     first, second = np.nonzero(np.triu(fits & fits.T, 1))
-    cost = skew + 0.2 * bend
+    cost = skew + 0.2 * bend - (host[:, None] == host)
     order = np.argsort(cost[first, second] + cost[second, first])
     return [(cuts[first[k]], cuts[second[k]]) for k in order]
 

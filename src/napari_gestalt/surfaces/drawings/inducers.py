@@ -5,6 +5,7 @@ The other hypothesis, that the ink owns it and is just as it looks, is the zero 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -94,7 +95,7 @@ def _stretches(border: Border) -> Iterator[Inducer]:
         np.inf
         if b - a < 6 or span(taken, a - 1, b + 1).any()
         else span(steps, a + border.scale, b - border.scale - 1).sum()
-        for a, b in zip(stops, stops[1:], strict=False)
+        for a, b in pairwise(stops)
     ]
     for k in range(len(corners)):
         for pieces in (1, 2)[: len(corners) - 1]:
@@ -141,13 +142,14 @@ def _line_ends(border: Border) -> Iterator[Inducer]:
     # The arms of a cross or an asterisk end where the symbol does.
     symbol = 3 <= len(border.ends) <= 8 and len(border.concave) >= max(len(border.ends), 4)
     for tip in border.ends:
-        steps = np.arange(reach, max(min(8 * reach, count // 2 - reach), 2 * reach) + 1)
+        steps = np.arange(
+            min(round(width) + 2, reach), max(min(8 * reach, count // 2 - reach), 2 * reach) + 1
+        )
         left, right = ring[(tip + steps) % count], ring[(tip - steps) % count]
         parallel = np.logical_and.accumulate(np.abs(left - right) < 2 * width + 2)
-        axis = ((left + right) / 2)[: max(parallel.sum(), 2)]
-        way = unit(axis[: len(axis) // 2].mean() - axis[len(axis) // 2 :].mean())
-        cap = (span(ring, tip - reach, tip + reach) - axis[0]) * np.conj(way)
-        point = axis[0] + way * cap.real[np.argmax(cap.real - 4 * np.abs(cap.imag))]
+        base, way, _, _ = fit_tip(((left + right) / 2)[max(parallel.sum(), 3) :: -1])
+        cap = (span(ring, tip - reach, tip + reach) - base) * np.conj(way)
+        point = base + way * cap.real[np.argmax(cap.real - 4 * np.abs(cap.imag))]
         length = count / max(len(border.ends), 2)
         half = round(width / 2) + 1
         yield Inducer(

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.drawings.borders import Indices
 from napari_gestalt.surfaces.drawings.curves import Curve, Values, angle, to_points, unit
+from napari_gestalt.surfaces.drawings.gratings import sides
 from napari_gestalt.surfaces.drawings.inducers import Inducer
 from napari_gestalt.surfaces.drawings.regions import Labels
 
@@ -45,6 +46,8 @@ class Links:
     arrive: Values
     evidence: Values
     cost: Values
+    backward: NDArray[np.bool_]
+    """Whether it joins line ends that point away from each other, as round a patch of lines."""
     slant: Values
     """A further cost that steers the search among line ends, whose evidence needs whole loops."""
 
@@ -88,6 +91,8 @@ def find_links(inducers: list[Inducer], spacing: Values, regions: Labels) -> Lin
     least = np.where(is_end, -0.25, np.cos(MAX_ANGLE))
     out, into = (np.where(is_end, -1j * towards, along) for along in (exits, entries))
     keep = ((way * out[a].conj()).real > least[a]) & ((way * into[b].conj()).real > least[b])
+    group, side = sides(inducers, spacing)
+    keep &= (group[a] != group[b]) | (side[a] == side[b])
     keep &= (ground[a] == ground[b]) & (a != b) & (np.abs(heads[b] - tails[a]) > 1)
     a, b, way = a[keep], b[keep], way[keep]
     gap, leave, arrive = np.abs(heads[b] - tails[a]), angle(out[a], way), angle(way, into[b])
@@ -111,10 +116,11 @@ def find_links(inducers: list[Inducer], spacing: Values, regions: Labels) -> Lin
     opposed = np.sin(angle(towards[a], towards[b]) / 2) ** 4 * (ends == 2)
     slant = (is_end[a] * np.sin(leave) ** 2 + is_end[b] * np.sin(arrive) ** 2) / 2 + 3 * opposed
     leave, arrive = (np.where(ends == 0, turn, 0) for turn in (leave, arrive))
-    links = Links(a, b, leave, arrive, evidence, cost, slant)
+    backward = (opposed > 0.25) & ((way * (towards[a] - towards[b]).conj()).real < 0)
+    links = Links(a, b, leave, arrive, evidence, cost, backward, slant)
 
-    kind, net = 2 * ends + (opposed > 0.5), cost + slant - evidence
-    links = links[(net < 12) & (_best(6 * a + kind, net) | _best(6 * b + kind, net))]
+    kind, net = 2 * ends + (opposed > 0.25) + 2 * backward, cost + slant - evidence
+    links = links[(net < 12) & (_best(8 * a + kind, net) | _best(8 * b + kind, net))]
     a, b = links.first, links.second
     lined = np.zeros(regions.max() + 1, np.bool_)
     lined[host[is_end]] = True

@@ -38,7 +38,9 @@ def find_loops(
     relief = belief * [RELIEF[one.kind] for one in inducers]
     energies = link_energies(links, belief) + links.slant - relief[links.first]
     ends = is_end[links.first].astype(int) + is_end[links.second]
-    kinds = [ends == 0, ends == 2] + [ends >= 0] * bool((ends == 1).any())
+    kinds = [ends == 0, ends == 2, (ends == 2) & ~links.backward] + [ends >= 0] * bool(
+        (ends == 1).any()
+    )
     found: dict[frozenset[int], Indices] = {}
     for allowed in kinds:
         for offset in OFFSETS:

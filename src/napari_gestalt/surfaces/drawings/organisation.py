@@ -9,9 +9,10 @@ from scipy import sparse
 
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
-from napari_gestalt.surfaces.drawings.borders import FRAME, Border, find_borders
+from napari_gestalt.surfaces.drawings.borders import FRAME, MAX_RINGS, Border, find_borders
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
 from napari_gestalt.surfaces.drawings.curves import Values
+from napari_gestalt.surfaces.drawings.gratings import part_lines
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
 from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
 from napari_gestalt.surfaces.drawings.layers import joint_field, own_layer
@@ -28,11 +29,12 @@ SURFACE = Energy.weighted(
 """The energy of an illusory surface, in nats, against taking its inducers as they look."""
 BACKDROP = Energy.weighted({"entropy": 20.0, "concavity": 3.0, "enclosed": 2.0})
 """The energy of taking everything but one tone as figure."""
-RIVAL_BACKDROP = 0.2
-"""A tone with this share of the image is tried as the backdrop."""
 MOST_GAIN = 3.0
 """The most, in nats, that illusory surfaces count for a backdrop. They mend bites in the ink, and
 against the right backdrop there may be no bites to mend."""
+PATCH = 0.3
+"""The weight of a loop that runs backwards. Unless it is a hole, it only says that some lines stop
+there, which keeps their ends from chance alliances but must not outbid a surface."""
 HOPELESS = 6.0
 """Loops whose geometry alone costs more nats are not diffused."""
 BINDING = 1e4
@@ -98,17 +100,16 @@ class Organisation:
 
 def organise(drawing: Drawing, hints: Sequence[Hint], progress: Progress) -> list[Organisation]:
     """The best organisation against each plausible backdrop, the best first."""
-    tones = drawing.tones()
-    backdrops = [tone for k, (tone, share) in enumerate(tones) if not k or share > RIVAL_BACKDROP]
-    readings = []
+    backdrops, best = drawing.backdrops(), []
     for k, tone in enumerate(backdrops):
         step = within(progress, k / len(backdrops), (k + 1) / len(backdrops))
         step(0, "Finding the ink")
-        readings.append(_read(find_regions(drawing, tone), hints, step))
-    best = [reading.best() for reading in readings]
+        best.append(_best_against(find_regions(drawing, tone), hints, within(step, 0.2, 1)))
     if len(best) > 1:
         gains = np.array([one.energy for one in best])
-        costs = [_backdrop_energy(one) for one in readings] + np.maximum(gains, -MOST_GAIN) - gains
+        costs = (
+            [_backdrop_energy(one.reading) for one in best] + np.maximum(gains, -MOST_GAIN) - gains
+        )
         costs -= costs[np.argmin(costs + gains)]
         best = [
             Organisation(replace(one.reading, backdrop_energy=cost), one.chosen)
@@ -148,16 +149,28 @@ def _alike(reading: Reading, k: int) -> NDArray[np.bool_]:
     return np.asarray((shared > 0.7 * shared[k]) & (np.abs(areas / areas[k] - 1) < 0.15))
 
 
-def _read(regions: Regions, hints: Sequence[Hint], progress: Progress) -> Reading:
-    borders = find_borders(regions, within(progress, 0.2, 0.4))
-    inducers = find_inducers(borders, within(progress, 0.4, 0.5))
+def _best_against(regions: Regions, hints: Sequence[Hint], progress: Progress) -> Organisation:
+    """Lines that touch are read as separate if that lowers the energy."""
+    borders = find_borders(regions, within(progress, 0, 0.2))
+    plain = _read(regions, borders, hints, within(progress, 0.2, 0.6)).best()
+    parted = part_lines(regions, borders)
+    if parted is None or len(parted.tones) > MAX_RINGS:
+        return plain
+    borders = find_borders(parted, within(progress, 0.6, 0.7))
+    return min(plain, _read(parted, borders, hints, within(progress, 0.7, 1)).best(), key=_rank)
+
+
+def _read(
+    regions: Regions, borders: list[Border], hints: Sequence[Hint], progress: Progress
+) -> Reading:
+    inducers = find_inducers(borders, within(progress, 0, 0.2))
     if len(inducers) > MAX_INDUCERS:
         raise InputError(
             f"The image has {len(inducers):,} inducers, and a drawing may have {MAX_INDUCERS:,}. "
             "Crop it, or use `segment` if it is a photograph."
         )
     constraints = [constrain(hint, inducers, regions.labels) for hint in hints]
-    candidates = _propose(inducers, constraints, regions, within(progress, 0.5, 0.8))
+    candidates = _propose(inducers, constraints, regions, within(progress, 0.2, 0.8))
     energies = _score(candidates, inducers, within(progress, 0.8, 1))
 
     holes = [c for c, energy in zip(candidates, energies, strict=True) if c.area < 0 and energy < 0]
@@ -214,11 +227,12 @@ def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progr
         "clutter": np.zeros(len(candidates)),
     }
     # The more inducers are left that line up with nothing, the likelier others do so by chance.
-    chosen = select(SURFACE(terms), _matrix([loop.claims for loop in candidates]))
+    weight = np.array([1 if loop.area > 0 else PATCH for loop in candidates])
+    chosen = select(weight * SURFACE(terms), _matrix([loop.claims for loop in candidates]))
     used = {one.border for k in chosen for one in candidates[k].hides}
     idle = {one.border for one in inducers if one.belief > 0.5 and not one.is_end} - used
     edges = np.array([sum(not one.is_end for one in loop.hides) for loop in candidates])
-    return SURFACE(terms | {"clutter": np.log1p(len(idle) / 4) * (1 + edges / 2)})
+    return weight * SURFACE(terms | {"clutter": np.log1p(len(idle) / 4) * (1 + edges / 2)})
 
 
 def _backdrop_energy(reading: Reading) -> float:

@@ -20,6 +20,8 @@ FAINTEST = 0.07
 """Ink differs from the backdrop by this share of the range, which JPEG ringing does not."""
 DEVIATIONS = 5.5
 """Ink also differs from the backdrop by this many deviations of the smoothed noise."""
+RIVAL = 0.2
+"""A tone with this share of the image may be the backdrop."""
 SPECK = 8
 """Regions and holes of fewer pixels are noise."""
 
@@ -42,8 +44,8 @@ class Drawing:
                 break
         return cls(smooth, max(FAINTEST * spread, DEVIATIONS * noise, 1e-30))
 
-    def tones(self) -> list[tuple[Planes, float]]:
-        """The commonest tones, each with its share of the image, largest first."""
+    def backdrops(self) -> list[Planes]:
+        """The commonest tone, and any other that is common enough to rival it."""
         flat = self.planes.reshape(len(self.planes), -1)
         sample = flat[:, np.random.default_rng(0).integers(flat.shape[1], size=4096)].T
         found: list[tuple[Planes, float]] = []
@@ -53,7 +55,11 @@ class Drawing:
             same = np.linalg.norm(sample - tone, axis=1) < self.threshold
             found.append((tone, same.sum() / 4096))
             sample = sample[~same]
-        return sorted(found, key=lambda entry: -entry[1])
+        (first, _), *others = sorted(found, key=lambda entry: -entry[1])
+        # A tone near the first is only the blur round fine lines.
+        apart = 0.25 * np.linalg.norm(np.ptp(flat, axis=1))
+        rivals = [tone for tone, share in others if share > RIVAL]
+        return [first, *(tone for tone in rivals if np.linalg.norm(tone - first) > apart)]
 
 
 def _noise(raw: Planes, smooth: Planes) -> float:
@@ -121,9 +127,7 @@ def _margin(strength: Planes, threshold: float) -> Planes:
     return margin
 
 
-def _inks(
-    contrast: Planes, strength: Planes, ink: NDArray[np.bool_], threshold: float
-) -> NDArray[np.uint8]:
+def _inks(contrast: Planes, strength: Planes, ink: NDArray[np.bool_], threshold: float) -> Labels:
     """Number the inks, which are the tones of flat patches, and give each inked pixel its own."""
     cores, count = ndimage.label(_flat(contrast, strength, threshold))
     where = np.flatnonzero(cores)
@@ -131,16 +135,18 @@ def _inks(
     sizes = np.bincount(ids, minlength=count + 1)
     sums = np.transpose([np.bincount(ids, plane.ravel()[where], count + 1) for plane in contrast])
     means = sums / np.maximum(sizes, 1)[:, None]
-    which, tones = np.zeros(count + 1, np.uint8), [np.zeros(len(contrast))]
+    which, tones = np.zeros(count + 1, np.uint32), [np.zeros(len(contrast))]
     while (left := (which == 0) & (sizes >= 2 * SPECK)).any() and len(tones) < 255:
         tone = means[np.argmax(sizes * left)]
         which[left & (np.linalg.norm(means - tone, axis=1) < threshold)] = len(tones)
         tones.append(tone)
     if len(tones) < 3:
-        return ink.view(np.uint8)
+        return ink.astype(np.uint32)
     inks = which[cores]
     pending = np.flatnonzero((inks == 0) & (ink | (strength > threshold)))
     _spread(inks, pending, contrast, np.array(tones), ink)
+    flood(inks, ink)
+    inks[ink & (inks == 0)] = len(tones)  # Lines too thin to have a flat patch.
     return inks
 
 
@@ -162,15 +168,15 @@ def _flat(contrast: Planes, strength: Planes, threshold: float) -> NDArray[np.bo
 
 @kernel
 def _spread(
-    inks: NDArray[np.uint8],
+    inks: Labels,
     pending: NDArray[np.intp],
     contrast: Planes,
     tones: NDArray[np.float64],
     ink: NDArray[np.bool_],
 ) -> None:
-    """Give pixels near a flat patch the ink that they are most like, and thin parts the nearest."""
+    """Give pixels near a flat patch the ink that they are most like."""
     height, width = inks.shape
-    cores, queue, count = inks.copy(), np.empty(len(pending), np.intp), 0
+    cores = inks.copy()
     for k in pending:
         row, column = k // width, k % width
         best, choice = np.inf, 0
@@ -184,18 +190,24 @@ def _spread(
                     cost = np.sqrt(apart / size) + 0.15 * np.hypot(r - row, c - column)
                     if cost < best and (ink[row, column] or apart < size / 4):
                         best, choice = cost, cores[r, c]
-        if choice:
-            inks[row, column], queue[count] = choice, k
-            count += 1
-    done = 0
+        inks[row, column] = choice
+
+
+@kernel
+def flood(labels: Labels, mask: NDArray[np.bool_]) -> None:
+    """Give each unlabelled pixel of a mask the nearest label that it is connected to."""
+    height, width = labels.shape
+    queue, count, done = np.empty(labels.size, np.intp), 0, 0
+    for row in range(height):
+        for column in range(width):
+            if labels[row, column]:
+                queue[count] = row * width + column
+                count += 1
     while done < count:
         row, column = queue[done] // width, queue[done] % width
         done += 1
         for r in range(max(row - 1, 0), min(row + 2, height)):
             for c in range(max(column - 1, 0), min(column + 2, width)):
-                if ink[r, c] and not inks[r, c]:
-                    inks[r, c], queue[count] = inks[row, column], r * width + c
+                if mask[r, c] and not labels[r, c]:
+                    labels[r, c], queue[count] = labels[row, column], r * width + c
                     count += 1
-    for k in pending:
-        if ink[k // width, k % width] and not inks[k // width, k % width]:
-            inks[k // width, k % width] = 255
