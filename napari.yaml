@@ -1,4 +1,156 @@
 name: napari-gestalt
 display_name: Gestalt
 categories: [Segmentation, Annotation, Measurement]
-contributions: {}
+contributions:
+  commands:
+    - id: napari-gestalt.segment
+      title: Segment objects
+      python_name: napari_gestalt.widgets.segment:SegmentWidget
+    - id: napari-gestalt.learn
+      title: Learn from examples
+      python_name: napari_gestalt.widgets.learn:LearnWidget
+    - id: napari-gestalt.split
+      title: Split clumps
+      python_name: napari_gestalt.widgets.split:SplitWidget
+    - id: napari-gestalt.audit
+      title: Audit labels
+      python_name: napari_gestalt.widgets.audit:AuditWidget
+    - id: napari-gestalt.contours
+      title: Trace outlines
+      python_name: napari_gestalt.widgets.contours:ContoursWidget
+    - id: napari-gestalt.sample
+      title: Sample shapes
+      python_name: napari_gestalt.widgets.sample:SampleWidget
+    - id: napari-gestalt.complete
+      title: Complete outlines
+      python_name: napari_gestalt.widgets.complete:CompleteWidget
+    - id: napari-gestalt.figure
+      title: Illusory figures
+      python_name: napari_gestalt.widgets.figure:FigureWidget
+
+    - id: napari-gestalt.open_nuclei
+      title: Nuclei (real, with labels)
+      python_name: napari_gestalt.widgets.open_sample:nuclei
+    - id: napari-gestalt.open_rods
+      title: Rods (drawn, with labels)
+      python_name: napari_gestalt.widgets.open_sample:rods
+    - id: napari-gestalt.open_worms
+      title: Worms (drawn, with labels)
+      python_name: napari_gestalt.widgets.open_sample:worms
+    - id: napari-gestalt.open_cells
+      title: Walled cells (drawn, with labels)
+      python_name: napari_gestalt.widgets.open_sample:cells
+    - id: napari-gestalt.open_kanizsa
+      title: Kanizsa square
+      python_name: napari_gestalt.widgets.open_sample:kanizsa
+    - id: napari-gestalt.open_outlined_triangle
+      title: Kanizsa triangle over an outline
+      python_name: napari_gestalt.widgets.open_sample:outlined_triangle
+    - id: napari-gestalt.open_ehrenstein
+      title: Ehrenstein disc
+      python_name: napari_gestalt.widgets.open_sample:ehrenstein
+    - id: napari-gestalt.open_abutting_lines
+      title: Disc between abutting lines
+      python_name: napari_gestalt.widgets.open_sample:abutting_lines
+    - id: napari-gestalt.open_crowd
+      title: One square among 100 pac-men
+      python_name: napari_gestalt.widgets.open_sample:crowd
+
+    - id: napari-gestalt.read_outlines
+      title: Open outlines
+      python_name: napari_gestalt.widgets.files:outline_reader
+    - id: napari-gestalt.read_image
+      title: Open an image with its pixel size
+      python_name: napari_gestalt.widgets.files:image_reader
+    - id: napari-gestalt.write_shapes
+      title: Save shapes as outlines
+      python_name: napari_gestalt.widgets.files:write_shapes
+    - id: napari-gestalt.write_labels
+      title: Save labels as outlines
+      python_name: napari_gestalt.widgets.files:write_labels
+
+  readers:
+    - command: napari-gestalt.read_outlines
+      filename_patterns: ["*.geojson", "*.roi", "*.zip", "*outlines.txt"]
+    - command: napari-gestalt.read_image
+      filename_patterns: ["*.tif", "*.tiff", "*.btf", "*.zarr"]
+      accepts_directories: true
+
+  writers:
+    - command: napari-gestalt.write_shapes
+      display_name: QuPath, ImageJ or Cellpose outlines
+      layer_types: [shapes]
+      filename_extensions: [.geojson, .zip, .txt]
+    - command: napari-gestalt.write_labels
+      display_name: QuPath, ImageJ or Cellpose outlines
+      layer_types: [labels]
+      filename_extensions: [.geojson, .zip, .txt]
+
+  widgets:
+    - command: napari-gestalt.segment
+      display_name: Segment objects
+      tabify: true
+    - command: napari-gestalt.learn
+      display_name: Learn from examples
+      tabify: true
+    - command: napari-gestalt.split
+      display_name: Split clumps
+      tabify: true
+    - command: napari-gestalt.audit
+      display_name: Audit labels
+      tabify: true
+    - command: napari-gestalt.contours
+      display_name: Trace outlines
+      tabify: true
+    - command: napari-gestalt.sample
+      display_name: Sample shapes
+      tabify: true
+    - command: napari-gestalt.complete
+      display_name: Complete outlines
+      tabify: true
+    - command: napari-gestalt.figure
+      display_name: Illusory figures
+      tabify: true
+
+  menus:
+    napari/layers/segment:
+      - command: napari-gestalt.segment
+      - command: napari-gestalt.learn
+      - command: napari-gestalt.split
+      - command: napari-gestalt.figure
+    napari/layers/measure:
+      - command: napari-gestalt.audit
+      - command: napari-gestalt.contours
+    napari/layers/annotate:
+      - command: napari-gestalt.complete
+    napari/layers/visualize:
+      - command: napari-gestalt.sample
+
+  sample_data:
+    - key: nuclei
+      display_name: Nuclei (real, with labels)
+      command: napari-gestalt.open_nuclei
+    - key: rods
+      display_name: Rods (drawn, with labels)
+      command: napari-gestalt.open_rods
+    - key: worms
+      display_name: Worms (drawn, with labels)
+      command: napari-gestalt.open_worms
+    - key: cells
+      display_name: Walled cells (drawn, with labels)
+      command: napari-gestalt.open_cells
+    - key: kanizsa
+      display_name: Kanizsa square
+      command: napari-gestalt.open_kanizsa
+    - key: outlined_triangle
+      display_name: Kanizsa triangle over an outline
+      command: napari-gestalt.open_outlined_triangle
+    - key: ehrenstein
+      display_name: Ehrenstein disc
+      command: napari-gestalt.open_ehrenstein
+    - key: abutting_lines
+      display_name: Disc between abutting lines
+      command: napari-gestalt.open_abutting_lines
+    - key: crowd
+      display_name: One square among 100 pac-men
+      command: napari-gestalt.open_crowd

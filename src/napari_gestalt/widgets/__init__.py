@@ -1,0 +1,1 @@
+"""The napari plugin: one module per widget, on the shared parts in `base`."""

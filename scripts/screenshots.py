@@ -1,0 +1,181 @@
+"""Make the pictures of docs/tutorials by driving the widgets in a real viewer.
+
+xvfb-run -a -s "-screen 0 1600x1000x24" python scripts/screenshots.py [SCENE...]
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import napari
+import numpy as np
+from napari.settings import get_settings
+from PIL import Image
+from qtpy.QtCore import QEventLoop, QTimer
+
+from napari_gestalt.contours import extract_contours
+from napari_gestalt.widgets.base.shelf import shelf
+
+FOLDER = Path(__file__).parents[1] / "docs" / "images"
+PLUGIN = "napari-gestalt"
+
+
+def pause(milliseconds: int) -> None:
+    """Let Qt work."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+class Session:
+    """One viewer, and what a user does in it."""
+
+    def __init__(self) -> None:
+        get_settings().application.save_window_geometry = False
+        self.viewer = napari.Viewer()
+        self.viewer.window.resize(1360, 800)
+
+    def begin(self, sample: str) -> list[Any]:
+        """Clear the viewer and open a sample."""
+        self.viewer.layers.clear()
+        self.viewer.window.remove_dock_widget("all")
+        shelf.clear()
+        return self.viewer.open_sample(PLUGIN, sample)
+
+    def open(self, name: str, **values: Any) -> Any:
+        """Open a widget and set its controls."""
+        dock, widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)
+        dock.raise_()
+        for control, value in values.items():
+            getattr(widget, control).value = value
+        pause(200)
+        self.viewer.reset_view()
+        return widget
+
+    def press(self, widget: Any, button: Any = None) -> None:
+        """Click a button, by default the main one, and wait."""
+        (button or widget.run_button).native.click()
+        while widget.job is not None:
+            pause(100)
+        print(widget.status.value)
+
+    def show(self, widget: Any, view: str) -> None:
+        """Choose the entry of the Show menu that starts like this."""
+        menu = widget.review.view
+        menu.value = next(choice for choice in menu.choices if choice.startswith(view))
+
+    def save(self, name: str, canvas_only: bool = False) -> None:
+        """Write a screenshot, in 256 colours to keep it small."""
+        pause(500)
+        pixels = self.viewer.screenshot(canvas_only=canvas_only, flash=False)
+        picture = Image.fromarray(pixels[..., :3])
+        picture = picture.quantize(256, Image.Quantize.MAXCOVERAGE, 2, dither=Image.Dither.NONE)
+        picture.save(FOLDER / f"{name}.png", optimize=True)
+
+
+def viewer(session: Session) -> None:
+    """The whole loop on the real nuclei."""
+    session.begin("nuclei")
+    learn = session.open("Learn from examples", then_preview=False)
+    learn.coverage.value = learn.coverage.choices[-1]
+    session.press(learn)
+    segment = session.open("Segment objects")
+    session.press(segment)
+    session.press(session.open("Sample shapes", number=36))
+    session.open("Learn from examples")
+    session.save("viewer")
+
+
+def segment(session: Session) -> None:
+    session.begin("nuclei")
+    widget = session.open("Segment objects")
+    session.press(widget)
+    session.save("widget-segment")
+    session.show(widget, "confidence")
+    session.press(widget, widget.review.forth)
+    session.save("widget-segment-tour")
+
+
+def learn(session: Session) -> None:
+    _, truth = session.begin("rods")
+    few = np.where(truth.data % 14 == 0, truth.data, 0)
+    session.viewer.layers.remove(truth)
+    session.viewer.add_labels(few, name="my labels", opacity=1)
+    widget = session.open("Learn from examples")
+    session.press(widget)
+    session.save("widget-learn")
+
+
+def split(session: Session) -> None:
+    _, truth = session.begin("nuclei")
+    session.viewer.add_labels(truth.data > 0, name="mask", visible=False)
+    session.viewer.layers.remove(truth)
+    session.press(session.open("Split clumps"))
+    session.save("widget-split")
+
+
+def audit(session: Session) -> None:
+    from skimage import filters, measure
+
+    image, truth = session.begin("nuclei")
+    session.viewer.layers.remove(truth)
+    smooth = filters.gaussian(image.data, 1.5)
+    labels = measure.label(smooth > filters.threshold_li(smooth))
+    session.viewer.add_labels(labels, name="thresholded", visible=False)
+    widget = session.open("Audit labels")
+    session.press(widget)
+    session.press(widget, widget.review.forth)
+    session.viewer.reset_view()
+    session.save("widget-audit")
+
+
+def contours(session: Session) -> None:
+    image, _ = session.begin("worms")
+    image.opacity = 0.3
+    session.press(session.open("Trace outlines", ribs=True))
+    session.viewer.scene.camera.center = (240, 240)
+    session.viewer.scene.camera.zoom *= 1.7
+    session.save("widget-contours")
+
+
+def sample(session: Session) -> None:
+    session.begin("worms")
+    session.viewer.layers.clear()
+    widget = session.open("Sample shapes", number=25, ribs=True)
+    widget.model.menu.value = "built-in: worms"
+    session.press(widget)
+    session.save("widget-sample")
+
+
+def complete(session: Session) -> None:
+    _, truth = session.begin("nuclei")
+    widget = session.open("Complete outlines")
+    session.press(widget, widget.draw_button)
+    centre = np.array([100, 130])
+    rings = [outline.points for outline in extract_contours(truth.data) if not outline.cut]
+    for ring in sorted(rings, key=lambda ring: np.linalg.norm(ring.mean(axis=0) - centre))[:4]:
+        widget.paths.value.add_paths(ring[: int(0.62 * len(ring))], edge_color="#ff4fd8")
+    session.press(widget)
+    session.viewer.scene.camera.center = tuple(centre)
+    session.viewer.scene.camera.zoom = 4.5
+    session.save("widget-complete")
+
+
+def figure(session: Session) -> None:
+    session.begin("outlined_triangle")
+    widget = session.open("Illusory figures")
+    session.press(widget)
+    session.press(widget, widget.others_button)
+    session.save("widget-figure")
+    session.show(widget, "inducers")
+    session.save("widget-figure-inducers", canvas_only=True)
+
+
+SCENES = (viewer, segment, learn, split, audit, contours, sample, complete, figure)
+
+if __name__ == "__main__":
+    session = Session()
+    for scene in SCENES:
+        if scene.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            scene(session)
+    session.viewer.close()

@@ -1,0 +1,1 @@
+"""What all widgets share: background jobs, reading layers, making layers, and controls."""

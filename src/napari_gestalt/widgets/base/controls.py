@@ -1,0 +1,172 @@
+"""Small controls that several widgets use."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer, Shapes
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QSizePolicy
+
+from napari_gestalt.widgets.base.grid import Area
+from napari_gestalt.widgets.base.outputs import role_of
+
+PICTURES = {
+    "field",
+    "doubt",
+    "confidence",
+    "oddness",
+    "marker",
+    "ribs",
+    "medial axes",
+    "borders",
+    "inducers",
+    "hypotheses",
+    "alternatives",
+}
+"""The roles of layers that are only there to be looked at, and so are no one's input."""
+
+
+class LayerChoice(ComboBox):
+    """Picks a layer of some kinds, and keeps it through renaming and reordering.
+
+    With `none`, the text for choosing no layer, the choice is optional. An `eager` choice takes
+    a suitable layer as soon as there is one, until the user has picked for themselves.
+    """
+
+    def __init__(
+        self,
+        viewer: ViewerModel,
+        *kinds: type[Layer],
+        none: str | None = None,
+        eager: bool = True,
+        **options: Any,
+    ) -> None:
+        self._viewer, self._kinds, self._none, self._eager = viewer, kinds, none, eager
+        self._resetting = False
+        super().__init__(choices=self._choices, **options)
+        self.changed.connect(self._picked)
+
+    def _layers(self) -> list[Layer]:
+        return [
+            layer
+            for layer in reversed(self._viewer.layers)
+            if isinstance(layer, self._kinds) and role_of(layer) not in PICTURES
+        ]
+
+    def _choices(self, _: Any) -> list[tuple[str, Layer | None]]:
+        empty = [(f"({self._none})", None)] if self._none else []
+        return [*empty, *((layer.name, layer) for layer in self._layers())]
+
+    def _picked(self) -> None:
+        if not self._resetting and self.value is None:
+            self._eager = False
+
+    def reset_choices(self, *_: Any) -> None:
+        """Follow the layer list."""
+        before, layers = self.value, self._layers()
+        self._resetting = True
+        with self.changed.blocked():
+            super().reset_choices()
+            if before in layers:
+                self.value = before
+            elif layers and self._eager:
+                self.value = min(layers, key=self._preference)
+        if self.value is not before:
+            self.changed.emit(self.value)
+        self._resetting = False
+
+    def _preference(self, layer: Layer) -> tuple[bool, bool]:
+        return not isinstance(layer, self._kinds[0]), layer not in self._viewer.layers.selection
+
+
+class Text(Label):
+    """A wrapped paragraph. Names of layers and files in it are never read as markup."""
+
+    def __init__(self, value: str = "", dim: bool = False) -> None:
+        super().__init__(value=value)
+        self.native.setTextFormat(Qt.TextFormat.PlainText)
+        self.native.setWordWrap(True)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        if dim:
+            self.native.setStyleSheet("color: #8a929c")
+
+
+class Fold(Container):
+    """A heading that opens and closes what is under it. It starts closed."""
+
+    def __init__(self, title: str, content: Container) -> None:
+        self._title, self._content = title, content
+        self.heading = button("", "Settings that are seldom needed.", self.toggle)
+        self.heading.native.setStyleSheet(
+            "QPushButton {background: transparent; text-align: left; padding-left: 0}"
+        )
+        super().__init__(widgets=[self.heading, content], labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.is_open = True
+        self.toggle()
+
+    def toggle(self) -> None:
+        """Open it, or close it."""
+        self._content.visible = self.is_open = not self.is_open
+        self.heading.text = f"{'▾' if self.is_open else '▸'} {self._title}"
+
+
+def objects_choice(viewer: ViewerModel, label: str, tooltip: str) -> LayerChoice:
+    """Picks a Labels or a Shapes layer."""
+    return LayerChoice(viewer, Labels, Shapes, label=label, tooltip=tooltip)
+
+
+def image_choice(viewer: ViewerModel, tooltip: str) -> LayerChoice:
+    """Picks the image under some objects, or none."""
+    return LayerChoice(viewer, Image, none="shapes only", label="Image", tooltip=tooltip)
+
+
+def colour_choice() -> ComboBox:
+    """Picks what to read from an RGB image."""
+    return ComboBox(
+        choices=[("brightness", None), ("red", 0), ("green", 1), ("blue", 2)],
+        label="Of RGB, use",
+        tooltip="Other images have no use for this.",
+    )
+
+
+def area_choice() -> ComboBox:
+    """Picks how much of a layer to work on."""
+    return ComboBox(
+        choices=[(area.value, area) for area in Area],
+        label="Work on",
+        tooltip="Stacks go plane by plane. Use the visible area to try things on a large image.",
+    )
+
+
+def button(text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
+    """A button that calls `action`."""
+    made = PushButton(text=text, tooltip=tooltip)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def column(*widgets: Widget, labels: bool = False) -> Container:
+    """Widgets from top to bottom, with no margin of their own."""
+    made = Container(widgets=widgets, labels=labels)
+    made.margins = (0, 0, 0, 0)
+    return made
+
+
+def row(*widgets: Widget, **options: Any) -> Container:
+    """Widgets from left to right, with no margin of their own."""
+    made = Container(widgets=widgets, layout="horizontal", labels=False, **options)
+    made.margins = (0, 0, 0, 0)
+    return made
+
+
+def form(widgets: Sequence[Widget]) -> Container:
+    """Labelled controls, whose menus shrink with the dock and not the other way round."""
+    made = column(*widgets, labels=True)
+    for menu in made.native.findChildren(QComboBox):
+        menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        menu.setMinimumContentsLength(8)
+    return made

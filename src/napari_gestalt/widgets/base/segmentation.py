@@ -1,0 +1,86 @@
+"""A `Segmentation` as layers, for every widget that makes one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from napari.utils import Colormap
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.contours.labels import check_size
+from napari_gestalt.widgets.base.grid import Grid
+from napari_gestalt.widgets.base.layers import alarm_layer, image_layer, labels_layer
+from napari_gestalt.widgets.base.review import Findings, View
+from napari_gestalt.widgets.base.tool import count
+from napari_gestalt.workflows.planes import by_plane
+from napari_gestalt.workflows.result import Segmentation
+
+S = TypeVar("S", bound=Segmentation)
+
+FIELD = Colormap(["#12306b", "#101010", "#ffb347"], name="ground to figure")
+DOUBT = Colormap(["#ff2bd600", "#ff2bd640", "#ff2bd6ff"], name="doubt")
+
+FIELD_VIEWS = {
+    "doubtful borders": View(("doubt",), "The entropy: pink pixels could be figure or ground."),
+    "figure and ground": View(("field",), "The diffusion: orange is figure, and blue is ground."),
+}
+
+
+def each_plane(function: Callable[[Grid, Progress], S], grid: Grid, progress: Progress) -> S:
+    """Join the results of `function` for each plane, so that only one is read at a time."""
+    check_size(grid.shape, "A result")
+    planes = iter(grid.planes())
+    stand_in = np.broadcast_to(0, grid.shape)
+    return by_plane(
+        lambda _, progress: function(next(planes), progress), stand_in, progress=progress
+    )
+
+
+def without_cut_objects(result: Segmentation, grid: Grid) -> Segmentation:
+    """Drop what the edge of a crop cuts through, where the layer itself goes on."""
+    labels = result.labels
+    if labels.ndim > 2:
+        return result
+    edges = (labels[0], labels[:, 0], labels[-1], labels[:, -1])
+    inner = [*(grid.start[-2:] > 0), *(grid.stop[-2:] < grid.size[-2:])]
+    cut = [id_ for edge, on in zip(edges, inner, strict=True) if on for id_ in np.unique(edge)]
+    if not cut:
+        return result
+    kept = ~np.isin(result.table["label"], cut)
+    return replace(
+        result,
+        labels=np.where(np.isin(labels, cut), np.uint32(0), labels),
+        table={name: values[kept] for name, values in result.table.items()},
+        whole=result.whole and [outline for outline in result.whole if outline.label not in cut],
+    )
+
+
+def findings_of(
+    source: str, grid: Grid, result: Segmentation, role: str, progress: Progress
+) -> Findings:
+    """The labels under `role`, the field, the doubt and, where there is one, the confidence."""
+    progress(1, "Tracing outlines")
+    found = Findings.measured(source, grid, result.contours, result.table, progress)
+    hidden = {"visible": False}
+    found.layers = [
+        image_layer("field", grid, result.field, colormap=FIELD, contrast_limits=(-1, 1), **hidden),
+        image_layer(
+            "doubt", grid, result.entropy, colormap=DOUBT, contrast_limits=(0, 1), **hidden
+        ),
+    ]
+    found.views = {role: View((role, "outlines")), "outlines only": View(("outlines",))}
+    if "confidence" in found.table:
+        confidence = found.table["confidence"]
+        found.layers.append(
+            alarm_layer("confidence", grid, result.labels, found.table, 1 - confidence, **hidden)
+        )
+        found.views["confidence"] = View(("confidence",), "Blue is sure, and red is doubtful.")
+        found.tour = [
+            (row, f"confidence {confidence[row]:.0%}")
+            for row in np.argsort(confidence, kind="stable").tolist()
+        ]
+    found.layers.append(labels_layer(role, grid, result.labels, found.table))
+    found.views |= FIELD_VIEWS
+    found.message = f"Found {count(len(found.outlines), 'object')}."
+    return found

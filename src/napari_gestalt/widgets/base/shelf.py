@@ -1,0 +1,78 @@
+"""The models that every widget and the console share."""
+
+from pathlib import Path
+from typing import Any
+
+from magicgui.types import FileDialogMode
+from magicgui.widgets import ComboBox, Container, PushButton, show_file_dialog
+from psygnal import Signal
+from psygnal.containers import EventedDict
+
+from napari_gestalt.errors import InputError
+from napari_gestalt.workflows.model import BUILTIN_MODELS, Model, load
+
+shelf: EventedDict[str, Model] = EventedDict(basetype=Model)
+"""Learned and opened models by name. The console knows it as `gestalt_models`."""
+
+FILTER = "Gestalt model (*.json)"
+
+
+def resolve(choice: Model | str) -> Model:
+    """The model for `ModelChoice.chosen`. A built-in one is read here, in the job."""
+    return load(choice) if isinstance(choice, str) else choice
+
+
+def save_model(model: Model | str) -> str:
+    """Ask for a file and save a model there. Returns what to tell the user."""
+    name = show_file_dialog(FileDialogMode.OPTIONAL_FILE, "Save the model", "model.json", FILTER)
+    if not name:
+        return ""
+    resolve(model).save(name)
+    return f"Saved {Path(name).name}."
+
+
+class ModelChoice(Container):
+    """Picks a built-in or shelved model, and turns to each one that is newly shelved."""
+
+    failed = Signal(str)
+
+    def __init__(self, default: str = "nuclei") -> None:
+        self.menu = ComboBox(choices=self._choices, tooltip="What the objects look like.")
+        self.opener = PushButton(text="Open…", tooltip="Open a saved model.")
+        super().__init__(
+            widgets=[self.menu, self.opener], layout="horizontal", labels=False, label="Model"
+        )
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().setStretch(0, 1)
+        self.menu.value = next(reversed(list(shelf)), f"built-in: {default}")
+        self.opener.clicked.connect(self._open)
+        shelf.events.added.connect(self._select)
+        shelf.events.changed.connect(self._select)
+        shelf.events.removed.connect(self.reset_choices)
+
+    @staticmethod
+    def _choices(_: Any) -> list[str]:
+        return [f"built-in: {name}" for name in BUILTIN_MODELS] + list(shelf)
+
+    @property
+    def chosen(self) -> Model | str:
+        """A shelved model, or the name of a built-in one."""
+        name = self.menu.value
+        return shelf[name] if name in shelf else str(name.removeprefix("built-in: "))
+
+    def detach(self) -> None:
+        """Stop following the shelf."""
+        shelf.events.added.disconnect(self._select)
+        shelf.events.changed.disconnect(self._select)
+        shelf.events.removed.disconnect(self.reset_choices)
+
+    def _select(self, name: str) -> None:
+        self.menu.reset_choices()
+        self.menu.value = name
+
+    def _open(self) -> None:
+        if name := show_file_dialog(FileDialogMode.EXISTING_FILE, "Open a model", None, FILTER):
+            try:
+                shelf[Path(name).name] = load(name)
+            except (InputError, OSError) as error:
+                self.failed.emit(str(error))

@@ -1,0 +1,221 @@
+"""The frame of every widget: controls, Run with its reason, progress, Cancel and a message."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import napari
+from magicgui.widgets import Container, ProgressBar, Widget
+from napari.components import ViewerModel
+from napari.layers import Image, Layer, Shapes
+from napari.utils.events import Event
+from napari.utils.notifications import notification_manager
+from qtpy.QtCore import QTimer
+
+from napari_gestalt.errors import InputError
+from napari_gestalt.widgets.base.controls import Fold, LayerChoice, Text, button, column, form, row
+from napari_gestalt.widgets.base.grid import placement
+from napari_gestalt.widgets.base.job import Job, Work, compiling
+from napari_gestalt.widgets.base.outputs import Results
+from napari_gestalt.widgets.base.shelf import ModelChoice, shelf
+
+T = TypeVar("T")
+
+POLL_MS = 30
+RUN_STYLE = """
+    QPushButton {font-weight: bold; padding: 6px}
+    QPushButton:enabled {background: #3f5bc4; color: white}
+    QPushButton:enabled:hover {background: #5470dc}
+"""
+COMPILING = "Compiling. This happens once after installing and takes up to half a minute."
+
+
+class Tool(Container):
+    """A widget that runs one job at a time.
+
+    A subclass makes its controls and hands them to `lay_out`. Its `obstacle` says why it cannot
+    run, and its `launch` reads the controls and calls `start`.
+    """
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(labels=False)
+        # napari may pass a proxy, whose layers would not be identical to the viewer's own.
+        self.viewer: ViewerModel = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.job: Job[Any] | None = None
+        self._finish: Callable[[Any], str] = str
+        self._inputs: list[Layer] = []
+        self._controls: list[Widget] = []
+        self._timer = QTimer(self.native)
+        self._timer.timeout.connect(self.poll)
+        if isinstance(self.viewer, napari.Viewer):
+            self.viewer.update_console({"gestalt_models": shelf})
+
+    def lay_out(
+        self,
+        purpose: str,
+        action: str,
+        controls: Sequence[Widget],
+        advanced: Sequence[Widget] = (),
+        pictures: Sequence[Widget] = (),
+        results: Sequence[Widget] = (),
+    ) -> None:
+        """Arrange the widget: what it is for, its controls, the button, then its results."""
+        self._controls = [*controls, *advanced]
+        self._settings = column(form(controls))
+        if advanced:
+            self.advanced = Fold("Advanced", form(advanced))
+            self._settings.append(self.advanced)
+        self.run_button = button(action, purpose, self.run)
+        self.run_button.native.setStyleSheet(RUN_STYLE)
+        self.bar = ProgressBar(max=100)
+        self.cancel_button = button("Cancel", "Stop, and change nothing.", self.cancel)
+        self._running = row(self.bar, self.cancel_button)
+        self.reason, self.status = Text(), Text()
+        self.reason.native.setStyleSheet("color: #d98e04")
+        self._results = column(*results)
+        self.extend([Text(purpose, dim=True), self._settings, self.run_button, self._running])
+        self.extend([self.reason, self.status, *pictures, self._results])
+        self.native.setMinimumWidth(320)
+
+        for control in self._controls:
+            control.changed.connect(self.refresh)
+            if isinstance(control, ModelChoice):
+                control.failed.connect(lambda message: self.say(message, failed=True))
+        self.viewer.layers.events.connect(self._follow_layers)
+        self.native.destroyed.connect(self._detach)
+        self.native_parent_changed.connect(self._reparented)
+        self.say("")
+        self.refresh()
+
+    def obstacle(self) -> str:
+        """Why the widget cannot run now, or nothing."""
+        return ""
+
+    def launch(self) -> None:
+        """Read the controls and `start` the job."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        """What the main button does."""
+        if self.job is None and not self.obstacle():
+            self.attempt(self.launch)
+
+    def start(self, work: Work[T], finish: Callable[[T], str]) -> None:
+        """Do `work` in the background. `finish` shows its result and returns the message."""
+        choices = [control for control in self._controls if isinstance(control, LayerChoice)]
+        self._inputs = [choice.value for choice in choices if choice.value is not None]
+        self.job, self._finish = Job(work), finish
+        self.bar.value = 0
+        self.say("Starting…")
+        self._timer.start(POLL_MS)
+        self.refresh()
+
+    def cancel(self, message: str = "Cancelled.") -> None:
+        """Free the widget now. The job stops at its next step, and its result is dropped."""
+        if self.job is not None:
+            self.job.cancel()
+            self._rest()
+            self.say(message)
+
+    def poll(self) -> None:
+        """Show the job's progress, or its result once it has one."""
+        job, finish = self.job, self._finish
+        if job is None:
+            return
+        if job.result.done():
+            self._rest()
+            self.attempt(lambda: finish(job.result.result()))
+        else:
+            done, step = job.state
+            self.bar.value = int(100 * min(max(done, 0), 1))
+            self.say(COMPILING if compiling() else f"{step}…")
+
+    def attempt(self, action: Callable[[], str | None]) -> None:
+        """Do something for the user, and tell them how it went."""
+        try:
+            if message := action():
+                self.say(message)
+        except (InputError, OSError) as error:
+            self.say(str(error), failed=True)
+        except MemoryError:
+            self.say("There is not enough memory. Work on a smaller area.", failed=True)
+        except Exception as error:
+            self.say(f"Unexpected {type(error).__name__}: {error}", failed=True)
+            notification_manager.receive_error(type(error), error, error.__traceback__)
+
+    def say(self, message: str, failed: bool = False) -> None:
+        """Show a message under the button."""
+        style = "color: #e5534b" if failed else ""
+        if self.status.native.styleSheet() != style:
+            self.status.native.setStyleSheet(style)
+        self.status.value = message
+        self.status.visible = bool(message)
+
+    def refresh(self) -> None:
+        """Enable what can be used now."""
+        idle, reason = self.job is None, self.obstacle()
+        self.reason.value = reason
+        self.reason.visible = idle and bool(reason)
+        self.run_button.enabled = idle and not reason
+        self.run_button.visible = idle
+        self._running.visible = not idle
+        self._settings.enabled = self._results.enabled = idle
+
+    def results(self, source: str) -> Results:
+        """This widget's layers for a source layer."""
+        return Results(self.viewer, type(self).__name__, source)
+
+    def new_layer(self, kind: type[Layer], name: str, on: Layer | None = None, **style: Any) -> Any:
+        """An empty layer for the user to draw in, lying on `on` or else on the top image."""
+        images = [layer for layer in self.viewer.layers if isinstance(layer, Image)]
+        if on is None and images:
+            on = images[-1]
+        place = {} if on is None else placement(on) | {"ndim": on.ndim}
+        return self.viewer.add_layer(kind(name=name, **place, **style))
+
+    def _rest(self) -> None:
+        self.job, self._finish, self._inputs = None, str, []
+        self._timer.stop()
+        self.refresh()
+
+    def _follow_layers(self, event: Event) -> None:
+        if event.type not in ("inserted", "removed", "name", "data"):
+            return
+        for layer in self._inputs:
+            if layer not in self.viewer.layers:
+                self.cancel(f"Stopped, because '{layer.name}' was removed.")
+        for control in self._controls:
+            if isinstance(control, LayerChoice):
+                control.reset_choices()
+        self.refresh()
+
+    def _reparented(self) -> None:
+        if self.native.parent() is None:
+            self.cancel()
+
+    def _detach(self) -> None:
+        """Qt has deleted the widget, so nothing may call into it any more."""
+        if self.job is not None:
+            self.job.cancel()
+        self.viewer.layers.events.disconnect(self._follow_layers)
+        for control in self._controls:
+            if isinstance(control, ModelChoice):
+                control.detach()
+
+
+def lacks_objects(layer: Layer | None) -> str:
+    """The obstacle for a widget that needs a Labels or Shapes layer."""
+    if layer is None:
+        return "Add a Labels or Shapes layer, or try File > Open Sample > Gestalt."
+    if isinstance(layer, Shapes) and set(layer.shape_type) <= {"line", "path"}:
+        return f"Draw a polygon, rectangle or ellipse in '{layer.name}' first."
+    return ""
+
+
+def lacks_image(layer: Layer | None) -> str:
+    """The obstacle for a widget that needs an image."""
+    return "Open an image, or try File > Open Sample > Gestalt." if layer is None else ""
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun: '1 object', '2,000 objects'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

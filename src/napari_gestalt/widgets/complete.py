@@ -1,0 +1,90 @@
+"""Close outlines of which only a part can be seen."""
+
+from dataclasses import replace
+
+from magicgui.widgets import SpinBox
+from napari.components import ViewerModel
+from napari.layers import Shapes
+
+from napari_gestalt.compute import Progress, within
+from napari_gestalt.contours import Outline
+from napari_gestalt.errors import InputError
+from napari_gestalt.widgets.base.controls import LayerChoice, button
+from napari_gestalt.widgets.base.inputs import Drawing
+from napari_gestalt.widgets.base.layers import CYAN, YELLOW, outlines_layer
+from napari_gestalt.widgets.base.review import MOST_OUTLINES, Findings, Review
+from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.workflows.complete import complete
+
+
+class CompleteWidget(Tool):
+    """`complete` on each path of a Shapes layer."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.paths = LayerChoice(
+            self.viewer, Shapes, label="Open outlines", tooltip="A Shapes layer with paths."
+        )
+        self.draw_button = button(
+            "Draw an open outline", "Drag along the part that you can see.", self.draw
+        )
+        self.model = ModelChoice()
+        self.samples = SpinBox(
+            value=20, max=500, label="Alternatives", tooltip="How many to draw for each outline."
+        )
+        self.seed = SpinBox(
+            max=2**31 - 1, label="Seed", tooltip="The same seed gives the same alternatives."
+        )
+        self.review = Review(self)
+        self.lay_out(
+            "Continue a partly hidden outline in the likeliest way, and see how sure that is.",
+            "Complete",
+            [self.paths, self.draw_button, self.model],
+            advanced=[self.samples, self.seed],
+            results=[self.review],
+        )
+
+    def obstacle(self) -> str:
+        if self.paths.value is None or "path" not in self.paths.value.shape_type:
+            return "Draw a path along the visible part of an object first."
+        return ""
+
+    def draw(self) -> None:
+        """Hand the user the path tool, in a layer of their own."""
+        layer = self.paths.value
+        if layer is None or set(layer.shape_type) - {"path"}:
+            layer = self.paths.value = self.new_layer(Shapes, "open outlines", edge_color=YELLOW)
+        self.viewer.layers.selection.active = layer
+        layer.mode = "add_path"
+
+    def launch(self) -> None:
+        drawing, choice = Drawing(self.viewer, self.paths.value), self.model.chosen
+        samples, seed, grid = self.samples.value, self.seed.value, drawing.grid
+
+        def work(progress: Progress) -> Findings:
+            model = resolve(choice)
+            paths = [path for path in drawing.paths(grid) if path[2] == "path"]
+            likeliest: list[Outline] = []
+            others: list[Outline] = []
+            for label, (_, points, _, frame) in enumerate(paths, start=1):
+                step = within(progress, (label - 1) / len(paths), label / len(paths))
+                try:
+                    closed = complete(points, model, samples=samples, seed=seed, progress=step)
+                except InputError as error:
+                    raise InputError(f"Path {label}: {error}") from error
+                first, *rest = (replace(outline, label=label, frame=frame) for outline in closed)
+                likeliest.append(first)
+                others += rest[: MOST_OUTLINES // len(paths)]
+            found = Findings.measured(drawing.name, grid, likeliest, {}, progress)
+            found.layers = [
+                outlines_layer("alternatives", grid, others, f"{CYAN}60", width=0.3),
+                outlines_layer("completed", grid, likeliest, table=found.table, width=0.7),
+            ]
+            found.message = (
+                f"Closed {count(len(paths), 'outline')}. Yellow is the likeliest; the wider the "
+                "blue lines spread, the less certain it is."
+            )
+            return found
+
+        self.start(work, self.review.present)

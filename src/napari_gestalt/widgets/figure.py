@@ -1,0 +1,209 @@
+"""See the surfaces in a drawing, illusory ones included."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+from magicgui.widgets import ComboBox
+from napari.components import ViewerModel
+from napari.layers import Image, Points
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, button, form, row
+from napari_gestalt.widgets.base.grid import Grid
+from napari_gestalt.widgets.base.inputs import Pixels, Spots
+from napari_gestalt.widgets.base.layers import (
+    CYAN,
+    GREEN,
+    MAGENTA,
+    YELLOW,
+    segments_layer,
+    shapes_layer,
+)
+from napari_gestalt.widgets.base.outputs import Output
+from napari_gestalt.widgets.base.review import Findings, Review, View
+from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, each_plane, findings_of
+from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
+from napari_gestalt.workflows.figure import figure_ground
+from napari_gestalt.workflows.figure_result import FigureGround
+
+BORDERS = {"real": GREEN, "illusory": MAGENTA, "hidden": CYAN}
+INDUCERS = {"edge": GREEN, "corner": MAGENTA, "T-junction": CYAN, "line end": YELLOW}
+HINTS = {True: ("figure hints", "#ffb347"), False: ("ground hints", "#2f7fe0")}
+
+ILLUSORY = 0.05
+"""The share of a surface's visible outline that must be illusory for it to be called so."""
+
+
+class FigureWidget(Tool):
+    """`figure_ground` on an Image layer, with hints from Points layers."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.image = LayerChoice(self.viewer, Image, label="Drawing", tooltip="The image to read.")
+        self.hints = {
+            figure: LayerChoice(
+                self.viewer,
+                Points,
+                none="none",
+                eager=False,
+                label=name.capitalize(),
+                tooltip=f"Points that must be {name.split()[0]}. One on an inducer fixes it.",
+            )
+            for figure, (name, _) in HINTS.items()
+        }
+        self.figure_button = button(
+            "This is figure", "Then click on a surface.", partial(self.hint, True)
+        )
+        self.ground_button = button(
+            "This is ground", "Then click on the backdrop.", partial(self.hint, False)
+        )
+        self.area = area_choice()
+        self._readings: list[tuple[str, FigureGround]] = []
+        self.reading = ComboBox(
+            choices=lambda _: self._readings,
+            label="Reading",
+            tooltip="The other ways to see the drawing. Lower energy is better.",
+        )
+        self.reading.changed.connect(self._show_reading)
+        self._reading_menu = form([self.reading])
+        self._reading_menu.visible = False
+        self.others_button = button(
+            "Find other readings", "The next best ways to see the drawing.", self.find_others
+        )
+        self.others_button.visible = False
+        self.review = Review(self)
+        self.lay_out(
+            "See a drawing as people do: its surfaces, their depth order and their hidden parts.",
+            "Find surfaces",
+            [self.image, row(self.figure_button, self.ground_button, label="Hints")],
+            advanced=[*self.hints.values(), self.area],
+            results=[self.others_button, self._reading_menu, self.review],
+        )
+
+    def obstacle(self) -> str:
+        return lacks_image(self.image.value)
+
+    def hint(self, figure: bool) -> None:
+        """Let the user click on points that must be figure, or ground."""
+        choice, (name, colour) = self.hints[figure], HINTS[figure]
+        if choice.value is None:
+            choice.value = self.new_layer(Points, name, self.image.value, face_color=colour)
+        self.viewer.layers.selection.active = choice.value
+        choice.value.mode = "add"
+        self.say(f"Click on the {name.split()[0]}, then press Find surfaces.")
+
+    def launch(self) -> None:
+        image = Pixels(self.viewer, self.image.value)
+        grid = image.grid.limited(self.viewer, self.area.value)
+        spots = {
+            figure: Spots(self.viewer, choice.value)
+            for figure, choice in self.hints.items()
+            if choice.value is not None
+        }
+
+        def work(progress: Progress) -> tuple[FigureGround, Findings]:
+            planes: list[FigureGround] = []
+
+            def see(plane: Grid, progress: Progress) -> FigureGround:
+                hints = [(*at, figure) for figure in spots for at in spots[figure].on(plane)]
+                pixels = image.picture(plane, progress)
+                planes.append(figure_ground(pixels, hints=hints, progress=progress))
+                return planes[-1]
+
+            best = each_plane(see, grid, progress)
+            return best, _findings(image.name, grid, best, planes, progress)
+
+        self.start(work, self._show_best)
+
+    def _show_best(self, outcome: tuple[FigureGround, Findings]) -> str:
+        self._best, found = outcome
+        self.others_button.visible = len(found.grid.shape) == 2
+        self._reading_menu.visible = False
+        return self.review.present(found)
+
+    def find_others(self) -> None:
+        """Work out the runners-up, and offer them in the Reading menu."""
+        best = self._best
+
+        def work(progress: Progress) -> list[FigureGround]:
+            progress(0.3, "Trying other readings")
+            return [best, *best.alternatives]
+
+        self.start(work, self._offer)
+
+    def _offer(self, readings: list[FigureGround]) -> str:
+        names = ["best", *(f"runner-up {rank}" for rank in range(1, len(readings)))]
+        self._readings = [
+            (f"{name} (energy {reading.energy:.2f})", reading)
+            for name, reading in zip(names, readings, strict=True)
+        ]
+        with self.reading.changed.blocked():
+            self.reading.native.clear()
+            self.reading.reset_choices()
+        self.others_button.visible = False
+        self._reading_menu.visible = len(readings) > 1
+        return f"Found {count(len(readings) - 1, 'other reading')}."
+
+    def _show_reading(self, reading: FigureGround) -> None:
+        last = self.review.findings
+        self.start(
+            partial(_findings, last.source, last.grid, reading, [reading]), self.review.present
+        )
+
+
+def _findings(
+    source: str, grid: Grid, joined: FigureGround, planes: list[FigureGround], progress: Progress
+) -> Findings:
+    found = findings_of(source, grid, joined, "surfaces", progress)
+    line = max(1.0, min(grid.shape[-2:]) / 200)
+    found.add_outlines(width=line)
+    found.layers += [_borders(grid, planes, line), *_inducers(grid, planes, line)]
+    cues = Counter(
+        pair for i in planes for pair in zip(i.inducers.kind, i.inducers.hypothesis, strict=True)
+    )
+    readings = [f"{kind} ({number:,}): {words}" for (kind, words), number in cues.most_common(6)]
+    found.views = {
+        "borders": View(
+            ("borders", "surfaces"), "Green borders are real, pink illusory, and blue hidden."
+        ),
+        "inducers": View(
+            ("inducers", "hypotheses"), "\n".join(["Arrows point into the figure.", *readings])
+        ),
+        "whole surfaces": View(("outlines",), "Each surface with its hidden parts."),
+    } | FIELD_VIEWS
+    illusory = np.count_nonzero(found.table["illusory_fraction"] > ILLUSORY)
+    found.message = f"Found {count(len(found.outlines), 'surface')}, {illusory:,} illusory."
+    return found
+
+
+def _borders(grid: Grid, planes: list[FigureGround], line: float) -> Output:
+    parts = [(part, frame) for frame, plane in enumerate(planes) for part in plane.stretches]
+    parts = [(part, frame) for part, frame in parts if np.ptp(part.points, axis=0).any()]
+    kinds = [part.kind for part, _ in parts]
+    return shapes_layer(
+        "borders",
+        grid,
+        [(part.points, frame) for part, frame in parts],
+        "path",
+        [BORDERS[kind] for kind in kinds],
+        table={"label": np.array([part.label for part, _ in parts]), "kind": np.array(kinds)},
+        width=line,
+    )
+
+
+def _inducers(grid: Grid, planes: list[FigureGround], line: float) -> list[Output]:
+    """A point for each, whose hypothesis shows under the mouse, and an arrow into its figure."""
+    found = [plane.inducers for plane in planes]
+    table = {
+        name: np.concatenate([getattr(inducers, name) for inducers in found])
+        for name in ("kind", "hypothesis", "label")
+    }
+    colours = [INDUCERS[kind] for kind in table["kind"]] or YELLOW
+    ends = [np.stack([i.points, i.points + 10 * line * i.towards], axis=1) for i in found]
+    arrows = segments_layer(
+        "hypotheses", grid, [(one, frame) for frame, one in enumerate(ends)], vector_style="arrow"
+    )
+    arrows.content.update(edge_color=colours, edge_width=1.2 * line)
+    content = grid.place | {"features": table, "face_color": colours, "size": 4 * line}
+    return [arrows, Output("inducers", Points, arrows.data[:, 0].copy(), content)]

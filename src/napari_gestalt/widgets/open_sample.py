@@ -1,0 +1,35 @@
+"""The entries of File > Open Sample."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from napari_gestalt.io.samples import load_sample
+from napari_gestalt.workflows import stimuli
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+
+def _labelled(name: str) -> list[LayerData]:
+    image, labels = load_sample(name)
+    limits = (image.min(), np.percentile(image, 99.7))
+    return [
+        (image, {"name": name, "contrast_limits": limits}, "image"),
+        (labels.astype(np.uint16), {"name": f"{name} labels", "visible": False}, "labels"),
+    ]
+
+
+def _drawing(name: str) -> list[LayerData]:
+    return [(getattr(stimuli, name)().image, {"name": name.replace("_", " ")}, "image")]
+
+
+nuclei = partial(_labelled, "nuclei")
+rods = partial(_labelled, "rods")
+worms = partial(_labelled, "worms")
+cells = partial(_labelled, "cells")
+kanizsa = partial(_drawing, "kanizsa")
+outlined_triangle = partial(_drawing, "outlined_triangle")
+ehrenstein = partial(_drawing, "ehrenstein")
+abutting_lines = partial(_drawing, "abutting_lines")
+crowd = partial(_drawing, "crowd")

@@ -1,0 +1,100 @@
+"""The learning widget's loop: preview a model, correct the result, and add it to the examples."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.errors import InputError
+from napari_gestalt.widgets.base.controls import LayerChoice, button
+from napari_gestalt.widgets.base.grid import Area
+from napari_gestalt.widgets.base.inputs import Pair, Pixels
+from napari_gestalt.widgets.base.layers import labels_layer
+from napari_gestalt.widgets.base.outputs import Output
+from napari_gestalt.widgets.base.segmentation import without_cut_objects
+from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.workflows.model import Model
+from napari_gestalt.workflows.segment import segment
+
+SAME_OBJECT = 0.2
+"""A previewed object with this share of its area on an example is that example."""
+
+
+class Preview:
+    """The two buttons of the loop, and what they do."""
+
+    _model: Model
+
+    def __init__(self, tool: Tool, examples: LayerChoice, image: LayerChoice) -> None:
+        self._tool, self._examples, self._image = tool, examples, image
+        self.button = button(
+            "Preview here", "Segment the visible area.", lambda: tool.attempt(self.run)
+        )
+        self.keep_button = button(
+            "Add the preview to the examples",
+            "Correct the preview with the brush first. Your own layer stays as it is.",
+            lambda: tool.attempt(self.keep),
+        )
+        self.keep_button.visible = False
+
+    def offer(self, model: Model) -> None:
+        """Use this model from now on."""
+        self._model = model
+        self.button.enabled = model.reads_images
+
+    def run(self, said: str = "") -> None:
+        """Segment the visible area. `said` is put before the message."""
+        tool, model = self._tool, self._model
+        if self._image.value is None:
+            raise InputError("Choose the image to preview on.")
+        image = Pixels(tool.viewer, self._image.value)
+        grid = image.grid.limited(tool.viewer, Area.VISIBLE).grown(model.reach)
+
+        def work(progress: Progress) -> tuple[Output, int]:
+            result = segment(image.grey(grid, None, progress), model, progress=progress)
+            result = without_cut_objects(result, grid)
+            return labels_layer("preview", grid, result.labels), len(result.table["label"])
+
+        def show(outcome: tuple[Output, int]) -> str:
+            layer = tool.results(image.name).add(outcome[0])
+            layer.visible = self.keep_button.visible = True
+            tool.viewer.layers.selection.active = layer
+            return f"{said} The preview has {count(outcome[1], 'object')}.".lstrip()
+
+        tool.start(work, show)
+
+    def keep(self) -> None:
+        """Join the examples and the preview in a new layer, which becomes the examples."""
+        tool, image, examples = self._tool, self._image.value, self._examples.value
+        layer = None if image is None else tool.results(image.name).layer("preview")
+        if layer is None or examples is None:
+            raise InputError("Choose the examples and their image, and preview first.")
+        results = tool.results(image.name)
+        own, preview = Pair(tool.viewer, examples, image), Pair(tool.viewer, layer, image)
+        grid = own.grid.joined(preview.grid)
+
+        def work(progress: Progress) -> tuple[Output, int]:
+            labels = own.objects.labels(grid, progress)
+            if labels.shape != grid.shape:
+                raise InputError(f"'{own.name}' has more planes than the image to add to.")
+            joined, added = _join(labels, preview.objects.labels(grid, progress))
+            return labels_layer("examples", grid, joined), added
+
+        def show(outcome: tuple[Output, int]) -> str:
+            joined = self._examples.value = results.add(outcome[0])
+            layer.visible = self.keep_button.visible = False
+            tool.viewer.layers.selection.active = joined
+            return f"Added {count(outcome[1], 'object')}. Correct them if need be, and learn again."
+
+        tool.start(work, show)
+
+
+def _join(labels: NDArray[np.uint32], more: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], int]:
+    """`labels` with the objects of `more` that it lacks, under new ids; and how many those are."""
+    ids, which = np.unique(more[more > 0], return_inverse=True)
+    taken = labels[more > 0]
+    new = np.bincount(which, taken > 0, len(ids)) < SAME_OBJECT * np.bincount(which, None, len(ids))
+    used = np.unique(labels)
+    free = np.setdiff1d(np.arange(1, len(used) + len(ids) + 1), used)[: len(ids)]
+    joined = labels.copy()
+    joined[more > 0] = np.where(taken > 0, taken, (free * new)[which])
+    return joined, int(new.sum())

@@ -1,0 +1,74 @@
+"""Draw new shapes from a model."""
+
+import numpy as np
+from magicgui.widgets import CheckBox, SpinBox
+from napari.components import ViewerModel
+from napari.layers import Image, Labels
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.widgets.base.grid import Grid
+from napari_gestalt.widgets.base.layers import CYAN, rib_layers
+from napari_gestalt.widgets.base.plots import Gallery
+from napari_gestalt.widgets.base.review import Findings, Review
+from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.tool import Tool, count
+
+GAP = 0.04
+"""The space between the user's layers and the samples, as a share of the layers' width."""
+
+
+class SampleWidget(Tool):
+    """`Model.sample`, laid out beside the layers that are open."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.model = ModelChoice()
+        self.number = SpinBox(
+            value=100, min=1, max=100_000, label="How many", tooltip="The number of shapes."
+        )
+        self.seed = SpinBox(
+            max=2**31 - 1, label="Seed", tooltip="The same seed gives the same shapes."
+        )
+        self.ribs = CheckBox(
+            text="Show ribs and medial axes",
+            tooltip="Ribs join the points of an outline that face each other.",
+        )
+        self.gallery = Gallery(rows=3)
+        self.review = Review(self)
+        self.lay_out(
+            "Invent shapes that a model finds likely, to see what it learned or to simulate data.",
+            "Sample",
+            [self.model, self.number, self.seed, self.ribs],
+            pictures=[self.gallery],
+            results=[self.review],
+        )
+
+    def launch(self) -> None:
+        choice, number = self.model.chosen, self.number.value
+        seed, ribs, grid = self.seed.value, self.ribs.value, self._beside_the_images()
+
+        def work(progress: Progress) -> Findings:
+            outlines = resolve(choice).sample(number, seed=seed, progress=progress)
+            found = Findings.measured("sampled", grid, outlines, {}, progress)
+            found.add_outlines(CYAN, fill="transparent" if ribs else f"{CYAN}40")
+            if ribs:
+                found.layers += rib_layers(grid, outlines, progress)
+            found.message = f"Drew {count(number, 'shape')}."
+            return found
+
+        self.start(work, self._show)
+
+    def _beside_the_images(self) -> Grid:
+        layers = [layer for layer in self.viewer.layers if isinstance(layer, Image | Labels)]
+        if not layers:
+            return Grid.at((0, 0), None, self.viewer)
+        grid = Grid.of(self.viewer, layers[0])
+        (top, left), (_, right) = self.viewer.layers.get_extent(layers).world[:, -2:]
+        corner = np.array([top, right + GAP * (right - left)]) / grid.unit_size
+        return Grid.at(corner, layers[0], self.viewer)
+
+    def _show(self, found: Findings) -> str:
+        self.gallery.display([outline.points for outline in found.outlines])
+        message = self.review.present(found)
+        self.viewer.reset_view()
+        return message

@@ -1,0 +1,64 @@
+"""Find the objects in an image."""
+
+from magicgui.widgets import CheckBox, SpinBox
+from napari.components import ViewerModel
+from napari.layers import Image
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, colour_choice
+from napari_gestalt.widgets.base.grid import Area
+from napari_gestalt.widgets.base.inputs import Pixels
+from napari_gestalt.widgets.base.review import Findings, Review
+from napari_gestalt.widgets.base.segmentation import findings_of, without_cut_objects
+from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.tool import Tool, lacks_image
+from napari_gestalt.workflows.segment import segment
+
+
+class SegmentWidget(Tool):
+    """`segment` on an Image layer."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.image = LayerChoice(self.viewer, Image, label="Image", tooltip="The image to search.")
+        self.model = ModelChoice()
+        self.area = area_choice()
+        self.overlaps = CheckBox(
+            text="Objects may cross each other",
+            tooltip="For worms and fibres. The outlines then show each object whole.",
+        )
+        self.diameter = SpinBox(
+            max=10_000, label="Diameter", tooltip="A typical object's width, in pixels."
+        )
+        self.diameter.native.setSpecialValueText("find it")
+        self.diameter.native.setSuffix(" px")
+        self.colour = colour_choice()
+        self.review = Review(self, tour="Least confident")
+        self.lay_out(
+            "Find and measure the objects in an image.",
+            "Segment",
+            [self.image, self.model, self.area, self.overlaps],
+            advanced=[self.diameter, self.colour],
+            results=[self.review],
+        )
+
+    def obstacle(self) -> str:
+        return lacks_image(self.image.value)
+
+    def launch(self) -> None:
+        image, choice = Pixels(self.viewer, self.image.value), self.model.chosen
+        area, colour = self.area.value, self.colour.value
+        diameter, overlaps = self.diameter.value or None, self.overlaps.value
+        visible = image.grid.limited(self.viewer, area)
+
+        def work(progress: Progress) -> Findings:
+            model = resolve(choice)
+            grid = visible.grown(model.reach) if area is Area.VISIBLE else visible
+            planes = image.grey(grid, colour, progress)
+            result = segment(planes, model, diameter=diameter, overlaps=overlaps, progress=progress)
+            result = without_cut_objects(result, grid)
+            found = findings_of(image.name, grid, result, "objects", progress)
+            found.add_outlines()
+            return found
+
+        self.start(work, self.review.present)

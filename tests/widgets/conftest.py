@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from scipy import ndimage
+from skimage import draw
+
+from napari_gestalt.widgets.base.shelf import shelf
+
+PATIENCE_MS = 180_000
+
+
+@pytest.fixture(autouse=True)
+def empty_shelf():
+    yield
+    shelf.clear()
+
+
+@pytest.fixture
+def viewer(qapp):
+    """A viewer without a window or OpenGL."""
+    return ViewerModel()
+
+
+@pytest.fixture
+def open_widget(viewer, qtbot):
+    def make(kind, **values):
+        widget = kind(viewer)
+        qtbot.addWidget(widget.native)
+        for name, value in values.items():
+            getattr(widget, name).value = value
+        return widget
+
+    return make
+
+
+@pytest.fixture
+def click(qtbot):
+    """Press a button (Run by default), wait for the widget, and return its message."""
+
+    def press(widget, button=None, fails=False):
+        button = button or widget.run_button
+        assert button.native.isEnabled(), widget.reason.value
+        button.native.click()
+        qtbot.waitUntil(lambda: widget.job is None, timeout=PATIENCE_MS)
+        assert bool(widget.status.native.styleSheet()) == fails, widget.status.value
+        assert "Unexpected" not in widget.status.value
+        return widget.status.value
+
+    return press
+
+
+@pytest.fixture
+def discs():
+    """An image of twelve bright discs, and their labels."""
+    labels = np.zeros((120, 160), np.uint16)
+    for index, (row, column) in enumerate(np.ndindex(3, 4)):
+        labels[draw.ellipse(20 + 40 * row, 20 + 40 * column, 10 + row, 13 - column)] = index + 1
+    noise = np.random.default_rng(0).normal(0, 3, labels.shape)
+    return (20 + 120 * ndimage.gaussian_filter(1.0 * (labels > 0), 1) + noise), labels
+
+
+@pytest.fixture
+def tilted():
+    """Every kind of transform at once."""
+    return {
+        "scale": (0.5, 0.25),
+        "translate": (30, -7),
+        "rotate": 25,
+        "shear": (0.2,),
+        "affine": np.array([[1, 0.1, 4], [-0.3, 2, 9], [0, 0, 1]]),
+        "units": ("um", "um"),
+    }

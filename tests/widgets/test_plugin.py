@@ -1,0 +1,103 @@
+"""The manifest, the File menu, and the widgets in a real viewer."""
+
+import napari
+import npe2
+import numpy as np
+import pytest
+import tifffile
+from qtpy.QtCore import QCoreApplication, QEvent
+
+from napari_gestalt.contours import to_labels
+from napari_gestalt.io import read_outlines, write_image
+from napari_gestalt.widgets.base.job import Cancelled
+from napari_gestalt.widgets.base.shelf import shelf
+from napari_gestalt.widgets.contours import ContoursWidget
+
+PLUGIN = "napari-gestalt"
+MANIFEST = npe2.PluginManifest.from_distribution(PLUGIN)
+
+
+@pytest.fixture
+def plugins(npe2pm):
+    npe2pm.register(MANIFEST.model_copy(deep=True))
+    npe2pm.register(npe2.PluginManifest.from_distribution("napari"))
+
+
+def test_every_command_imports_and_every_widget_is_in_a_layers_menu():
+    MANIFEST.validate_imports()
+    menus = MANIFEST.contributions.menus
+    assert all(name.startswith("napari/layers/") for name in menus)
+    listed = [item.command for items in menus.values() for item in items]
+    assert sorted(listed) == sorted(widget.command for widget in MANIFEST.contributions.widgets)
+
+
+@pytest.mark.parametrize("key", [sample.key for sample in MANIFEST.contributions.sample_data])
+def test_samples_open(viewer, plugins, key):
+    image, *labels = viewer.open_sample(PLUGIN, key)
+    assert np.ptp(image.data) > 100
+    assert all(layer.data.shape == image.data.shape for layer in labels)
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "RoiSet.zip", "a_cp_outlines.txt"])
+def test_outlines_are_saved_and_opened(viewer, plugins, discs, tmp_path, name):
+    path, again = tmp_path / name, tmp_path / f"again {name}"
+    viewer.add_labels(discs[1]).save(str(path), plugin=PLUGIN)
+    (shapes,) = viewer.open(path, plugin=PLUGIN)
+    shapes.add_lines([[0, 0], [5, 5]])
+    shapes.save(str(again), plugin=PLUGIN)
+    labels = to_labels(read_outlines(again).outlines, discs[1].shape)
+    np.testing.assert_array_equal(labels, discs[1])
+
+
+def test_opened_outlines_lie_on_the_image(
+    viewer, plugins, open_widget, click, discs, tmp_path, monkeypatch
+):
+    stack = np.stack([discs[1] * 0, discs[1]])
+    viewer.add_labels(stack).save(str(tmp_path / "a.geojson"), plugin=PLUGIN)
+    viewer.add_image(stack, scale=(2, 0.3, 0.3))
+    monkeypatch.setattr(napari, "current_viewer", lambda: viewer)
+    (shapes,) = viewer.open(tmp_path / "a.geojson", plugin=PLUGIN)
+    click(open_widget(ContoursWidget, objects=shapes))
+    np.testing.assert_array_equal(viewer.layers[-1].data, stack)
+
+
+def test_images_open_with_their_pixel_size_and_channels(viewer, plugins, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 99, (5, 2, 16, 20), np.uint16)
+    metadata = {"axes": "TCYX", "unit": "um"}
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, resolution=(4, 2), metadata=metadata)
+    _, second = viewer.open(tmp_path / "a.tif", plugin=PLUGIN)
+    np.testing.assert_array_equal(second.data, pixels[:, 1])
+    assert tuple(second.scale) == (1, 0.5, 0.25) and second.units[-1] == "micrometer"
+
+    write_image(tmp_path / "b.zarr", pixels[0, 0], (0.2, 0.2))
+    (layer,) = viewer.open(tmp_path / "b.zarr", plugin=PLUGIN)
+    assert tuple(layer.scale) == (0.2, 0.2)
+
+
+def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click):
+    viewer = make_napari_viewer(block_plugin_discovery=False)
+    viewer.open_sample(PLUGIN, "nuclei")
+    widgets = {
+        entry.command.split(".")[1]: viewer.window.add_plugin_dock_widget(
+            PLUGIN, entry.display_name
+        )[1]
+        for entry in MANIFEST.contributions.widgets
+    }
+    assert int(click(widgets["segment"]).split()[1]) in range(100, 150)
+    click(widgets["segment"], widgets["segment"].review.forth)
+    click(widgets["segment"], widgets["segment"].review.table_button)
+    assert any("table" in name for name in viewer.window.dock_widgets)
+    click(widgets["audit"])
+    click(widgets["sample"])
+    assert viewer.window._qt_viewer.console.shell.user_ns["gestalt_models"] is shelf
+
+
+def test_closing_the_viewer_mid_run_is_harmless(make_napari_viewer):
+    viewer = make_napari_viewer(block_plugin_discovery=False)
+    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Sample shapes")
+    widget.number.value = 100_000
+    widget.run()
+    job = widget.job
+    viewer.close()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert isinstance(job.result.exception(120), Cancelled)
