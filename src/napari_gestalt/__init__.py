@@ -25,6 +25,7 @@ _HOMES = {
     "write_image": "io",
     "write_outlines": "io",
     "write_table": "io",
+    "segment_large": "workflows.tiles",
     "measure": "workflows.measure",
     "load_sample": "io.samples",
     "Model": "workflows.model",

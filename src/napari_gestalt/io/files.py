@@ -5,6 +5,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 from napari_gestalt.errors import InputError
@@ -19,7 +20,14 @@ MAX_TEXT_BYTES = 2**30
 
 
 def stem(path: Path) -> str:
-    """The name without its suffix, where `.ome.tif` and `.ome.zarr` count as one."""
+    """The name without its suffix, where `.ome.tif` and `.ome.zarr` count as one.
+
+    An image inside a Zarr store is named by its way there: plate.zarr/A/1/0 is plate_A_1_0.
+    """
+    for store in path.parents:
+        if store.suffix.lower() == ".zarr":
+            inner = takewhile(lambda part: part != "labels", path.relative_to(store).parts)
+            return "_".join([stem(store), *inner])
     return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
 
 

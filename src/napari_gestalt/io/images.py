@@ -48,9 +48,17 @@ def read_image(path: PathLike, channel: int | None = None) -> Picture:
     channel
         Which channel or colour to keep, from 0. A file with several channels needs it.
     """
+    stored = read_stored(path)
+    with reading(Path(path), "an image"):
+        return arrange(*stored, channel)
+
+
+def read_stored(path: PathLike) -> tuple[Any, str, Spacing | None]:
+    """An image in the file's own order: its pixels, a letter per axis, and the spacing."""
     path = Path(path)
     with reading(path, "an image"):
-        return arrange(*_format(path).read(path, False), channel)
+        pixels, axes, spacing = _format(path).read(path, False)
+    return pixels, axes, spacing
 
 
 def read_labels(path: PathLike) -> Picture:

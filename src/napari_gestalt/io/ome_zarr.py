@@ -8,7 +8,7 @@ import zarr
 
 from napari_gestalt.contours.labels import is_colour
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK
+from napari_gestalt.io.files import MARK, reading
 from napari_gestalt.io.picture import Picture, Spacing, as_dask, deferred, in_micrometres
 
 CHUNK = 1024
@@ -27,7 +27,7 @@ def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
     if labels and "labels" in node:
         return read(_only(path / "labels", _metadata(node["labels"])["labels"]), labels)
     if "plate" in metadata:
-        raise InputError("this is a plate. Name its fields, as in plate.zarr/*/*/*.")
+        raise InputError("this is a plate. Name one of its fields, such as plate.zarr/A/1/0.")
     if "multiscales" not in metadata:
         return read(_only(path, sorted(set(node.keys()) - {"OME"})), labels)
     pyramid = metadata["multiscales"][0]
@@ -42,6 +42,19 @@ def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
         names = names[:-2] + "YX"
     sides = ((scale[index], axes[index].get("unit")) for index in map(names.index, "YX"))
     return deferred(node[finest["path"]]), names, in_micrometres(*sides)
+
+
+def fields(path: Path) -> list[Path]:
+    """The fields of a plate's wells, or the store itself if it is not a plate."""
+    with reading(path, "an image"):
+        plate: Any = zarr.open(path, mode="r")
+        if "plate" not in _metadata(plate):
+            return [path]
+        return [
+            path / well["path"] / field["path"]
+            for well in _metadata(plate)["plate"]["wells"]
+            for field in _metadata(plate[well["path"]])["well"]["images"]
+        ]
 
 
 def _metadata(node: Any) -> Any:

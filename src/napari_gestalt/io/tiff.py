@@ -23,8 +23,7 @@ PRINTER_PIXEL = 20.0
 """In micrometres. A plain TIFF with larger pixels gives a default for printing, such as 72 dpi."""
 
 TILE = 512
-BAND = 8 * TILE
-"""The most rows of a lazy array that are held at a time while it is written."""
+_FILTERS = threading.Lock()
 
 
 def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
@@ -74,9 +73,6 @@ def _strictly() -> Iterator[None]:
             logger.filters = [other for other in logger.filters if other is not note]
     if faults:
         raise ValueError(faults[0])
-
-
-_FILTERS = threading.Lock()
 
 
 def _check_complete(page: Any, size: int) -> None:
@@ -165,8 +161,7 @@ def write(path: Path, picture: Picture, record: str) -> None:
 
 def _tiles(pixels: Any) -> Iterator[Any]:
     height, width = pixels.shape[-2:]
-    rows = min(BAND, max(1, EAGER_PIXELS // width // TILE) * TILE)
-    rows = min(rows, -(-pixels.chunksize[-2] // TILE) * TILE)
+    rows = TILE * max(1, min(pixels.chunksize[-2], EAGER_PIXELS // width) // TILE)
     for plane in [pixels] if pixels.ndim == 2 else pixels:
         for start in range(0, height, rows):
             band = plane[start : start + rows].compute(scheduler="threads")

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from napari_gestalt.contours import Outline, from_rings, mark_cut
+from napari_gestalt.contours import Outline, Points, from_rings, mark_cut
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike, atomic, reading
@@ -27,10 +27,21 @@ OUTLINE_FORMATS = {
 
 @dataclass(frozen=True, eq=False)
 class OutlineFile:
-    """A drawing per image, and how many items were skipped because they are not areas."""
+    """What an outline file holds.
+
+    Attributes
+    ----------
+    drawings
+        The outlines of each image; most files have one image.
+    skipped
+        How many items are not areas.
+    lines
+        The open paths among those, which `complete` can close.
+    """
 
     drawings: list[Drawing]
     skipped: int
+    lines: list[Points]
 
     @property
     def outlines(self) -> list[Outline]:
@@ -59,7 +70,8 @@ def read_outlines(path: PathLike) -> OutlineFile:
             by_file[item.file or path.name].append(item)
         drawings = [_drawing(file, items) for file, items in by_file.items()]
     skipped = sum(map(len, by_file.values())) - sum(len(d.outlines) for d in drawings)
-    return OutlineFile(drawings or [Drawing([], path.name)], skipped)
+    lines = [item.line for items in by_file.values() for item in items if item.line is not None]
+    return OutlineFile(drawings or [Drawing([], path.name)], skipped, lines)
 
 
 def _drawing(file: str, items: list[Item]) -> Drawing:

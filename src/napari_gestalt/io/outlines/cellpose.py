@@ -1,5 +1,6 @@
 """Cellpose's outline text: a line of x,y,x,y,... through each object's outermost pixels."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,9 +21,9 @@ SIGNATURE = b" \n"
 def read(path: Path) -> Iterator[Item]:
     """One item per line that is not empty."""
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if cells := line.translate(str.maketrans(',;"', "   ")).split():
+        if cells := line.replace('"', "").strip(",; \t"):
             try:
-                points = np.array(cells, float).reshape(-1, 2)[:, ::-1]
+                points = np.array(re.split(r" *[,;\t] *| +", cells), float).reshape(-1, 2)[:, ::-1]
             except ValueError as error:
                 raise InputError(
                     f"line {number} is not pairs of numbers, x,y,x,y,...: {line[:40]!r}."

@@ -40,3 +40,4 @@ class Item:
     file: str = ""
     cut: bool = False
     shape: tuple[int, ...] | None = None
+    line: Points | None = None

@@ -43,6 +43,7 @@ def _items(node: Any) -> Iterator[Item]:
             file=str(known.get("file") or ""),
             cut=known.get("cut") is True,
             shape=tuple(map(int, known.get("image_shape", ()))) or None,
+            line=_points(geometry["coordinates"]) if geometry.get("type") == "LineString" else None,
         )
         yield from _items(known.get("childObjects", []))
 
@@ -56,7 +57,11 @@ def _rings(geometry: dict[str, Any]) -> list[Points]:
     if kind not in ("Polygon", "MultiPolygon"):
         raise InputError(f"{kind!r} is not a GeoJSON geometry.")
     polygons = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
-    return [np.array(ring, float)[:, 1::-1] - 0.5 for rings in polygons for ring in rings if ring]
+    return [_points(ring) for rings in polygons for ring in rings if ring]
+
+
+def _points(positions: list[list[float]]) -> Points:
+    return np.array(positions, float)[:, 1::-1] - 0.5
 
 
 def write(path: Path, drawings: Sequence[Drawing], suffix: str) -> None:

@@ -47,6 +47,7 @@ def _item(data: bytes) -> Item:
     roi = ImagejRoi.frombytes(data)
     known = roi.properties
     hyperstack = roi.c_position or roi.z_position or roi.t_position
+    is_path = roi.roitype in (ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
     return Item(
         [np.asarray(ring, float)[:, ::-1] - 0.5 for ring in _rings(roi) if len(ring)],
         known.get("label", roi.name),
@@ -54,6 +55,8 @@ def _item(data: bytes) -> Item:
         depth=max(roi.z_position - 1, 0),
         file=unquote(str(known.get("file", ""))),
         cut=known.get("cut") is True,
+        # ImageJ draws lines, unlike areas, through the centres of pixels.
+        line=np.asarray(roi.coordinates(), float)[:, ::-1] if is_path else None,
     )
 
 

@@ -44,7 +44,8 @@ def read(path: Path) -> Iterator[Item]:
         time, depth = [*plane[0].tolist(), 0, 0][:2]
         rings = shape_rings(vertices[:, -2:], kind) if (plane == plane[0]).all() else []
         file = re.sub(r"^'(?=\s*[-=+@])", "", cells.get("file", ""))
-        yield Item(rings, cells.get("label"), time, depth, file)
+        open_path = vertices[:, -2:] if kind == "path" else None
+        yield Item(rings, cells.get("label"), time, depth, file, line=open_path)
 
 
 def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:

@@ -1,0 +1,76 @@
+"""What `demo.py` and `check.py` set up. This needs nothing but the standard library."""
+
+import ctypes.util
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+LIBRARIES = {
+    "GL": "libgl1",
+    "EGL": "libegl1",
+    "GLX_mesa": "libglx-mesa0 libgl1-mesa-dri",
+    "dbus-1": "libdbus-1-3",
+    "fontconfig": "libfontconfig1",
+    "glib-2.0": "libglib2.0-0",
+    "xkbcommon-x11": "libxkbcommon-x11-0",
+    "xcb-cursor": "libxcb-cursor0",
+    "xcb-icccm": "libxcb-icccm4",
+    "xcb-image": "libxcb-image0",
+    "xcb-keysyms": "libxcb-keysyms1",
+    "xcb-randr": "libxcb-randr0",
+    "xcb-render-util": "libxcb-render-util0",
+    "xcb-shape": "libxcb-shape0",
+    "xcb-xinerama": "libxcb-xinerama0",
+}
+"""What Qt and OpenGL load on Linux, and the Debian packages that have it."""
+
+
+def run(*command, **variables):
+    """Run a command in the checkout, and stop with its status if it fails."""
+    command = [str(part) for part in command]
+    print("+", *command, flush=True)
+    if status := subprocess.call(command, cwd=ROOT, env=os.environ | variables):
+        sys.exit(status)
+
+
+def install(extra):
+    """Make `.venv` if it is missing, and install the checkout in it with one of its extras."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(
+            f"napari-gestalt needs Python 3.11 or later, and this is {sys.version.split()[0]}."
+        )
+    if not PYTHON.exists() or _lacks("uv"):
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
+    run(PYTHON, "-m", "uv", "pip", "install", "--quiet", "--python", PYTHON, "-e", f".[{extra}]")
+
+
+def _lacks(module):
+    return subprocess.run([PYTHON, "-c", f"import {module}"], capture_output=True).returncode != 0
+
+
+def has_display():
+    """Whether a window can open."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def install_graphics(programs):
+    """On Linux, get the missing libraries, and the packages of any missing `programs`."""
+    if sys.platform != "linux":
+        return
+    missing = [names for name, names in LIBRARIES.items() if not ctypes.util.find_library(name)]
+    missing += [package for name, package in programs.items() if not shutil.which(name)]
+    packages = " ".join(missing).split()
+    if packages and shutil.which("apt-get"):
+        apt = [*["sudo"] * (os.geteuid() != 0), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+        run(*apt, "update", "-qq")
+        run(*apt, "install", "-qq", "--yes", "--no-install-recommends", *packages)
+    elif packages:
+        print("If Qt does not start, install your system's equivalents of:", *packages)

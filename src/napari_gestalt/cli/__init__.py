@@ -1,0 +1,24 @@
+"""The `napari-gestalt` command. Nothing heavy is imported until the arguments are parsed."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from napari_gestalt.cli.parser import build_parser
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 if every file went well, 1 if not, and 2 for bad usage."""
+    options = build_parser().parse_args(argv)
+    try:
+        from napari_gestalt.cli.batch import Batch
+
+        batch = Batch(options)
+        with batch.guarded():
+            getattr(import_module(f"{__name__}.{options.module}"), options.command)(options, batch)
+    except KeyboardInterrupt:
+        print("Interrupted. What was finished is saved, and a rerun resumes.", file=sys.stderr)
+        return INTERRUPTED
+    return int(batch.failures > 0)

@@ -1,0 +1,181 @@
+"""The commands, their options and their help."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+from napari_gestalt import __version__
+
+IMAGES = "files or folders: TIFF, PNG, JPEG or OME-Zarr (a plate too)"
+LABELS = "files or folders: label images, masks, or outline files (.geojson .roi .zip .txt .csv)"
+OUTLINES = (
+    "the suffix picks the format: .geojson (QuPath), .zip or .roi (ImageJ), .csv (napari shapes), "
+    ".txt (Cellpose)"
+)
+MODEL = "a file from `learn`, or a built-in model's name"
+
+
+def _number(kind: Callable[[str], Any], lowest: int) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not lowest <= (value := kind(text)) < math.inf:
+            raise ArgumentTypeError(f"must be {lowest} or more, not {text}")
+        return value
+
+    return number
+
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--model": {"help": f"{MODEL} (default: the built-in one for fluorescent nuclei)"},
+    "--images": {"type": Path, "metavar": "DIR", "help": "the images, paired with LABELS by stem"},
+    "--valid": {"type": Path, "metavar": "DIR", "help": "masks of where labelling is complete"},
+    "--partial": {"action": "store_true", "help": "only some of the objects are labelled"},
+    "--features": {"nargs": "+", "metavar": "NAME", "help": "the prior's (default: by pursuit)"},
+    "--nodes": {"type": _number(int, 3), "metavar": "N", "help": "per outline (default: by size)"},
+    "--seed": {"type": _number(int, 0), "default": 0, "metavar": "S", "help": "(default: 0)"},
+    "-n": {"type": _number(int, 1), "default": 100, "help": "how many shapes (default: 100)"},
+    "--samples": {
+        "type": _number(int, 0),
+        "default": 0,
+        "metavar": "N",
+        "help": "also write N other likely completions of each line",
+    },
+    "--channel": {"type": _number(int, 0), "metavar": "C", "help": "the images' channel, from 0"},
+    "--diameter": {
+        "type": _number(float, 1),
+        "metavar": "PX",
+        "help": "the objects' typical size in pixels (default: found from each image)",
+    },
+    "--overlaps": {
+        "action": "store_true",
+        "help": "let objects overlap: <stem>.tif of a 2D image is then a stack of whole masks",
+    },
+    "--shape": {
+        "type": _number(int, 1),
+        "nargs": 2,
+        "metavar": ("H", "W"),
+        "help": "the image's size, for outline files that do not give it",
+    },
+    "--measure": {"type": Path, "metavar": "FILE.csv", "help": "also write sizes and shapes"},
+    "--outlines": {"action": "store_true", "help": "also write <stem>.geojson"},
+    "--table": {"action": "store_true", "help": "also write <stem>.csv, a row per object"},
+    "--field": {"action": "store_true", "help": "also write the diffusion to fields/<stem>.tif"},
+    "--overlay": {"action": "store_true", "help": "also write the picture overlays/<stem>.png"},
+    "--zarr": {"action": "store_true", "help": "write the labels as <stem>.zarr (OME-Zarr)"},
+    "--tile": {
+        "type": _number(int, 64),
+        "metavar": "PX",
+        "help": "work in tiles of this side (default: only for large images and long series)",
+    },
+    "--scheduler": {
+        "metavar": "ADDRESS",
+        "help": "run the tiles on this dask.distributed cluster, or on `threads` or `processes`",
+    },
+    "--hint": {
+        "nargs": 3,
+        "action": "append",
+        "default": [],
+        "metavar": ("ROW", "COLUMN", "figure|ground"),
+        "help": "fix a point as figure or ground; may be repeated",
+    },
+    "--jobs": {"type": _number(int, 1), "metavar": "N", "help": "files at once (default: cores)"},
+    "--quiet": {"action": "store_true", "help": "print errors only"},
+    "--debug": {"action": "store_true", "help": "print a traceback with each error"},
+}
+EXTRAS = "--table --field --overlay --zarr"
+
+
+def build_parser() -> ArgumentParser:
+    """The parser, whose result names the `command` and the `module` that holds it."""
+    parser = ArgumentParser(
+        prog="napari-gestalt",
+        description="Learn shapes, segment images and find illusory figures with Gestalt laws.",
+        epilog="`napari-gestalt COMMAND --help` gives a command's options and an example.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def add(
+        example: str, about: str, inputs: tuple[str, str], output: tuple[str, str], options: str
+    ) -> None:
+        command = commands.add_parser(
+            example.split()[0],
+            help=about[0].lower() + about.partition(".")[0][1:],
+            description=fill(about, 79),
+            epilog=f"example:\n  napari-gestalt {example}",
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        command.set_defaults(module="to_folder" if output[0] == "DIR" else "to_file")
+        if inputs[0] == "MODEL":
+            command.add_argument("model", metavar="MODEL", help=inputs[1])
+        else:
+            command.add_argument("inputs", nargs="+", type=Path, metavar=inputs[0], help=inputs[1])
+        command.add_argument(
+            "-o", "--output", type=Path, required=True, metavar=output[0], help=output[1]
+        )
+        for name in [*options.split(), "--quiet", "--debug"]:
+            command.add_argument(name, **OPTIONS[name])
+
+    folder = "DIR", "gets <stem>.tif, the labels; a rerun skips the files that are up to date"
+    add(
+        "segment images --model cells.json -o out --table --overlay",
+        "Find the objects in images. Stacks go plane by plane, and large images in tiles.",
+        ("IMAGES", IMAGES),
+        folder,
+        f"--model --diameter --channel --overlaps --outlines {EXTRAS} --tile --scheduler --jobs",
+    )
+    add(
+        "learn labels --images images -o cells.json",
+        "Learn a model from labelled objects. It holds their shapes and sizes and, given images, "
+        "how they look. A label stack paired with a 2D image holds overlapping objects.",
+        ("LABELS", LABELS),
+        ("MODEL.json", "the model file"),
+        "--images --valid --partial --channel --features --nodes --seed --jobs",
+    )
+    add(
+        "sample cells.json -n 100 -o shapes.geojson",
+        "Draw new shapes from a model. They are sized like its examples and laid out on a grid.",
+        ("MODEL", MODEL),
+        ("OUT", f"{OUTLINES}, .tif (labels)"),
+        "-n --seed",
+    )
+    add(
+        "contours labels -o outlines.geojson --measure sizes.csv",
+        "Trace the outlines of labels, or convert outline files. Items that are not areas are "
+        "skipped and counted.",
+        ("LABELS", LABELS),
+        ("OUT", f"{OUTLINES}, .tif (labels)"),
+        "--measure --shape --jobs",
+    )
+    add(
+        "split masks --model cells.json -o out",
+        "Separate the clumps in masks or labels. No pixel is lost; other objects keep their ids.",
+        ("LABELS", LABELS),
+        folder,
+        f"--model --images --channel --overlaps --shape --outlines {EXTRAS} --jobs",
+    )
+    add(
+        "audit masks --images images -o odd.csv",
+        "Rank any segmenter's objects by how likely they are to be wrong. The oddest come first.",
+        ("LABELS", LABELS),
+        ("OUT.csv", "the table: file, label, oddness and reason"),
+        "--model --images --channel --shape --jobs",
+    )
+    add(
+        "figure kanizsa.png -o out --overlay",
+        "Find the surfaces in drawings, illusory ones included. <stem>.geojson has each whole "
+        "surface, with its depth (0 is nearest) and the illusory fraction of its outline.",
+        ("IMAGES", IMAGES),
+        folder,
+        f"--hint --channel {EXTRAS} --jobs",
+    )
+    add(
+        "complete arcs.geojson --model cells.json -o closed.geojson",
+        "Close open outlines with a model's shape prior.",
+        ("LINES", "files or folders with open paths (.geojson .roi .zip .csv)"),
+        ("OUT", OUTLINES),
+        "--model --samples --seed --jobs",
+    )
+    return parser

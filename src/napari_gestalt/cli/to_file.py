@@ -1,0 +1,192 @@
+"""The commands that write one file: contours, learn, sample, audit and complete."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import napari_gestalt as ng
+from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.inputs import (
+    Partners,
+    Source,
+    check_shapes,
+    find_files,
+    find_labels,
+    fitted,
+    load_labels,
+    outline_files,
+    painted,
+)
+from napari_gestalt.cli.outputs import Guard, measured
+from napari_gestalt.compute import Progress
+from napari_gestalt.contours import as_labels
+from napari_gestalt.errors import InputError
+from napari_gestalt.io import (
+    Drawing,
+    read_image,
+    read_labels,
+    read_outlines,
+    write_image,
+    write_outlines,
+    write_table,
+)
+from napari_gestalt.io.images import WRITTEN
+from napari_gestalt.io.outlines import OUTLINE_FORMATS
+from napari_gestalt.workflows.planes import as_image, join_tables
+from napari_gestalt.workflows.result import Table
+
+SUFFIXES = {
+    "outlines": (*OUTLINE_FORMATS, *WRITTEN),
+    "model": (".json",),
+    "table": (".csv",),
+    "audit": (".csv",),
+}
+
+
+def contours(options: Namespace, batch: Batch) -> None:
+    """Trace labels, or convert outline files."""
+    sources = find_labels(options.inputs, batch)
+    inputs = [source.path for source in sources]
+    _check_target(options.output, "outlines", inputs)
+    if options.measure:
+        _check_target(options.measure, "table", inputs)
+        if options.measure.resolve() == options.output.resolve():
+            raise InputError("--measure and -o must name different files.")
+
+    def trace(source: Source, progress: Progress) -> tuple[Drawing, Any]:
+        if source.drawing is not None:
+            return fitted(source.drawing, options.shape), None
+        labels = read_labels(source.path)
+        outlines = ng.extract_contours(labels.pixels, progress=progress)
+        return Drawing(outlines, source.name, labels.shape), labels.spacing
+
+    if not (traced := batch.map(trace, sources)):
+        return
+    drawings = [drawing for drawing, _ in traced]
+    if len({drawing.file for drawing in drawings}) < len(drawings):
+        raise InputError(
+            "Two inputs have the same name, so their outlines would mix. Run each alone."
+        )
+    _save(options.output, drawings, batch, traced[0][1])
+    if options.measure:
+        stacked = any(outline.frame for drawing in drawings for outline in drawing.outlines)
+        tables = [measured(drawing.outlines, spacing, stacked, {}) for drawing, spacing in traced]
+        write_table(options.measure, join_tables(tables, "file", [d.file for d in drawings]))
+
+
+def learn(options: Namespace, batch: Batch) -> None:
+    """Learn a model."""
+    sources = find_labels(options.inputs, batch)
+    images, masks = Partners(options.images, sources), Partners(options.valid, sources)
+    _check_target(options.output, "model", [source.path for source in sources])
+
+    def example(source: Source, progress: Progress) -> tuple[Any, Any, Any]:
+        paths = images.of(source), masks.of(source)
+        image = paths[0] and read_image(paths[0], options.channel)
+        valid = paths[1] and read_labels(paths[1])
+        if source.drawing is None:
+            picture = read_labels(source.path)
+            labels, shape = as_labels(picture.pixels), picture.shape
+        else:
+            shape = image.shape if image else valid.shape if valid else None
+            labels = fitted(source.drawing, shape).outlines
+        for other, path in zip((image, valid), paths, strict=True):
+            if other:
+                check_shapes(shape, other, path)
+        return labels, image and as_image(image.pixels), valid and valid.pixels > 0
+
+    if not (examples := batch.map(example, sources)):
+        return
+    labels, pixels, valid = map(list, zip(*examples, strict=True))
+    settings = {name: getattr(options, name) for name in ("features", "nodes", "partial", "seed")}
+    with batch.bar() as progress:
+        given = options.images and pixels, options.valid and valid
+        model = ng.learn(labels, *given, progress=progress, **settings)
+    model.save(options.output)
+    batch.note(str(model.prior.report))
+    batch.note(f"A model from {counted(len(examples), 'file')} is in {options.output}.")
+
+
+def sample(options: Namespace, batch: Batch) -> None:
+    """Draw new shapes."""
+    _check_target(options.output, "outlines", [Path(options.model)])
+    with batch.bar() as progress:
+        outlines = ng.load(options.model).sample(options.n, seed=options.seed, progress=progress)
+    _save(options.output, [Drawing(outlines, Path(options.model).name)], batch)
+
+
+def audit(options: Namespace, batch: Batch) -> None:
+    """Rank objects by oddness."""
+    model = options.model and ng.load(options.model)
+    sources = find_labels(options.inputs, batch)
+    images = Partners(options.images, sources)
+    _check_target(options.output, "audit", [source.path for source in sources])
+
+    def rank(source: Source, progress: Progress) -> tuple[Source, Table]:
+        path = images.of(source)
+        image = path and read_image(path, options.channel)
+        labels = load_labels(source, image.shape if image else options.shape, batch)
+        if image:
+            check_shapes(labels.shape, image, path)
+        return source, ng.audit(labels.pixels, model, image and image.pixels, progress=progress)
+
+    if not (ranked := batch.map(rank, sources)):
+        return
+    names = [source.name for source, _ in ranked]
+    if len(set(names)) < len(names):
+        names = [str(source.path.with_name(source.name)) for source, _ in ranked]
+    table = join_tables([table for _, table in ranked], "file", names)
+    order = np.argsort(-table["oddness"], kind="stable")
+    columns = dict.fromkeys(["file", "frame", "label", "oddness", "reason", *table])
+    write_table(options.output, {name: table[name][order] for name in columns if name in table})
+    batch.note(f"{counted(len(order), 'object')} in {options.output}, the oddest first.")
+
+
+def complete(options: Namespace, batch: Batch) -> None:
+    """Close open outlines."""
+    model = options.model and ng.load(options.model)
+    paths = find_files(options.inputs, batch, outline_files, "outline files")
+    _check_target(options.output, "outlines", paths)
+
+    def close(path: Path, progress: Progress) -> Drawing:
+        if not (lines := read_outlines(path).lines):
+            raise InputError("it holds no open path to complete.")
+        outlines, rows = [], []
+        for index, line in enumerate(lines):
+            progress(index / len(lines), "Completing")
+            closed = ng.complete(line, model, samples=options.samples, seed=options.seed)
+            outlines += closed
+            rows += [(index + 1, rank) for rank in range(len(closed))]
+        numbered = [replace(outline, label=label) for label, outline in enumerate(outlines, 1)]
+        columns = dict(zip(("line", "rank"), np.array(rows).T, strict=True))
+        return Drawing(numbered, path.name, None, columns)
+
+    if drawings := batch.map(close, paths):
+        _save(options.output, drawings, batch)
+
+
+def _check_target(path: Path, kind: str, inputs: Sequence[Path]) -> None:
+    """Refuse a wrong target before any work is done."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES[kind]:
+        raise InputError(f"{path}: the output's name must end in {', '.join(SUFFIXES[kind])}.")
+    Guard(inputs).check(path, "image" if suffix in WRITTEN else kind)
+
+
+def _save(path: Path, drawings: list[Drawing], batch: Batch, spacing: Any = None) -> None:
+    outlines = [outline for drawing in drawings for outline in drawing.outlines]
+    if path.suffix.lower() not in WRITTEN:
+        write_outlines(path, drawings)
+    elif len(drawings) == 1:
+        write_image(path, replace(painted(drawings[0], batch), spacing=spacing))
+    else:
+        raise InputError(f"{path} can hold the labels of one image, not of {len(drawings)}.")
+    if path.suffix.lower() == ".txt" and (lossy := sum(len(o.rings) > 1 for o in outlines)):
+        batch.note(
+            f"Cellpose text left out the holes and smaller pieces of {counted(lossy, 'object')}."
+        )
+    batch.note(f"{counted(len(outlines), 'outline')} in {path}.")
