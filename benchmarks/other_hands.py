@@ -136,6 +136,34 @@ def skimage_notched_squares(rng):
     return image + rng.normal(0, rng.choice([0, 0.1]), image.shape), [square]
 
 
+def pil_grid_crowd(rng):
+    """A square among 100 pac-men that stand on the same grid as its own."""
+    image, radius = Image.new("L", (1920, 950), 255), rng.uniform(20, 52)
+    row, column = rng.integers(6), rng.integers(14)
+    aligned = {(0, 0): 45, (0, 1): 135, (1, 1): 225, (1, 0): 315}
+    for r, c in np.ndindex(7, 15):
+        x, y, mouth = 64 + 128 * c, 90 + 128 * r, aligned.get((r - row, c - column))
+        mouth = mouth or rng.uniform(0, 360)
+        box = x - radius, y - radius, x + radius, y + radius
+        ImageDraw.Draw(image).pieslice(box, mouth + 45, mouth - 45, 0)
+    square = np.zeros((950, 1920), bool)
+    square[90 + 128 * row :, 64 + 128 * column :][:128, :128] = True
+    return np.array(image), [square]
+
+
+def pil_ehrenstein_lattice(rng):
+    """Several Ehrenstein figures side by side."""
+    size, count = _size(rng) + 400, int(rng.choice([8, 12, 16, 24]))
+    image, masks = Image.new("L", (size, size), 255), []
+    inner, outer = size * rng.uniform(0.08, 0.13), size * rng.uniform(0.18, 0.24)
+    for centre in _ring(size, size / np.sqrt(8), 4, np.pi / 4):
+        phase = rng.choice([0, rng.uniform(0, 7)])
+        for pair in np.stack([centre + _ring(0, r, count, phase) for r in (inner, outer)], 1):
+            ImageDraw.Draw(image).line(pair.ravel().tolist(), 0, 3)
+        masks.append(_disc(size, centre - 0.5, inner))
+    return np.array(image), masks
+
+
 def _region(rng, size):
     if rng.random() < 0.5:
         return _disc(size, [size / 2] * 2, size * rng.uniform(0.22, 0.35))
@@ -171,7 +199,9 @@ def numpy_crossed_grating(rng):
 
 MAKERS = [
     pil_pieslices,
+    pil_grid_crowd,
     pil_ehrenstein,
+    pil_ehrenstein_lattice,
     matplotlib_outlined_triangle,
     matplotlib_blob,
     matplotlib_rings,

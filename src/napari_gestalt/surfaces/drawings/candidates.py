@@ -18,6 +18,10 @@ ON_BORDER = 2.0
 """The evidence, in nats, of a further line that ends on a border that is already proposed."""
 SMALLEST = 6.0
 """A surface is at least this many pixels across, beyond twice the width of its lines."""
+SLIVER = 0.25
+"""The least area over perimeter of a surface, as a share of the gaps between its line ends."""
+GROWTH = 6
+"""How many times a border may move out to the line ends beside it."""
 EVEN = 3.0
 """A gap this many times as long as one beside it cannot borrow its curvature, and is straight."""
 
@@ -62,7 +66,7 @@ class Candidate:
 def make_candidate(
     loop: Links, inducers: list[Inducer], belief: Values, spacing: Values
 ) -> Candidate | None:
-    """The surface that a loop bounds, or None if it is tiny, crosses itself or uses an edge twice."""
+    """A loop's surface, or None if it is tiny, crosses itself or uses an edge twice."""
     chain = [inducers[k] for k in loop.first]
     is_end = np.array([one.is_end for one in chain])
     claims = [claim for one in chain for claim in one.claims]
@@ -78,22 +82,30 @@ def make_candidate(
     corners = -np.minimum(relief, relief * belief[loop.first]).sum()
     continuation = link_energies(loop, belief).sum()
 
-    hides, carries, members = list(chain), [], list(chain)
-    if side > 0:
-        extra = _ends_along(chain, paths, inducers, spacing)
+    # A loop that runs down one side of a row of ends and up the other encloses nothing.
+    gaps = [len(gap) for gap, end in zip(paths[1::2], is_end, strict=True) if end]
+    if gaps and abs(curves.area(ring)) / len(ring) < SLIVER * np.median(gaps):
+        return None
+
+    hides, carries, leave, arrive = list(chain), [], loop.leave, loop.arrive
+    for _ in range(GROWTH if side > 0 else 0):
+        extra = _ends_along(chain, paths, inducers, spacing, {*hides, *carries})
         for _, one, outside in extra:
             (hides if outside else carries).append(one)
             continuation -= ON_BORDER * one.belief
         # Between line ends the border is only interpolated, so further ends refine it.
-        between = is_end & shifted(is_end, 1)
+        between = (is_end := np.array([one.is_end for one in chain])) & shifted(is_end, 1)
         places = [*enumerate(chain), *((at, one) for at, one, _ in extra if between[int(at)])]
-        if len(places) > len(chain):
-            places.sort(key=lambda place: place[0])
-            index, refined = [int(at) for at, _ in places], [one for _, one in places]
-            again = _paths(refined, loop.leave[index], loop.arrive[index])
-            if _is_simple(np.concatenate(again)):
-                members, paths, ring = refined, again, np.concatenate(again)
-    real = np.repeat(np.tile([True, False], len(members)), [len(path) for path in paths])
+        if len(places) == len(chain):
+            break
+        places.sort(key=lambda place: place[0])
+        index, refined = [int(at) for at, _ in places], [one for _, one in places]
+        again = _paths(refined, leave[index], arrive[index])
+        if not _is_simple(np.concatenate(again)):
+            break
+        chain, paths, leave, arrive = refined, again, leave[index], arrive[index]
+    ring = np.concatenate(paths)
+    real = np.repeat(np.tile([True, False], len(chain)), [len(path) for path in paths])
     for one in hides + carries:
         if one.is_end:
             real |= np.abs(ring - one.point) < one.border.width / 2
@@ -165,10 +177,13 @@ def _end_evidence(chain: list[Inducer], side: float) -> Values:
 
 
 def _ends_along(
-    chain: list[Inducer], paths: list[Curve], inducers: list[Inducer], spacing: Values
+    chain: list[Inducer],
+    paths: list[Curve],
+    inducers: list[Inducer],
+    spacing: Values,
+    members: set[Inducer],
 ) -> list[tuple[float, Inducer, bool]]:
     """Other line ends in the gaps: each one's place along the chain, and if its line is outside."""
-    members = set(chain)
     ends = [k for k, one in enumerate(inducers) if one.is_end and one not in members]
     if not ends:
         return []
@@ -184,8 +199,10 @@ def _ends_along(
         one, gap = inducers[k], int(places[at])
         outside = abs(angle(inward[at], one.towards)) < np.pi / 2
         tolerance = 2 + one.border.width + 0.01 * len(gaps[gap])
-        if chain[gap].is_end and chain[(gap + 1) % len(chain)].is_end and not outside:
-            tolerance = max(tolerance, min(spacing[k], 0.3 * len(gaps[gap])))
+        if chain[gap].is_end and chain[(gap + 1) % len(chain)].is_end:
+            beyond = ((one.point - ring[at]) * np.conj(inward[at])).real < 0
+            if abs(np.sin(angle(inward[at], one.towards))) > 0.5 and (beyond or not outside):
+                tolerance = max(tolerance, min(spacing[k], 0.3 * len(gaps[gap])))
         if distance < tolerance:
             found.append((places[at], one, outside))
     return found

@@ -11,7 +11,7 @@ from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.drawings.borders import ELONGATED, Border, Indices
 from napari_gestalt.surfaces.drawings.curves import Values, angle, normals, to_points, unit
 from napari_gestalt.surfaces.drawings.inducers import Inducer
-from napari_gestalt.surfaces.drawings.regions import SPECK, Labels, Regions, flood
+from napari_gestalt.surfaces.drawings.regions import SPECK, Labels, Planes, Regions, flood
 
 LINES = 10
 """A grating has at least this many lines' length, each as long as the grating is wide."""
@@ -35,7 +35,8 @@ def part_lines(regions: Regions, borders: list[Border]) -> Regions | None:
     width = np.median(np.repeat([b.width for b in lines], [len(b.ring) for b in lines]))
     chosen = np.isin(np.arange(len(regions.tones)), [border.region for border in lines])
     mask = chosen[regions.labels]
-    parts, count = label(_cores(regions.labels * mask, width, unit(grain) ** 0.25), return_num=True)
+    cores = _cores(regions.labels * mask, regions.margin, width, unit(grain) ** 0.25)
+    parts, count = label(cores, return_num=True)
     parts[(np.bincount(parts.ravel()) < SPECK)[parts]] = 0
     parents = np.zeros(count + 1, np.intp)
     parents[parts[parts > 0]] = regions.labels[parts > 0]
@@ -51,22 +52,33 @@ def part_lines(regions: Regions, borders: list[Border]) -> Regions | None:
 
 
 @kernel
-def _cores(labels: Labels, width: float, grain: complex) -> Labels:
-    """The pixels where a region is a plain line: neither pinched, nor wide both ways."""
+def _cores(labels: Labels, margin: Planes, width: float, grain: complex) -> Labels:
+    """The pixels where a region is a plain line: not pinched, wide both ways, or a mere blur."""
     cores = labels.copy()
     for row in range(labels.shape[0]):
         for column in range(labels.shape[1]):
             if labels[row, column]:
-                runs, least = np.inf, np.inf
+                runs, least, ink = np.inf, np.inf, -np.inf
                 for way in (grain, 1j * grain):
                     ahead = _run(labels, row, column, way, 2 * width + 1)
                     behind = _run(labels, row, column, -way, 2 * width + 1)
                     runs, least = min(runs, ahead + behind), min(least, ahead, behind)
+                    ink = max(ink, _ink_along(margin, row, column, way, int(width) + 4))
                 if runs > 1.35 * width + 1.2:
                     cores[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 0
-                elif width > NARROWEST and least < WAIST * width:
+                elif ink < 0 or (width > NARROWEST and least < WAIST * width):
                     cores[row, column] = 0
     return cores
+
+
+@kernel
+def _ink_along(margin: Planes, row: int, column: int, way: complex, reach: int) -> float:
+    """Positive if a short line through a pixel is ink on the whole."""
+    total = 0.0
+    for step in range(-reach, reach + 1):
+        r = min(max(round(row + way.real * step), 0), margin.shape[0] - 1)
+        total += margin[r, min(max(round(column + way.imag * step), 0), margin.shape[1] - 1)]
+    return total
 
 
 @kernel

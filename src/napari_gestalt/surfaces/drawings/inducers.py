@@ -8,13 +8,24 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
-from napari_gestalt.surfaces.drawings.curves import Curve, angle, fit_tip, shifted, span, unit
+from napari_gestalt.surfaces.drawings.curves import (
+    Curve,
+    angle,
+    fit_tip,
+    shifted,
+    span,
+    to_points,
+    unit,
+)
 
 MAX_BULGE = 1.2
 """A stretch that turns outwards by more radians than this is the ink's own rim."""
+BREAK = 5.0
+"""A gap in a line is a flaw if it is no longer than this many pixels plus the line's width."""
 LEFT_CONCAVE = 0.3
 """Belief in an occluder falls as exp(-this * n^2) with n concave corners that it leaves
 unexplained. That is why four crosses make no square."""
@@ -72,7 +83,20 @@ def find_inducers(borders: list[Border], progress: Progress) -> list[Inducer]:
     for done, border in enumerate(borders):
         progress(done / len(borders), "Finding inducers")
         inducers += [one for kind in (_stretches, _line_ends) for one in kind(border)]
-    return inducers
+    broken = _breaks([one for one in inducers if one.is_end])
+    return [one for one in inducers if one not in broken]
+
+
+def _breaks(ends: list[Inducer]) -> set[Inducer]:
+    """Ends that face each other so closely that they are a flaw in one line."""
+    if len(ends) < 2:
+        return set()
+    points, towards = np.array([(one.point, one.towards) for one in ends]).T
+    other = KDTree(to_points(points)).query(to_points(points), [2])[1][:, 0]
+    offset = (points[other] - points) * towards.conj()
+    widths = np.array([one.border.width for one in ends])
+    close = (np.abs(offset.real) < BREAK + widths) & (np.abs(offset.imag) < 0.5 + widths / 2)
+    return {ends[k] for k in np.flatnonzero(close & (np.abs(angle(towards, towards[other])) > 2.6))}
 
 
 def _stretches(border: Border) -> Iterator[Inducer]:
@@ -140,7 +164,7 @@ def _line_ends(border: Border) -> Iterator[Inducer]:
     ring, count, width = border.ring, len(border.ring), border.width
     reach = end_reach(ring, width)
     # The arms of a cross or an asterisk end where the symbol does.
-    symbol = 3 <= len(border.ends) <= 8 and len(border.concave) >= max(len(border.ends), 4)
+    symbol = max(len(border.ends), 4) <= len(border.concave) <= 8
     for tip in border.ends:
         steps = np.arange(
             min(round(width) + 2, reach), max(min(8 * reach, count // 2 - reach), 2 * reach) + 1

@@ -9,9 +9,10 @@ from scipy import sparse
 
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
+from napari_gestalt.prior import builtin_prior
 from napari_gestalt.surfaces.drawings.borders import FRAME, MAX_RINGS, Border, find_borders
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
-from napari_gestalt.surfaces.drawings.curves import Values
+from napari_gestalt.surfaces.drawings.curves import Values, to_points
 from napari_gestalt.surfaces.drawings.gratings import part_lines
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
 from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
@@ -24,7 +25,8 @@ from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.selection import select
 
 SURFACE = Energy.weighted(
-    {"entropy": 5.0, "continuation": 1.0, "corners": 1.0, "clutter": 1.4}, constant=1.5
+    {"entropy": 5.0, "oddness": 2.5, "continuation": 1.0, "corners": 1.0, "clutter": 1.4},
+    constant=0.5,
 )
 """The energy of an illusory surface, in nats, against taking its inducers as they look."""
 BACKDROP = Energy.weighted({"entropy": 20.0, "concavity": 3.0, "enclosed": 2.0})
@@ -213,15 +215,17 @@ def _propose(
 def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progress) -> Values:
     if not candidates:
         return np.zeros(0)
-    entropies = []
+    entropies, rings = [], []
     for done, loop in enumerate(candidates):
         progress(done / len(candidates), "Diffusing each surface")
         figure = (
             loop if loop.area > 0 else replace(loop, ring=loop.ring[::-1], real=loop.real[::-1])
         )
         entropies.append(own_layer([figure]).entropy)
+        rings.append(to_points(figure.ring))
     terms = {
         "entropy": np.array(entropies),
+        "oddness": builtin_prior("generic").oddness(rings),
         "continuation": np.array([loop.continuation for loop in candidates]),
         "corners": np.array([loop.corners for loop in candidates]),
         "clutter": np.zeros(len(candidates)),

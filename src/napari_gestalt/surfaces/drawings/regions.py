@@ -12,10 +12,8 @@ from napari_gestalt.compute import kernel
 Planes = NDArray[np.float32]
 Labels = NDArray[np.uint32]
 
-BLURS = (0.55, 1.0)
-"""Smoothing in pixels: the least that hides a staircase, and more for a noisy image."""
-NOISY = 1 / 50
-"""Noise, as a share of the range, above which the stronger smoothing is used."""
+BLURS = {0.5: 0.03, 0.7: 0.1, 1.2: 1.0}
+"""Smoothing in pixels, and the noise that each may leave as a share of the range."""
 FAINTEST = 0.07
 """Ink differs from the backdrop by this share of the range, which JPEG ringing does not."""
 DEVIATIONS = 5.5
@@ -36,11 +34,11 @@ class Drawing:
     @classmethod
     def read(cls, planes: Planes) -> "Drawing":
         """Smooth an image as little as its noise allows."""
-        for blur in BLURS:
+        for blur, allowed in BLURS.items():
             smooth = ndimage.gaussian_filter(planes, (0, blur, blur), truncate=3)
             spread = float(np.linalg.norm(np.ptp(smooth, axis=(1, 2))))
             noise = float(np.linalg.norm([*map(_noise, planes, smooth)]))
-            if noise <= NOISY * spread:
+            if noise <= allowed * spread:
                 break
         return cls(smooth, max(FAINTEST * spread, DEVIATIONS * noise, 1e-30))
 

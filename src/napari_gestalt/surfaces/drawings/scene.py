@@ -160,13 +160,14 @@ def _rest_on(
     outer, hidden = surface.loops[0], {one.border for loop in surface.loops for one in loop.hides}
     above = [(name, outer.hides[0].ground)]
     middles = np.array([border.ring[len(border.ring) // 4] for border in borders])
+    width = max((one.border.width for one in outer.carries), default=0)
     carried = {one.border for one in outer.carries}
     for border, within in zip(borders, _inside(surface, middles), strict=True):
         if border in hidden or not (within or border in carried):
             continue
-        if _inside(surface, border.ring[::4]).mean() < (0.3 if border in carried else 0.7):
-            continue
-        if len(outer.carries) >= TEXTURE and len(border.ends):
+        if _inside(surface, border.ring[::4]).mean() < 0.7:
+            above.append((name, border.region))
+        elif len(outer.carries) >= TEXTURE and (len(border.ends) or border.width <= width):
             names[border.region] = name
         else:
             above.append((border.region, name))
