@@ -20,6 +20,10 @@ class Energy:
     terms: tuple[str, ...]
     combine: Perceptron
 
+    def __post_init__(self) -> None:
+        if self.combine.shape[0] != len(self.terms):
+            raise ValueError("an energy has not one weight for each term")
+
     @classmethod
     def weighted(cls, weights: Mapping[str, float], constant: float = 0.0) -> "Energy":
         """A weighted sum of terms, plus a cost per surface."""
@@ -28,5 +32,9 @@ class Energy:
 
     def __call__(self, terms: Terms) -> NDArray[np.float64]:
         """The energy of each candidate."""
+        return self.outputs(terms)[0]
+
+    def outputs(self, terms: Terms) -> NDArray[np.float64]:
+        """The energies, and below them a row for anything else that was learned with them."""
         values = np.array([terms[name] for name in self.terms], np.float32)
-        return self.combine(values)[0].astype(np.float64)
+        return self.combine(values).astype(np.float64)

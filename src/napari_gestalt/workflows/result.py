@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.contours import Outline, extract_contours
+from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.surfaces.entropy import entropy
 
 Table = dict[str, NDArray[Any]]
@@ -38,7 +38,7 @@ class Segmentation:
     @cached_property
     def contours(self) -> list[Outline]:
         """One outline per object, whole where that is known."""
-        return extract_contours(self.labels) if self.whole is None else self.whole
+        return trace_labels(self.labels) if self.whole is None else self.whole
 
     @cached_property
     def entropy(self) -> NDArray[np.float32]:

@@ -1,0 +1,1 @@
+"""Surfaces in micrographs, where edges and inducers are learned from examples."""

@@ -1,0 +1,98 @@
+"""From an image's evidence to its candidate surfaces, their terms and the best set of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from napari_gestalt.compute import Progress, parallel_map, silent
+from napari_gestalt.prior import Prior
+from napari_gestalt.surfaces.images.cues import View
+from napari_gestalt.surfaces.images.evidence import CONTACT
+from napari_gestalt.surfaces.images.layers import medium_of
+from napari_gestalt.surfaces.images.pieces import Labels, cut_pieces, joints
+from napari_gestalt.surfaces.images.regions import Regions, areas, regions_of
+from napari_gestalt.surfaces.images.shape_terms import shape_terms
+from napari_gestalt.surfaces.images.strands import Strand, strands
+from napari_gestalt.surfaces.images.terms import NAMES, measure
+from napari_gestalt.surfaces.images.unions import unions
+from napari_gestalt.surfaces.perceptron import Floats
+from napari_gestalt.surfaces.selection import select
+
+BATCH = 200  # candidates measured by a thread at a time
+BATCHES_PER_REPORT = 8
+HIDDEN = 0.5  # share of a crossing object that better ones may cover
+
+
+@dataclass(frozen=True)
+class Build:
+    """What the examples allow: the largest area in squared diameters, and whether they are long."""
+
+    largest: float
+    strand: Strand | None
+
+
+class Scene:
+    """The candidates of one image at the working size; with `clumps`, those that divide them."""
+
+    def __init__(
+        self, view: View, maps: Floats, diameter: float, build: Build, clumps: Labels | None = None
+    ) -> None:
+        self.view, self.maps, self.diameter, self.build = view, maps, diameter, build
+        self.pieces, chance = cut_pieces(maps, clumps)
+        self.covering = clumps is not None
+        self.zones = (self.pieces > 0).astype(np.int32) if clumps is None else clumps
+        self.medium = medium_of(maps, chance)
+
+    @cached_property
+    def proposals(self) -> tuple[Regions, sparse.csr_array]:
+        """The candidates, and what each claims that no other may have."""
+        pieces = regions_of(self.pieces)[0]
+        borders = joints(self.pieces, self.zones, self.maps[CONTACT])
+        largest, strand = self.build.largest * self.diameter**2, self.build.strand
+        claims = unions(borders, areas(pieces), largest, freely=strand is None)
+        if strand is None:
+            return claims @ pieces, claims
+        paths, stretches = strands(self.maps, self.zones, strand, self.diameter)
+        candidates = sparse.vstack([claims @ pieces, paths], format="csr")
+        return candidates, candidates @ stretches.T > 1
+
+    def terms(
+        self, regions: Regions, prior: Prior, progress: Progress = silent
+    ) -> dict[str, Floats]:
+        """Every term of the energy, for each of at least one region."""
+
+        def measure_batch(start: int) -> dict[str, Floats]:
+            batch = regions[start : start + BATCH]
+            terms, rings = measure(batch, self.view, self.maps, self.medium, self.diameter)
+            return terms | shape_terms(rings, prior)
+
+        starts, parts = range(0, regions.shape[0], BATCH), []
+        for first in range(0, len(starts), BATCHES_PER_REPORT):
+            progress(first / len(starts), "Weighing candidates")
+            parts += parallel_map(measure_batch, starts[first : first + BATCHES_PER_REPORT])
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def choose(self, costs: NDArray[np.float64], progress: Progress = silent) -> NDArray[np.intp]:
+        """The compatible candidates with the lowest total cost."""
+        candidates, claims = self.proposals
+        if self.build.strand is None:
+            # Every way to cover all pieces earns the same bonus, so it only rules out gaps.
+            bonus = self.covering * 2.0 * np.diff(claims.indptr)
+            return select(costs - bonus, claims, progress)
+        chosen = select(costs, claims, progress)
+        # A short candidate spans no stretch, so nothing kept it from lying inside another.
+        covered, kept = np.zeros(candidates.shape[1], bool), []
+        for index in chosen[np.argsort(costs[chosen], kind="stable")]:
+            pixels = candidates.indices[candidates.indptr[index] : candidates.indptr[index + 1]]
+            if covered[pixels].mean() < HIDDEN:
+                covered[pixels] = True
+                kept.append(index)
+        return np.sort(np.array(kept, np.intp))
+
+
+def term_names(prior: Prior) -> list[str]:
+    """The names of all the terms that `Scene.terms` gives."""
+    return [*NAMES, "size", *shape_terms([], prior)]

@@ -1,0 +1,121 @@
+"""Learning a segmenter from examples: sizes, edges, and then the energy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.compute import Progress, parallel_map, within
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior import Prior
+from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.images.lessons import Example, Lesson, draw_lesson
+from napari_gestalt.surfaces.images.regions import (
+    Regions,
+    areas,
+    best_overlap,
+    depth_inside,
+    window,
+)
+from napari_gestalt.surfaces.images.scene import Build, Scene
+from napari_gestalt.surfaces.images.segmenter import Segmenter
+from napari_gestalt.surfaces.images.size import teach_size
+from napari_gestalt.surfaces.images.strands import Strand
+from napari_gestalt.surfaces.images.teach_edges import teach_edges
+from napari_gestalt.surfaces.perceptron import Floats, committee, fit_perceptron
+
+LESSONS = 160  # at full effort
+MOST_CANDIDATES = 300  # per lesson
+ENERGY_HIDDEN, ENERGY_STEPS, ENERGY_MEMBERS = (32, 16), 2500, 2
+NARROWEST, WIDEST = 9.0, 21.0  # pixels across an object at which the looks read it well
+SMALLEST = 20.0  # pixels of diameter below which it pays to enlarge
+LONG = 7.0  # lengths per width from which objects are followed as strands
+
+
+def teach_segmenter(
+    examples: Sequence[Example],
+    prior: Prior,
+    *,
+    vary: bool,
+    effort: float,
+    seed: int,
+    progress: Progress,
+) -> Segmenter:
+    """Learn from examples. `vary` changes their light, and `effort` scales the time taken."""
+    working, build = study_build(examples)
+    diameters = [example.diameter for example in examples]
+    seen = float(np.nanmin(diameters)), float(np.nanmax(diameters))
+    sizer = teach_size(examples, working, vary, effort, seed, within(progress, 0, 0.15))
+
+    def draw(index: int) -> Lesson:
+        progress(0.15, "Learning edges")
+        return draw_lesson(examples, working, [seed, index], vary)
+
+    lessons = parallel_map(draw, range(int(effort * LESSONS)))
+    readers, maps = teach_edges(lessons, effort, seed, within(progress, 0.2, 0.8))
+    energy = teach_energy(lessons, maps, build, prior, seed, within(progress, 0.8, 1))
+    return Segmenter(working, seen, build, sizer, readers, energy)
+
+
+def study_build(examples: Sequence[Example]) -> tuple[float, Build]:
+    """The diameter at which to read such objects, and the sizes that candidates may have."""
+    rows = []
+    for example in examples[:: 1 + len(examples) // 200]:
+        objects, diameter = example.objects, example.diameter
+        for index in range(0, objects.shape[0], 1 + objects.shape[0] * len(examples) // 5000):
+            pixels = objects.indices[objects.indptr[index] : objects.indptr[index + 1]]
+            depth = depth_inside(window(pixels, *example.image.shape, 1)[0]).max()
+            rows.append((diameter, len(pixels) / diameter**2, (2 * depth - 1) / diameter))
+    diameter, area, width = np.array(rows).T
+    usual = area > np.median(area) / 3
+    length, typical_width = (area / width)[usual], float(np.median(width[usual]))
+    working = max(min(np.median(diameter), WIDEST / typical_width), NARROWEST / typical_width)
+    strand = None
+    if np.median(length) > LONG * typical_width:
+        shortest, longest = np.quantile(length, [0.03, 0.99]) * (0.7, 1.5)
+        strand = Strand(typical_width / 2, float(shortest), float(longest))
+    largest = max(1.3 * np.quantile(area, 0.995), 3 * np.median(area))
+    return float(np.clip(working, SMALLEST, 100)), Build(float(largest), strand)
+
+
+def teach_energy(
+    lessons: Sequence[Lesson],
+    maps: Sequence[Floats],
+    build: Build,
+    prior: Prior,
+    seed: int,
+    progress: Progress,
+) -> Energy:
+    """Fit the energy to how well each lesson's candidates match its objects."""
+
+    def grade(index: int) -> tuple[dict[str, Floats], NDArray[np.float64]] | None:
+        progress(0.7 * index / len(lessons), "Learning what to choose")
+        lesson, random = lessons[index], np.random.default_rng([seed, index, 2])
+        scene = Scene(lesson.view, maps[index], lesson.diameter, build)
+        candidates: Regions = scene.proposals[0]
+        known = np.flatnonzero(candidates @ lesson.valid.ravel() > areas(candidates) / 2)
+        if not len(known):
+            return None
+        candidates = candidates[random.permutation(known)[:MOST_CANDIDATES]]
+        return scene.terms(candidates, prior), best_overlap(candidates, lesson.objects)
+
+    graded = [part for part in parallel_map(grade, range(len(lessons))) if part is not None]
+    overlap = np.concatenate([np.zeros(0), *(part for _, part in graded)])
+    if not (overlap > 0.5).any():
+        raise InputError(
+            "Nothing in the images tells the labelled objects from the rest. "
+            "Check that each image is paired with its own labels."
+        )
+    names = tuple(graded[0][0])
+    values = np.concatenate([np.column_stack(list(terms.values())) for terms, _ in graded])
+    match = ((overlap - 0.45) / 0.1).clip(0, 1)
+    good = (match + ((overlap - 0.5) / 0.4).clip(0, 1)) / 2
+    values, against = values.astype(np.float32), np.column_stack([1 - good, 1 - match])
+    step = within(progress, 0.7, 1)
+    members = parallel_map(
+        lambda member: fit_perceptron(
+            values, against.astype(np.float32), ENERGY_HIDDEN, ENERGY_STEPS, seed + member, step
+        ),
+        range(ENERGY_MEMBERS),
+    )
+    return Energy(names, committee(members))

@@ -1,0 +1,60 @@
+"""Resizing, so that objects have the size at which a model reads them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.surfaces.images.pyramid import blur
+from napari_gestalt.surfaces.perceptron import Floats
+
+
+def round_zoom(zoom: float) -> float:
+    """The nearest of ..., 1/2, 3/4, 1, 3/2, 2, ...
+
+    Most images then need no resizing, and tiles of a large image can share one grid.
+
+    >>> [round_zoom(zoom) for zoom in (0.4, 0.9, 1.2, 1.3)]
+    [0.375, 1.0, 1.0, 1.5]
+    """
+    octave = 2.0 ** np.floor(np.log2(zoom))
+    return float(octave * min((1, 1.5, 2), key=lambda step: abs(np.log(octave * step / zoom))))
+
+
+def sources(count: int, zoom: float) -> NDArray[np.float64]:
+    """Where the pixel centres of a zoomed axis lie on the original one of `count` pixels."""
+    return (np.arange(max(1, int(np.ceil(count * zoom)))) + 0.5) / zoom - 0.5
+
+
+def nearest(positions: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    """The pixel, out of `count`, at each position."""
+    return np.floor(positions + 0.5).clip(0, count - 1).astype(np.intp)
+
+
+def interpolate(plane: Floats, rows: NDArray[np.float64], columns: NDArray[np.float64]) -> Floats:
+    """Read a plane on a grid of fractional positions, linearly."""
+    for axis, positions in enumerate((rows, columns)):
+        positions = positions.clip(0, plane.shape[axis] - 1)
+        before = plane.take(np.floor(positions).astype(np.intp), axis)
+        after = plane.take(np.ceil(positions).astype(np.intp), axis)
+        share = np.expand_dims((positions % 1).astype(np.float32), 1 - axis)
+        plane = before + share * (after - before)
+    return plane
+
+
+def resized(planes: NDArray[Any], zoom: float) -> NDArray[Any]:
+    """Resize labels or masks, on the same grid as `zoomed`."""
+    for axis in (-2, -1) if zoom != 1 else ():
+        planes = planes.take(nearest(sources(planes.shape[axis], zoom), planes.shape[axis]), axis)
+    return planes
+
+
+def zoomed(image: Floats, zoom: float) -> Floats:
+    """Resize an image without aliasing."""
+    if zoom == 1:
+        return image
+    rows, columns = (sources(side, zoom) for side in image.shape)
+    while zoom < 0.5:
+        image = blur(image)[::2, ::2]
+        rows, columns, zoom = rows / 2, columns / 2, zoom * 2
+    return interpolate(image, rows, columns)

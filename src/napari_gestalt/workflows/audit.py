@@ -1,0 +1,106 @@
+"""Ranking any segmenter's masks by how likely they are to be wrong."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.contours import as_labels, trace_labels
+from napari_gestalt.errors import InputError
+from napari_gestalt.surfaces.images.regions import Regions, areas, best_overlap, regions_of, relabel
+from napari_gestalt.surfaces.images.zoom import nearest, sources
+from napari_gestalt.workflows.model import Model, as_model
+from napari_gestalt.workflows.planes import as_image, join_tables
+from napari_gestalt.workflows.result import Table
+from napari_gestalt.workflows.split import read_clumps
+
+SUSPECT = 0.3  # oddness from which an object gets a reason
+RAGGED = 0.97  # share of the examples whose outline the prior likes better
+SIZE_RANGE = (0.2, 3.0)  # areas, as shares of a typical object's, that are not remarkable
+
+
+def audit(
+    labels: ArrayLike,
+    model: Model | None = None,
+    image: ArrayLike | None = None,
+    *,
+    progress: Progress = silent,
+) -> Table:
+    """Say how odd each labelled object is, and why.
+
+    An object is odd when its own energy is high, and when the model would have drawn another
+    outline there.
+
+    Parameters
+    ----------
+    labels : (H, W) or (T, H, W) array
+        A stack holds frames or, with a 2D image, objects that may overlap.
+    image
+        The image that they belong to. Without it, shape and size alone decide.
+
+    Returns
+    -------
+    A row per object: `label`, `oddness` from 0 to 1, and `reason`, which is "merged", "fragment",
+    "wrong size", "ragged", "no object", "misplaced border" or "fine". Stacks add `frame`.
+    """
+    model, planes = as_model(model), as_labels(labels)
+    picture = None if image is None else as_image(image)
+    if picture is not None and picture.shape not in (planes.shape, planes.shape[-2:]):
+        raise InputError(f"The labels have shape {planes.shape} but their image {picture.shape}.")
+    if planes.ndim == 2:
+        return _audit_planes(planes[None], picture, model, progress)[0]
+    if picture is not None and picture.ndim == 2:
+        tables = _audit_planes(planes, picture, model, progress)
+    else:
+        tables = []
+        for frame in range(len(planes)):
+            step = within(progress, frame / len(planes), (frame + 1) / len(planes))
+            one = None if picture is None else picture[frame]
+            tables += _audit_planes(planes[frame : frame + 1], one, model, step)
+    return join_tables(tables, "frame", range(len(tables)))
+
+
+def _audit_planes(
+    planes: NDArray[np.uint32], image: NDArray[np.float32] | None, model: Model, progress: Progress
+) -> list[Table]:
+    """A table for each plane of labels, all of which lie on one image."""
+    clumps = relabel(planes[0])[0]
+    reader, scene, zoom = read_clumps(clumps, image, model, image is None, within(progress, 0, 0.5))
+    found = reader.choose(scene, model.prior, within(progress, 0.5, 0.8)).surfaces
+    given, ids = regions_of(planes)
+    size = areas(given) * zoom**2 / (np.pi / 4 * scene.diameter**2)
+    given = _zoomed(given, planes.shape[1:], zoom)
+    seen, good = np.flatnonzero(areas(given)), np.zeros(len(ids))
+    good[seen] = reader.judge(scene, given[seen], model.prior, within(progress, 0.8, 1))[0]
+    oddness = 1 - (good + best_overlap(given, found)) / 2
+
+    both = (given @ found.T).tocoo()
+    of_given, of_found = both.data / areas(given)[both.row], both.data / areas(found)[both.col]
+
+    def total(values: NDArray[np.bool_] | NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(both.row, values, len(ids)).astype(float)
+
+    outlines = trace_labels(planes)
+    shape = model.prior.oddness([outline.points for outline in outlines])
+    whole = np.array([not outline.cut for outline in outlines], bool)
+    causes = {
+        "fine": oddness < SUSPECT,
+        "merged": total(of_found > 0.5) > 1,
+        "fragment": total((of_given > 0.5) & (of_found < 0.6)) > 0,
+        "wrong size": (size > SIZE_RANGE[1]) | whole & (size < SIZE_RANGE[0]),
+        "no object": (total(of_given) < 0.2) & (image is not None),
+        "ragged": whole & (shape > RAGGED),
+    }
+    reason = np.select(list(causes.values()), list(causes), "misplaced border")
+    frames = np.array([outline.frame for outline in outlines], int)
+    table = {"label": ids, "oddness": oddness, "reason": reason}
+    return [
+        {name: column[frames == i] for name, column in table.items()} for i in range(len(planes))
+    ]
+
+
+def _zoomed(regions: Regions, shape: tuple[int, ...], zoom: float) -> Regions:
+    """The regions on the zoomed grid, where the very smallest may be empty."""
+    if zoom == 1:
+        return regions
+    rows, columns = (nearest(sources(side, zoom), side) for side in shape)
+    return regions[:, (rows[:, None] * shape[1] + columns).ravel()]

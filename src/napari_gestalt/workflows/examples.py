@@ -1,0 +1,134 @@
+"""Sorting what is given to `learn` into outlines and labelled planes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, to_window, trace_labels
+from napari_gestalt.contours.labels import as_ids
+from napari_gestalt.errors import InputError
+from napari_gestalt.surfaces.images.clumps import pack
+from napari_gestalt.surfaces.images.lessons import Example
+from napari_gestalt.surfaces.images.regions import relabel
+from napari_gestalt.workflows.planes import as_image
+
+
+def gather(
+    labels: Any, images: Any, valid: Any, progress: Progress
+) -> tuple[list[list[Outline]], list[Example]]:
+    """The outlines of each picture, and the pictures' planes.
+
+    Without images, an example's image is the mask of its labels, and outlines give no example.
+    """
+    items = _items(labels)
+    if not items:
+        raise InputError("There are no labels to learn from.")
+    partners = [
+        _partners(given, items, name)
+        for given, name in ((images, "images"), (valid, "valid masks"))
+    ]
+    outlines: list[list[Outline]] = []
+    examples: list[Example] = []
+    for index, (item, image, known) in enumerate(zip(items, *partners, strict=True)):
+        progress(index / len(items), "Tracing outlines")
+        try:
+            image = None if image is None else as_image(image)
+            known = None if known is None else as_ids(known) > 0
+            if _is_outlines(item):
+                if image is None:
+                    outlines.append(list(item))
+                    continue
+                outlines.append([mark_cut(outline, image.shape[-2:]) for outline in item])
+                planes = _drawn(item, image.shape)
+            else:
+                planes = as_labels(item)
+                outlines.append(trace_labels(planes))
+            examples += _examples(planes, image, known)
+        except InputError as error:
+            raise InputError(f"Example {index + 1}: {error}") if len(items) > 1 else error from None
+    return outlines, examples
+
+
+def mask_image(planes: NDArray[np.uint32]) -> NDArray[np.float32]:
+    """A (K, H, W) stack of labels as a splitter sees it: 1 on any object."""
+    return np.asarray(planes.any(axis=0), np.float32)
+
+
+def _is_outlines(item: Any) -> bool:
+    return isinstance(item, Sequence) and all(isinstance(one, Outline) for one in item)
+
+
+def _items(given: Any) -> list[Any]:
+    """A list of pictures, from one picture or several."""
+    if isinstance(given, str | bytes) or hasattr(given, "__fspath__"):
+        raise InputError("`learn` takes arrays; open files with `read_labels` and `read_image`.")
+    if not isinstance(given, Sequence):
+        return [given]
+    if given and not _is_outlines(given[0]) and (_is_outlines(given) or np.ndim(given[0]) == 1):
+        return [given]
+    return list(given)
+
+
+def _partners(given: Any, items: list[Any], name: str) -> list[Any]:
+    if given is None:
+        return [None] * len(items)
+    partners = _items(given)
+    if len(items) > 1 and len(partners) == 1 and len(np.shape(partners[0])) > 2:
+        partners = list(partners[0])
+    elif len(items) == 1 and len(partners) > 1 and len(set(map(np.shape, partners))) == 1:
+        partners = [np.stack(partners)]
+    if len(partners) != len(items):
+        raise InputError(f"There are {len(items)} label images but {len(partners)} {name}.")
+    return partners
+
+
+def _drawn(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[np.uint32]:
+    """Outlines as labels, with planes of their own for those that overlap in one image."""
+    if len(shape) == 3:
+        return to_labels(outlines, shape)
+    patches = []
+    for outline in outlines:
+        mask, corner = to_window(outline)
+        first, last = corner.clip(0, shape), (corner + mask.shape).clip(0, shape)
+        (top, left), (bottom, right) = first - corner, last - corner
+        patches.append((mask[top:bottom, left:right], tuple(map(slice, first, last))))
+    return pack(patches, shape)
+
+
+def _examples(
+    planes: NDArray[np.uint32], image: NDArray[np.float32] | None, known: NDArray[np.bool_] | None
+) -> Iterator[Example]:
+    stack = planes.reshape(-1, *planes.shape[-2:])
+    if image is None:
+        # A stack with one object in each plane is one picture of objects that may overlap.
+        counts = [ndimage.label(plane, np.ones((3, 3)))[1] for plane in stack[:20]]
+        framed = len(stack) > 1 and np.median(counts) > 1
+    else:
+        framed = image.ndim == 3
+        if image.shape != (stack.shape if framed else stack.shape[1:]):
+            raise InputError(f"The labels have shape {planes.shape} but their image {image.shape}.")
+    if known is not None and known.shape not in (stack.shape[1:], stack.shape):
+        raise InputError(
+            f"The labels have shape {planes.shape} but their valid mask {known.shape}."
+        )
+    masks = np.broadcast_to(True if known is None else known, stack.shape)
+    for frame, layers in enumerate(stack[:, None] if framed else [_packed(stack)]):
+        picture = mask_image(layers) if image is None else image[frame] if framed else image
+        whole = masks[frame] if known is None else masks[frame] | layers.any(axis=0)
+        yield Example(picture, layers, whole)
+
+
+def _packed(stack: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """The objects of many sparse planes in a few."""
+    if len(stack) < 4:
+        return stack
+    patches = []
+    for plane in stack:
+        ranks = relabel(plane)[0]
+        boxes = ndimage.find_objects(ranks)
+        patches += [(ranks[box] == rank, box) for rank, box in enumerate(boxes, 1)]
+    return pack(patches, stack.shape[1:])

@@ -1,0 +1,113 @@
+"""Learning a model from labelled examples."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_gestalt.compute import Progress, parallel_map, silent, within
+from napari_gestalt.contours import Outline, Points, signed_area
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior import Prior, learn_prior
+from napari_gestalt.prior.examples import usable_rings
+from napari_gestalt.prior.learning import Watch
+from napari_gestalt.surfaces.images.clumps import paste_clumps
+from napari_gestalt.surfaces.images.lessons import Example, typical_diameter
+from napari_gestalt.surfaces.images.partial import mark_known
+from napari_gestalt.surfaces.images.teach import study_build, teach_segmenter
+from napari_gestalt.workflows.examples import gather, mask_image
+from napari_gestalt.workflows.model import Model
+
+SIZE_QUANTILES = np.linspace(0.005, 0.995, 51)
+SPLITTER_EFFORT = 0.35  # masks are simple pictures
+FULL_EFFORT_AT = 400  # labelled objects; fewer are learned sooner, and no worse
+PASTED_SCENES = 16
+
+
+def learn(
+    labels: Any,
+    images: Any = None,
+    valid: Any = None,
+    *,
+    features: Iterable[str] | None = None,
+    nodes: int | None = None,
+    prior: Prior | None = None,
+    partial: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+    watch: Watch | None = None,
+) -> Model:
+    """Learn the shapes and sizes of labelled objects and, given images, how they look.
+
+    Parameters
+    ----------
+    labels
+        A label image or a list of outlines, or a list of those. A label stack paired with a 2D
+        image holds objects that may overlap; paired with a stack, it holds frames.
+    images
+        The image of each. Without them the model can sample, split and audit, but not segment.
+    valid
+        For each, a mask of where labelling is complete. Elsewhere only labelled objects teach.
+    features, nodes
+        The prior's features, chosen by pursuit if not named, and the sides of its polygons.
+    prior
+        Use this prior, and learn only the rest.
+    partial
+        Only some objects are labelled, so what looks like them is not taken for ground.
+    watch
+        Called with the prior's histograms and potentials as they are learned.
+    """
+    groups, examples = gather(labels, images, valid, within(progress, 0, 0.03))
+    outlines = [outline for group in groups for outline in group]
+    share = 0.6 if images is None else 0.3
+    step = within(progress, 0.03, share)
+    prior = prior or learn_prior(
+        outlines, features=features, nodes=nodes, seed=seed, progress=step, watch=watch
+    )
+    rings = usable_rings(outlines, np.random.default_rng(seed))
+    sizes = np.quantile([_diameter(ring) for ring in rings], SIZE_QUANTILES)
+    reach = float(np.quantile([np.hypot(*np.ptp(ring, axis=0)) for ring in rings], 0.99))
+
+    masks = [replace(example, image=mask_image(example.labels)) for example in examples]
+    masks += _pasted(groups, rings, seed)
+    step = within(progress, share, 1 if images is None else 0.45)
+    splitter = teach_segmenter(
+        masks, prior, vary=False, effort=SPLITTER_EFFORT, seed=seed, progress=step
+    )
+    if images is None:
+        return Model(prior, sizes, reach, splitter, None)
+
+    if not any(example.objects.shape[0] for example in examples):
+        raise InputError("No outline lies on its image. Check that they belong together.")
+    if partial:
+        examples = mark_known(examples, study_build(examples)[0], seed, within(progress, 0.45, 0.5))
+    effort = float(np.clip(np.sqrt(len(outlines) / FULL_EFFORT_AT), 0.4, 1))
+    step = within(progress, 0.5, 1)
+    segmenter = teach_segmenter(examples, prior, vary=True, effort=effort, seed=seed, progress=step)
+    return Model(prior, sizes, reach, splitter, segmenter)
+
+
+def _diameter(ring: Points) -> float:
+    return float(np.sqrt(4 / np.pi * abs(signed_area(ring))))
+
+
+def _pasted(
+    groups: Sequence[Sequence[Outline]], rings: Sequence[Points], seed: int
+) -> list[Example]:
+    """Masks of clumps, made of the usable rings at the sizes that they have in their pictures."""
+    usable, shapes = {id(ring) for ring in rings}, []
+    for group in groups:
+        own = [outline.points for outline in group if id(outline.points) in usable]
+        unit = typical_diameter(np.array([abs(signed_area(ring)) for ring in own]))
+        shapes += [(ring - ring.mean(axis=0)) / unit for ring in own]
+
+    def scene(index: int, diameter: float, crossing: bool) -> Example:
+        labels = paste_clumps(shapes, diameter, crossing, np.random.default_rng([seed, index, 4]))
+        return Example(mask_image(labels), labels, np.ones(labels.shape[1:], bool))
+
+    working, build = study_build([scene(0, 40, True), scene(1, 40, True)])
+    diameter = float(np.clip(np.median([_diameter(ring) for ring in rings]), working / 2, working))
+    return parallel_map(
+        lambda i: scene(i, diameter, build.strand is not None), range(PASTED_SCENES)
+    )

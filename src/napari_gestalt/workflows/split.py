@@ -1,0 +1,201 @@
+"""Separating the clumps of a mask or a label image."""
+
+from functools import partial
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+from skimage import measure
+
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.contours import as_labels
+from napari_gestalt.contours.labels import MAX_ID
+from napari_gestalt.surfaces.images.layers import Layer, layers_of
+from napari_gestalt.surfaces.images.pieces import Labels
+from napari_gestalt.surfaces.images.regions import relabel
+from napari_gestalt.surfaces.images.scene import Scene
+from napari_gestalt.surfaces.images.segmenter import Segmenter
+from napari_gestalt.workflows.model import Model, as_model
+from napari_gestalt.workflows.planes import as_image, by_plane
+from napari_gestalt.workflows.result import Segmentation
+from napari_gestalt.workflows.segment import window_outline
+
+SMALLEST_PART = 0.03  # share of a typical object's area; a clump is not split for less
+Box = tuple[slice, ...]
+
+
+def split(
+    labels: ArrayLike,
+    model: Model | None = None,
+    image: ArrayLike | None = None,
+    *,
+    overlaps: bool = False,
+    progress: Progress = silent,
+) -> Segmentation:
+    """Divide each clump into the objects that it most likely holds.
+
+    No pixel and no object is lost. An object that is left alone keeps its id, and so does the
+    largest part of one that is split.
+
+    Parameters
+    ----------
+    labels : (H, W) or (T, H, W) array
+        Labels, or a mask whose 8-connected pieces are the clumps.
+    image
+        The image that they belong to. Without it, shape alone decides.
+    overlaps
+        Keep each object whole where they cross, in the result's `contours`.
+
+    Returns
+    -------
+    As `segment`. The table also has each object's `source`: the id of its clump.
+
+    Examples
+    --------
+    >>> y, x = np.ogrid[:60, :90]
+    >>> pair = (np.hypot(y - 30, x - 32) < 15) | (np.hypot(y - 30, x - 57) < 15)
+    >>> split(pair).table["source"]
+    array([1, 1], dtype=uint32)
+    """
+    plane = partial(_split_plane, model=as_model(model), overlaps=overlaps)
+    picture = None if image is None else as_image(image)
+    return by_plane(plane, as_labels(labels), picture, progress=progress)
+
+
+def read_clumps(
+    clumps: Labels,
+    image: NDArray[np.float32] | None,
+    model: Model,
+    covering: bool,
+    progress: Progress,
+) -> tuple[Segmenter, Scene, float]:
+    """Read the image or, without one, the clumps' own shapes. `covering` confines it to them."""
+    reader = model.splitter if image is None else model.image_reader()
+    if image is None:
+        # A line of ground shows the reader the borders that the labels already have.
+        image = (clumps > 0).astype(np.float32)
+        image[1:][(clumps[1:] != clumps[:-1]) & (clumps[:-1] > 0)] = 0
+        image[:, 1:][(clumps[:, 1:] != clumps[:, :-1]) & (clumps[:, :-1] > 0)] = 0
+    return reader, *reader.scene(image, None, clumps if covering else None, progress)
+
+
+def _split_plane(
+    labels: NDArray[np.uint32],
+    image: NDArray[np.float32] | None,
+    *,
+    model: Model,
+    overlaps: bool,
+    progress: Progress,
+) -> Segmentation:
+    clumps, ids = relabel(labels)
+    reader, scene, zoom = read_clumps(clumps, image, model, True, within(progress, 0, 0.6))
+    surfaces, confidence = reader.choose(scene, model.prior, within(progress, 0.6, 0.85))
+    layers = layers_of(surfaces, scene.medium, zoom, labels.shape, within(progress, 0.85, 0.9))
+    members: list[list[int]] = [[] for _ in ids]
+    for index, clump in enumerate(scene.zones.ravel()[surfaces.indices[surfaces.indptr[:-1]]]):
+        members[clump - 1].append(index)
+
+    out, field = labels.copy(), np.where(labels > 0, np.float32(1), np.float32(-1))
+    last, taken = int(ids.max(initial=0)), set(ids.tolist())
+    fresh = (i for i in count(last + 1 if last + len(layers) <= MAX_ID else 1) if i not in taken)
+    smallest = max(SMALLEST_PART * np.pi / 4 * (scene.diameter / zoom) ** 2, 4)
+    rows, whole = [], []
+    for rank, (box, own) in enumerate(zip(ndimage.find_objects(clumps), members, strict=True)):
+        if not rank % 200:
+            progress(0.9 + 0.1 * rank / len(ids), "Dividing")
+        mask, source = clumps[box] == rank + 1, int(ids[rank])
+        parts = _divide(mask, box, {i: layers[i] for i in own}, smallest, field[box])
+        if len(parts) < 2:
+            parts = [(max(own, key=confidence.__getitem__, default=None), mask, mask, box)]
+        for order, (index, seen, claimed, where) in enumerate(parts):
+            label = next(fresh) if order else source
+            out[where][seen] = label
+            rows.append((label, source, 0.0 if index is None else confidence[index]))
+            if overlaps:
+                whole.append(
+                    window_outline(claimed, (where[0].start, where[1].start), label, out.shape)
+                )
+    columns = np.array(sorted(rows)).reshape(-1, 3).T
+    table = {
+        "label": columns[0].astype(np.uint32),
+        "source": columns[1].astype(np.uint32),
+        "confidence": columns[2],
+    }
+    whole.sort(key=lambda outline: outline.label)
+    return Segmentation(out, field, table, whole if overlaps else None)
+
+
+Part = tuple[int | None, NDArray[np.bool_], NDArray[np.bool_], Box]
+"""Its candidate, its visible and its whole mask, and where those lie in the image."""
+
+
+def _divide(
+    mask: NDArray[np.bool_],
+    box: Box,
+    layers: dict[int, Layer],
+    smallest: float,
+    field: NDArray[np.float32],
+) -> list[Part]:
+    """Give each pixel of a clump to its strongest layer, and note that strength in `field`."""
+    if len(layers) < 2:
+        return []
+    owners, best = np.zeros(mask.shape, np.int32), np.full(mask.shape, -1, np.float32)
+    windows = [_within(layer, box) for layer in layers.values()]
+    for number, (values, where) in enumerate(windows, 1):
+        stronger = mask[where] & (values > best[where])
+        owners[where][stronger], best[where][stronger] = number, values[stronger]
+    owners[best < -0.5] = 0
+    # Only each layer's main part counts, so that no stray pixel is cut off from its object.
+    pieces = measure.label(owners)
+    sizes, owner_of = np.bincount(pieces.ravel()), np.zeros(pieces.max() + 1, np.int32)
+    owner_of[pieces] = owners
+    main = np.zeros(len(windows) + 1, np.int32)
+    main[owner_of[np.argsort(sizes)]] = np.argsort(sizes)
+    kept = [
+        n
+        for n in np.argsort(-sizes[main], kind="stable")
+        if n and main[n] and sizes[main[n]] >= smallest
+    ]
+    if len(kept) < 2:
+        return []
+    owners[~np.isin(pieces, main[kept])] = 0
+    if not owners[mask].all():
+        closest = ndimage.distance_transform_edt(
+            owners == 0, return_distances=False, return_indices=True
+        )
+        owners = owners[tuple(closest)] * mask
+    field[mask] = best[mask].clip(0, 1)
+    parts: list[Part] = []
+    indices, extents = list(layers), ndimage.find_objects(owners)
+    for number in kept:
+        values, where = windows[number - 1]
+        extent = tuple(
+            slice(min(a.start, b.start), max(a.stop, b.stop))
+            for a, b in zip(where, extents[number - 1], strict=True)
+        )
+        seen = owners[extent] == number
+        claimed = seen.copy()
+        claimed[_moved(where, [-side.start for side in extent])] |= mask[where] & (values > 0)
+        parts.append(
+            (indices[number - 1], seen, claimed, _moved(extent, [side.start for side in box]))
+        )
+    return parts
+
+
+def _moved(box: Box, shift: list[int]) -> Box:
+    return tuple(
+        slice(side.start + by, side.stop + by) for side, by in zip(box, shift, strict=True)
+    )
+
+
+def _within(layer: Layer, box: Box) -> tuple[NDArray[np.float32], Box]:
+    """The part of a layer inside a box, and where it lies in that box."""
+    values, *corner = layer
+    common = tuple(
+        slice(max(start, side.start), max(min(start + size, side.stop), start, side.start))
+        for start, size, side in zip(corner, values.shape, box, strict=True)
+    )
+    return values[_moved(common, [-at for at in corner])], _moved(
+        common, [-side.start for side in box]
+    )
