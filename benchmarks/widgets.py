@@ -85,10 +85,12 @@ def run(widget: Any) -> tuple[float, float, float]:
     """Seconds from the click to the result, of the longest freeze, and of adding the layers."""
     start = time.perf_counter()
     widget.run()
-    gaps = np.diff([start, *wait(lambda: widget.job is None)])
+    job = widget.job
+    computing = np.diff([start, *wait(job.result.done)])
+    adding = np.diff(wait(lambda: widget.job is None))
     if widget.status.native.styleSheet():
         raise RuntimeError(widget.status.value)
-    return gaps.sum(), gaps[:-1].max(), gaps[-1]
+    return computing.sum() + adding.sum(), computing.max(), adding.sum()
 
 
 def cancel(widget: Any, after: float) -> tuple[float, float]:

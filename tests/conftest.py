@@ -13,3 +13,12 @@ if HEADLESS:
 def pytest_runtest_setup(item):
     if HEADLESS and "make_napari_viewer" in getattr(item, "fixturenames", ()):
         pytest.skip("a real viewer needs a display: use xvfb-run")
+
+
+@pytest.fixture(scope="session")
+def learned_model():
+    """A model of the nuclei sample. Learning takes seconds, so all tests share this one."""
+    import napari_gestalt as ng
+
+    image, labels = ng.load_sample("nuclei")
+    return ng.learn(labels, image)

@@ -69,8 +69,8 @@ def test_progress_then_the_result(running, qtbot):
     qtbot.waitUntil(lambda: running.bar.value == 40)
     assert running.status.value == "Waiting…" and not running.run_button.enabled
     running.release.set()
-    qtbot.waitUntil(lambda: running.status.value == "finished")
-    assert running.run_button.enabled
+    qtbot.waitUntil(lambda: running.run_button.enabled)
+    assert running.status.value == "finished"
 
 
 def test_cancel_frees_the_widget_at_once_and_stops_the_work(running):
@@ -140,7 +140,8 @@ for widget in widgets:
 viewer.add_labels(labels)  # napari's own parallel kernel runs meanwhile.
 for widget in widgets:
     widget.job.thread.join()
-    widget.poll()
+    while widget.job is not None:
+        widget.poll()
     print(widget.status.value)
 widgets[0].run()  # Quitting mid-run is harmless too.
 """

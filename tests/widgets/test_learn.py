@@ -1,8 +1,9 @@
 """Learning, the shelf of models, and the widgets that only need a model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from napari_gestalt.workflows.model import load
 
 from napari_gestalt.widgets import learn as learning
 from napari_gestalt.widgets.base import shelf as shelving
@@ -11,6 +12,7 @@ from napari_gestalt.widgets.complete import CompleteWidget
 from napari_gestalt.widgets.learn import Coverage, LearnWidget
 from napari_gestalt.widgets.sample import SampleWidget
 from napari_gestalt.widgets.segment import SegmentWidget
+from napari_gestalt.workflows.model import load
 
 
 @pytest.fixture
@@ -86,6 +88,15 @@ def test_only_the_frames_with_drawn_shapes_teach(viewer, open_widget, click, dis
     (outlines,), (image,) = taught["labels"], taught["images"]
     np.testing.assert_allclose(outlines[0].points.mean(axis=0), (20, 20))
     np.testing.assert_allclose(image, discs[0] + 2, rtol=1e-6)
+
+
+def test_a_model_of_shapes_alone_is_not_offered_an_image(viewer, open_widget, discs):
+    viewer.add_image(discs[0])
+    widget = open_widget(SegmentWidget)
+    shelf["shapes"] = replace(load("nuclei"), segmenter=None)
+    assert "shapes only" in widget.reason.value and not widget.run_button.enabled
+    shelf["shapes"] = load("nuclei")
+    assert widget.run_button.enabled
 
 
 def test_nothing_labelled_yet(viewer, open_widget, click, discs):

@@ -11,12 +11,10 @@ from napari_gestalt.widgets.base.controls import area_choice, image_choice, obje
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.layers import alarm_layer
 from napari_gestalt.widgets.base.review import Findings, Review
-from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 from napari_gestalt.workflows.audit import audit
-
-SUSPECT = 0.5
-"""The oddness above which the message counts an object."""
+from napari_gestalt.workflows.model import as_model
 
 
 class AuditWidget(Tool):
@@ -38,7 +36,7 @@ class AuditWidget(Tool):
         )
 
     def obstacle(self) -> str:
-        return lacks_objects(self.objects.value)
+        return lacks_objects(self.objects.value) or self.model.cannot_read(self.image.value)
 
     def launch(self) -> None:
         pair = Pair(self.viewer, self.objects.value, self.image.value, self.area.value)
@@ -46,16 +44,16 @@ class AuditWidget(Tool):
 
         def work(progress: Progress) -> Findings:
             labels, image = pair.arrays(progress)
-            table = audit(labels, resolve(choice), image, progress=progress)
+            table = audit(labels, as_model(choice), image, progress=progress)
             found = Findings.measured(pair.name, pair.grid, trace_labels(labels), table, progress)
             oddness, reasons = found.table["oddness"], found.table["reason"]
             found.layers = [alarm_layer("oddness", pair.grid, labels, found.table, oddness)]
             found.tour = [
-                (row, f"oddness {oddness[row]:.2f}, {reasons[row]}".rstrip(", "))
+                (row, f"{reasons[row]} (oddness {oddness[row]:.2f})")
                 for row in np.argsort(-oddness, kind="stable").tolist()
             ]
-            suspects = Counter(reasons[oddness > SUSPECT].tolist())
-            kinds = ", ".join(f"{number:,} {reason}" for reason, number in suspects.most_common())
+            suspects = Counter(reasons[reasons != "fine"].tolist())
+            kinds = ", ".join(f"{reason} ({number:,})" for reason, number in suspects.most_common())
             found.message = f"Checked {count(len(oddness), 'object')}. " + (
                 f"Suspect: {kinds}." if kinds else "None looks wrong."
             )

@@ -13,9 +13,10 @@ from napari_gestalt.widgets.base.controls import LayerChoice, button
 from napari_gestalt.widgets.base.inputs import Drawing
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW, outlines_layer
 from napari_gestalt.widgets.base.review import MOST_OUTLINES, Findings, Review
-from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.complete import complete
+from napari_gestalt.workflows.model import as_model
 
 
 class CompleteWidget(Tool):
@@ -63,7 +64,7 @@ class CompleteWidget(Tool):
         samples, seed, grid = self.samples.value, self.seed.value, drawing.grid
 
         def work(progress: Progress) -> Findings:
-            model = resolve(choice)
+            model = as_model(choice)
             paths = [path for path in drawing.paths(grid) if path[2] == "path"]
             likeliest: list[Outline] = []
             others: list[Outline] = []

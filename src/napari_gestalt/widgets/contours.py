@@ -56,7 +56,7 @@ class ContoursWidget(Tool):
         drawn, ribs = isinstance(self.objects.value, Shapes), self.ribs.value
         canvas = self.canvas.value if drawn else None
         pair = Pair(self.viewer, self.objects.value, canvas, self.area.value)
-        grid = pair.grid
+        grid, drawn_shapes = pair.grid, self.objects.value.nshapes if drawn else 0
 
         def work(progress: Progress) -> Findings:
             outlines = pair.objects.outlines(grid, progress)
@@ -65,7 +65,7 @@ class ContoursWidget(Tool):
                 labels = to_labels(outlines, grid.shape)
                 found.layers = [labels_layer("labels", grid, labels, found.table)]
                 found.message = f"Filled in {count(len(outlines), 'object')}."
-                if left_out := pair.objects.count - len(outlines):
+                if left_out := drawn_shapes - len(outlines):
                     found.message += (
                         f" Left out {count(left_out, 'shape')} with no area, or lying elsewhere."
                     )

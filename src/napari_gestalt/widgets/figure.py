@@ -1,6 +1,7 @@
 """See the surfaces in a drawing, illusory ones included."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -116,7 +117,7 @@ class FigureWidget(Tool):
 
         self.start(work, self._show_best)
 
-    def _show_best(self, outcome: tuple[FigureGround, Findings]) -> str:
+    def _show_best(self, outcome: tuple[FigureGround, Findings]) -> Iterator[str]:
         self._best, found = outcome
         self.others_button.visible = len(found.grid.shape) == 2
         self._reading_menu.visible = False

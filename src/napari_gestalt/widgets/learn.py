@@ -182,14 +182,12 @@ def _examples(
         if not (objects if isinstance(objects, list) else objects.any()):
             continue
         if region is not None:
-            inside = region.labels(plane, progress).reshape(-1, *plane.shape).any(axis=0)
-            if not inside.any():
-                continue
-            valid.append(inside)
+            valid.append(region.labels(plane, progress).reshape(-1, *plane.shape).any(axis=0))
         labels.append(objects)
         if pair.image is not None:
             images.append(pair.image.grey(plane, None, progress))
     if not labels:
-        where = "here" if region is None else f"in a plane that '{region.name}' marks"
-        raise InputError(f"'{pair.name}' has no objects {where}. Label a few first.")
+        raise InputError(f"'{pair.name}' has no objects here. Label a few first.")
+    if region is not None and not any(inside.any() for inside in valid):
+        raise InputError(f"The region '{region.name}' covers no part of a plane with labels.")
     return labels, images or None, valid or None

@@ -1,5 +1,7 @@
 """Draw new shapes from a model."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from magicgui.widgets import CheckBox, SpinBox
 from napari.components import ViewerModel
@@ -10,8 +12,9 @@ from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import CYAN, rib_layers
 from napari_gestalt.widgets.base.plots import Gallery
 from napari_gestalt.widgets.base.review import Findings, Review
-from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.workflows.model import as_model
 
 GAP = 0.04
 """The space between the user's layers and the samples, as a share of the layers' width."""
@@ -48,7 +51,7 @@ class SampleWidget(Tool):
         seed, ribs, grid = self.seed.value, self.ribs.value, self._beside_the_images()
 
         def work(progress: Progress) -> Findings:
-            outlines = resolve(choice).sample(number, seed=seed, progress=progress)
+            outlines = as_model(choice).sample(number, seed=seed, progress=progress)
             found = Findings.measured("sampled", grid, outlines, {}, progress)
             found.add_outlines(CYAN, fill="transparent" if ribs else f"{CYAN}40")
             if ribs:
@@ -67,8 +70,7 @@ class SampleWidget(Tool):
         corner = np.array([top, right + GAP * (right - left)]) / grid.unit_size
         return Grid.at(corner, layers[0], self.viewer)
 
-    def _show(self, found: Findings) -> str:
+    def _show(self, found: Findings) -> Iterator[str]:
         self.gallery.display([outline.points for outline in found.outlines])
-        message = self.review.present(found)
+        yield from self.review.present(found)
         self.viewer.reset_view()
-        return message

@@ -10,8 +10,9 @@ from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.review import Findings, Review
 from napari_gestalt.widgets.base.segmentation import findings_of, without_cut_objects
-from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
+from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.segment import segment
 
 
@@ -43,7 +44,7 @@ class SegmentWidget(Tool):
         )
 
     def obstacle(self) -> str:
-        return lacks_image(self.image.value)
+        return lacks_image(self.image.value) or self.model.cannot_read(self.image.value)
 
     def launch(self) -> None:
         image, choice = Pixels(self.viewer, self.image.value), self.model.chosen
@@ -52,7 +53,7 @@ class SegmentWidget(Tool):
         visible = image.grid.limited(self.viewer, area)
 
         def work(progress: Progress) -> Findings:
-            model = resolve(choice)
+            model = as_model(choice)
             grid = visible.grown(model.reach) if area is Area.VISIBLE else visible
             planes = image.grey(grid, colour, progress)
             result = segment(planes, model, diameter=diameter, overlaps=overlaps, progress=progress)

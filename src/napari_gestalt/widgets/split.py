@@ -9,8 +9,9 @@ from napari_gestalt.widgets.base.controls import area_choice, image_choice, obje
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.review import Findings, Review
 from napari_gestalt.widgets.base.segmentation import findings_of
-from napari_gestalt.widgets.base.shelf import ModelChoice, resolve
+from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
+from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.split import split
 
 
@@ -37,7 +38,7 @@ class SplitWidget(Tool):
         )
 
     def obstacle(self) -> str:
-        return lacks_objects(self.objects.value)
+        return lacks_objects(self.objects.value) or self.model.cannot_read(self.image.value)
 
     def launch(self) -> None:
         pair = Pair(self.viewer, self.objects.value, self.image.value, self.area.value)
@@ -45,7 +46,7 @@ class SplitWidget(Tool):
 
         def work(progress: Progress) -> Findings:
             labels, image = pair.arrays(progress)
-            result = split(labels, resolve(choice), image, overlaps=overlaps, progress=progress)
+            result = split(labels, as_model(choice), image, overlaps=overlaps, progress=progress)
             found = findings_of(pair.name, pair.grid, result, "split", progress)
             found.add_outlines()
             before = len(trace_labels(labels))

@@ -50,7 +50,7 @@ def _composite(place: dict[str, Any]) -> CompositeAffine:
     )
 
 
-def apply(matrix: Floats, points: ArrayLike) -> Floats:
+def apply(matrix: NDArray[Any], points: ArrayLike) -> Floats:
     """Map points through a homogeneous matrix."""
     return np.asarray(np.asarray(points) @ matrix[:-1, :-1].T + matrix[:-1, -1])
 

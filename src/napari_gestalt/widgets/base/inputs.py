@@ -123,7 +123,6 @@ class Drawing:
         self.name = layer.name
         self.grid = Grid.of(viewer, layer)
         self._shapes = list(zip(layer.data, layer.shape_type, strict=True))
-        self.count = layer.nshapes
         self._ids = shape_ids(layer.features, layer.nshapes)
 
     def paths(self, grid: Grid) -> Iterator[Shape]:

@@ -1,5 +1,6 @@
 """Work on a background thread, with progress and cancellation."""
 
+import gc
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -30,6 +31,7 @@ class _Compiler(event.Listener):
         self.busy -= 1
 
 
+_running: set["Job[Any]"] = set()
 _compiler = _Compiler()
 event.register("numba:compile", _compiler)
 
@@ -50,6 +52,10 @@ class Job(Generic[T]):
         self.result: Future[T] = Future()
         self._cancelled = False
         self.thread = threading.Thread(target=self._run, args=(work,), name="napari-gestalt")
+        # A full collection of napari's objects stalls every thread for a quarter of a second, and
+        # could delete Qt objects from the wrong one. While jobs run, only new ones are collected.
+        _running.add(self)
+        gc.freeze()
         self.thread.start()
 
     def cancel(self) -> None:
@@ -66,3 +72,7 @@ class Job(Generic[T]):
             self.result.set_result(work(self._progress))
         except Exception as error:
             self.result.set_exception(error)
+        finally:
+            _running.discard(self)
+            if not _running:
+                gc.unfreeze()

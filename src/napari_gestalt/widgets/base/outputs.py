@@ -2,7 +2,7 @@
 
 import pickle
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -66,18 +66,15 @@ class Results:
                 return layer
         return None
 
-    def show(self, outputs: Sequence[Output]) -> None:
-        """Show these layers in place of all that the last run left."""
-        roles = {output.role for output in outputs}
+    def keep_only(self, roles: Collection[str]) -> None:
+        """Remove what earlier runs left in other roles, unless the user has changed it."""
         for layer, record in list(_records.items()):
             stale = record.owner == self._owner and record.role not in roles
             if stale and layer in self._viewer.layers and _untouched(layer):
                 self._viewer.layers.remove(layer)
-        for output in outputs:
-            self.add(output)
 
     def add(self, output: Output) -> Layer:
-        """Show one layer, beside the others."""
+        """Update the layer in this role, or make a new one."""
         layer = self.layer(output.role)
         if layer is not None and not _untouched(layer):
             layer = None

@@ -1,5 +1,6 @@
 """What follows any run that finds objects: their table, and a tour of the worst ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,11 +120,14 @@ class Review(Container):
         tables = row(self.table_button, self.save_button)
         self.extend([self._menu, self.outlines_button, self._tour, tables])
 
-    def present(self, findings: Findings) -> str:
-        """Show the layers and offer the rest. Returns the message for the user."""
-        self.findings, self._position = findings, -1
-        self._results = self._tool.results(findings.source)
-        self._results.show(findings.layers)
+    def present(self, findings: Findings) -> Iterator[str]:
+        """Add the layers one by one, offer the rest, and end with the message for the user."""
+        results = self._tool.results(findings.source)
+        results.keep_only({output.role for output in findings.layers})
+        for output in findings.layers:
+            results.add(output)
+            yield "Adding layers…"
+        self.findings, self._results, self._position = findings, results, -1
         self._views = list(findings.views)
         self.view.reset_choices()
         self._show_view()
@@ -134,7 +138,7 @@ class Review(Container):
         self._tour.visible = bool(findings.tour)
         self.note.visible = self.back.enabled = False
         self.forth.enabled = True
-        return findings.message
+        yield findings.message
 
     def step(self, by: int) -> None:
         """Move along the tour, and put that object in the middle of the view."""

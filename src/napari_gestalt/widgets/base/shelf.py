@@ -5,6 +5,7 @@ from typing import Any
 
 from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, Container, PushButton, show_file_dialog
+from napari.layers import Layer
 from psygnal import Signal
 from psygnal.containers import EventedDict
 
@@ -17,17 +18,12 @@ shelf: EventedDict[str, Model] = EventedDict(basetype=Model)
 FILTER = "Gestalt model (*.json)"
 
 
-def resolve(choice: Model | str) -> Model:
-    """The model for `ModelChoice.chosen`. A built-in one is read here, in the job."""
-    return load(choice) if isinstance(choice, str) else choice
-
-
-def save_model(model: Model | str) -> str:
+def save_model(model: Model) -> str:
     """Ask for a file and save a model there. Returns what to tell the user."""
     name = show_file_dialog(FileDialogMode.OPTIONAL_FILE, "Save the model", "model.json", FILTER)
     if not name:
         return ""
-    resolve(model).save(name)
+    model.save(name)
     return f"Saved {Path(name).name}."
 
 
@@ -36,7 +32,7 @@ class ModelChoice(Container):
 
     failed = Signal(str)
 
-    def __init__(self, default: str = "nuclei") -> None:
+    def __init__(self) -> None:
         self.menu = ComboBox(choices=self._choices, tooltip="What the objects look like.")
         self.opener = PushButton(text="Open…", tooltip="Open a saved model.")
         super().__init__(
@@ -44,7 +40,7 @@ class ModelChoice(Container):
         )
         self.margins = (0, 0, 0, 0)
         self.native.layout().setStretch(0, 1)
-        self.menu.value = next(reversed(list(shelf)), f"built-in: {default}")
+        self.menu.value = next(reversed(list(shelf)), f"built-in: {BUILTIN_MODELS[0]}")
         self.opener.clicked.connect(self._open)
         shelf.events.added.connect(self._select)
         shelf.events.changed.connect(self._select)
@@ -56,9 +52,16 @@ class ModelChoice(Container):
 
     @property
     def chosen(self) -> Model | str:
-        """A shelved model, or the name of a built-in one."""
+        """A shelved model, or the name of a built-in one for the job to load."""
         name = self.menu.value
         return shelf[name] if name in shelf else str(name.removeprefix("built-in: "))
+
+    def cannot_read(self, image: Layer | None) -> str:
+        """The obstacle, if there is an image and the model has never seen one."""
+        chosen = self.chosen
+        if image is None or isinstance(chosen, str) or chosen.reads_images:
+            return ""
+        return "This model knows shapes only. To use an image, learn it again with one."
 
     def detach(self) -> None:
         """Stop following the shelf."""
@@ -69,6 +72,7 @@ class ModelChoice(Container):
     def _select(self, name: str) -> None:
         self.menu.reset_choices()
         self.menu.value = name
+        self.changed.emit(self)
 
     def _open(self) -> None:
         if name := show_file_dialog(FileDialogMode.EXISTING_FILE, "Open a model", None, FILTER):

@@ -1,6 +1,6 @@
 """The frame of every widget: controls, Run with its reason, progress, Cancel and a message."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import napari
@@ -19,6 +19,9 @@ from napari_gestalt.widgets.base.outputs import Results
 from napari_gestalt.widgets.base.shelf import ModelChoice, shelf
 
 T = TypeVar("T")
+
+Finish = Callable[[T], str | Iterator[str]]
+"""Shows a result and gives the message. One that yields lets the window breathe at each yield."""
 
 POLL_MS = 30
 RUN_STYLE = """
@@ -41,9 +44,9 @@ class Tool(Container):
         # napari may pass a proxy, whose layers would not be identical to the viewer's own.
         self.viewer: ViewerModel = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.job: Job[Any] | None = None
-        self._finish: Callable[[Any], str] = str
+        self._showing: Iterator[str] = iter(())
         self._inputs: list[Layer] = []
-        self._controls: list[Widget] = []
+        self._controls: list[Any] = []
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self.poll)
         if isinstance(self.viewer, napari.Viewer):
@@ -99,11 +102,13 @@ class Tool(Container):
         if self.job is None and not self.obstacle():
             self.attempt(self.launch)
 
-    def start(self, work: Work[T], finish: Callable[[T], str]) -> None:
-        """Do `work` in the background. `finish` shows its result and returns the message."""
+    def start(self, work: Work[T], finish: Finish[T]) -> None:
+        """Do `work` in the background. `finish` then gets its result."""
         choices = [control for control in self._controls if isinstance(control, LayerChoice)]
         self._inputs = [choice.value for choice in choices if choice.value is not None]
-        self.job, self._finish = Job(work), finish
+        self.job = Job(work)
+        self._showing = _steps(self.job, finish)
+        self.cancel_button.enabled = True
         self.bar.value = 0
         self.say("Starting…")
         self._timer.start(POLL_MS)
@@ -118,12 +123,13 @@ class Tool(Container):
 
     def poll(self) -> None:
         """Show the job's progress, or its result once it has one."""
-        job, finish = self.job, self._finish
+        job = self.job
         if job is None:
             return
         if job.result.done():
-            self._rest()
-            self.attempt(lambda: finish(job.result.result()))
+            self._timer.setInterval(1)
+            self.cancel_button.enabled = False
+            self.attempt(lambda: self._show_more(job))
         else:
             done, step = job.state
             self.bar.value = int(100 * min(max(done, 0), 1))
@@ -172,8 +178,18 @@ class Tool(Container):
         place = {} if on is None else placement(on) | {"ndim": on.ndim}
         return self.viewer.add_layer(kind(name=name, **place, **style))
 
+    def _show_more(self, job: Job[Any]) -> str | None:
+        message = None
+        try:
+            message = next(self._showing, None)
+        finally:
+            # Showing one result may have started the next job.
+            if message is None and self.job is job:
+                self._rest()
+        return message
+
     def _rest(self) -> None:
-        self.job, self._finish, self._inputs = None, str, []
+        self.job, self._showing, self._inputs = None, iter(()), []
         self._timer.stop()
         self.refresh()
 
@@ -200,6 +216,11 @@ class Tool(Container):
         for control in self._controls:
             if isinstance(control, ModelChoice):
                 control.detach()
+
+
+def _steps(job: Job[T], finish: Finish[T]) -> Iterator[str]:
+    shown = finish(job.result.result())
+    yield from [shown] if isinstance(shown, str) else shown
 
 
 def lacks_objects(layer: Layer | None) -> str:
