@@ -40,7 +40,7 @@ def show():
     viewer.add_shapes(beside, shape_type="polygon", name="sampled shapes", edge_width=0)
     viewer.add_image(image, name="nuclei")
     viewer.add_labels(ng.read_labels(ROOT / OUTPUT / "nuclei.tif").pixels, name="segmented")
-    viewer.window.add_plugin_dock_widget("napari-gestalt", "Segment")
+    viewer.window.add_plugin_dock_widget("napari-gestalt", "Segment objects")
     viewer.reset_view()
     napari.run()
 

@@ -1,0 +1,129 @@
+"""Reruns, bad files, and the files that must never be overwritten."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+
+import napari_gestalt as ng
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_a_rerun_skips_only_what_is_unchanged(run, crops):
+    run("segment images -o out")
+    assert "2 skipped" in run("segment images -o out")
+    ng.write_image("images/a.png", crops["b"][0])
+    assert "1 skipped" in run("segment images -o out")
+    np.testing.assert_array_equal(tifffile.imread("out/a.tif"), tifffile.imread("out/b.tif"))
+    for options in ("--diameter 30", "--diameter 30 --model rods", "--table"):
+        assert "skipped" not in run(f"segment images -o out {options}")
+    assert "2 skipped" in run("segment images -o out")
+    Path("out/a.csv").unlink()
+    assert "1 skipped" in run("segment images -o out --table")
+    Path("out/b.tif").write_bytes(Path("out/b.tif").read_bytes()[:-9])
+    assert "1 skipped" in run("segment images -o out --table")
+
+
+def test_no_table_outlives_the_labels_that_it_describes(run, crops):
+    run("segment images/a.png -o out --table")
+    run("segment images/a.png -o out --diameter 40")
+    assert [path.name for path in Path("out").iterdir()] == ["a.tif"]
+
+
+def test_an_interrupted_batch_resumes(run, crops, monkeypatch):
+    calls, segment = [], ng.segment
+
+    def interrupted(*arguments, **options):
+        if calls:
+            raise KeyboardInterrupt
+        calls.append(1)
+        return segment(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("napari_gestalt.workflows.segment.segment", interrupted)
+        run("segment images -o out --jobs 1", status=130)
+    assert "from 1 file in out; 1 skipped" in run("segment images -o out")
+
+
+def test_a_bad_file_is_named_and_the_rest_goes_on(run, crops):
+    Path("images/a2.tif").write_bytes(b"II*\0\x08\0\0\0")
+    ng.write_image("images/a3.png", np.zeros((30, 30), np.uint8))
+    said = run("segment images missing.png -o out", status=1)
+    assert "a2.tif: damaged" in said and "missing.png: no such file" in said
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.tif", "a3.tif", "b.tif"]
+    assert not tifffile.imread("out/a3.tif").any()
+
+
+def test_the_output_folder_may_hold_the_inputs(run, crops):
+    run("segment images -o images")
+    assert "2 skipped" in run("segment images -o images")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "segment c.tif -o .",
+        "split labels/a.png --images a.tif -o .",
+        "contours mine.geojson -o link.geojson",
+        "sample m.json -o m.json",
+    ],
+)
+def test_an_input_is_never_overwritten(run, crops, line):
+    for name in ("a.tif", "c.tif"):
+        ng.write_image(name, crops["a"][0])
+    run("contours labels -o mine.geojson")
+    Path("link.geojson").symlink_to("mine.geojson")
+    ng.load("nuclei").save("m.json")
+    before = contents()
+    assert "is an input" in run(line, status=1)
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("segment images/a.png -o .", "a.tif"),
+        ("segment images/a.png -o . --table", "a.csv"),
+        ("segment images/a.png -o . --overlay", "overlays/a.png"),
+        ("segment images/a.png -o . --zarr", "a.zarr/notes"),
+        ("figure images/a.png -o .", "a.geojson"),
+        ("learn labels -o m.json", "m.json"),
+        ("audit labels -o odd.csv", "odd.csv"),
+        *(
+            (f"contours labels/a.png -o a.{end}", f"a.{end}")
+            for end in ("zip", "txt", "csv", "roi")
+        ),
+    ],
+)
+def test_an_unrelated_file_is_never_overwritten(run, crops, line, name):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("file,label,notes\n1,2,3\n")
+    before = contents()
+    assert "not this command's output" in run(line, status=1)
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "name", ["a.geojson", "a.zip", "a.txt", "a.csv", "a.tif", "a.png", "a.zarr"]
+)
+def test_a_rerun_replaces_its_own_file(run, crops, name):
+    run(f"contours labels/a.png -o {name}")
+    before = contents()
+    run(f"contours labels/b.png -o {name}")
+    assert contents() != before
+
+
+def test_one_output_never_replaces_another_of_the_same_stem(run, crops):
+    ng.write_image("more/a.tif", crops["b"][0])
+    assert "same stem" in run("segment images more -o out", status=1)
+    before = contents()
+    assert "same stem" in run("segment more -o out", status=1)
+    assert "not this command's output" in run("split labels -o out", status=1)
+    assert contents() == before
+    shutil.move("images", "moved")
+    assert "2 skipped" in run("segment moved -o out")
