@@ -48,7 +48,7 @@ def diffuse(
     >>> diffuse([[0, 0, 0, 1, 1, 1]], [[0, 0, -1, 1, 0, 0]], nu=0).round(3)
     array([[-1., -1., -1.,  1.,  1.,  1.]])
     """
-    image, sources = _plane(image, "image"), _plane(sources, "sources")
+    image, sources = as_plane(image, "image"), as_plane(sources, "sources")
     if image.shape != sources.shape:
         raise InputError(f"The image has shape {image.shape} but the sources {sources.shape}.")
     if not (0 <= nu < math.inf and 0 <= mu < math.inf):
@@ -79,7 +79,8 @@ def edge_strengths(image: Plane) -> tuple[Plane, Plane, Plane]:
     return edge, down, right
 
 
-def _plane(array: ArrayLike, name: str) -> NDArray[np.float64]:
+def as_plane(array: ArrayLike, name: str) -> NDArray[np.float64]:
+    """A finite float64 plane within the size limit; `name` is for the error message."""
     values = np.asarray(array)
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
         found = f"{values.dtype} of shape {values.shape}"
@@ -96,7 +97,7 @@ def solve(
     load: Plane,
     down: Plane,
     right: Plane,
-    tolerance: float = 1e-5,
+    tolerance: float = 2e-5,
     progress: Progress = silent,
 ) -> NDArray[np.float64]:
     """Solve (diag(anchor) + L) P = load, by conjugate gradients with multigrid.

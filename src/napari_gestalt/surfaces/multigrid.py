@@ -19,7 +19,7 @@ from napari_gestalt.compute import fast_kernel, kernel
 
 Vector = NDArray[Any]
 
-BLOCK = 4
+BLOCK = 5
 """Side, in pixels, of the first coarse nodes. Smoothing the grid is cheaper than a finer graph."""
 STRONG = 0.25
 """A link joins two nodes if it has this share of the strongest link of each."""
@@ -29,6 +29,8 @@ DIRECT = 3000
 """Graphs of at most this many nodes are factorised."""
 STEPS = (0.5 / np.sin(np.arange(4, 0, -1) * np.pi / 9) ** 2).astype(np.float32)
 """Jacobi step lengths that make up the fourth-kind Chebyshev smoother of degree 4."""
+BAND = 4096
+"""Pixels that are smoothed at a time."""
 NEGLIGIBLE = 1e-25
 """Smaller values are dropped, since subnormal float32 arithmetic is very slow."""
 
@@ -43,19 +45,48 @@ class Stencil(NamedTuple):
 
 
 @fast_kernel
-def relax(
-    matrix: Stencil, scale: Vector, step: float, load: Vector, x: Vector, out: Vector
+def _relax(
+    matrix: Stencil,
+    scale: Vector,
+    step: float,
+    load: Vector,
+    x: Vector,
+    out: Vector,
+    at: int,
+    count: int,
 ) -> None:
     """out = x + step * scale * (load - A x), in differences so that tiny anchors survive."""
     s = matrix.stride
-    anchor, scale, load, out = matrix.anchor[s:], scale[s:], load[s:], out[s:]
-    up, down, left, right = matrix.down, matrix.down[s:], matrix.right[s - 1 :], matrix.right[s:]
-    here, south, west, east = x[s:], x[2 * s :], x[s - 1 :], x[s + 1 :]
-    for k in range(len(south)):
+    anchor, scale, load, out = matrix.anchor[at:], scale[at:], load[at:], out[at:]
+    up, down, left, right = (
+        matrix.down[at - s :],
+        matrix.down[at:],
+        matrix.right[at - 1 :],
+        matrix.right[at:],
+    )
+    here, north, south, west, east = x[at:], x[at - s :], x[at + s :], x[at - 1 :], x[at + 1 :]
+    for k in range(min(count, len(south))):
         p = here[k]
-        flow = up[k] * (p - x[k]) + down[k] * (p - south[k])
+        flow = up[k] * (p - north[k]) + down[k] * (p - south[k])
         flow += left[k] * (p - west[k]) + right[k] * (p - east[k])
         out[k] = p + step * scale[k] * (load[k] - anchor[k] * p - flow)
+
+
+@kernel
+def _smooth(
+    matrix: Stencil, scale: Vector, steps: Vector, load: Vector, x: Vector, y: Vector
+) -> None:
+    """Jacobi steps from x to y, back to x, and so on.
+
+    Each step follows one band behind the last, so the grid passes through the cache only once.
+    """
+    band = max(matrix.stride, BAND)
+    for front in range(len(x) // band + len(steps)):
+        for k in range(min(front + 1, len(steps))):
+            source, out = (y, x) if k % 2 else (x, y)
+            _relax(
+                matrix, scale, steps[k], load, source, out, matrix.stride + (front - k) * band, band
+            )
 
 
 @kernel
@@ -151,9 +182,9 @@ def _sweep(
 
 
 @kernel
-def _restrict(group: Vector, after: Vector, before: Vector, coarse: Vector) -> None:
+def _restrict(group: Vector, scale: Vector, after: Vector, before: Vector, coarse: Vector) -> None:
     for k in range(len(group)):
-        coarse[group[k]] += after[k] - before[k]
+        coarse[group[k]] += scale[k] * (after[k] - before[k])
 
 
 @kernel
@@ -238,7 +269,7 @@ class Multigrid:
         diagonal = anchor + down + right
         diagonal[stride:] += down[:-stride]
         diagonal[1:] += right[:-1]
-        self.inverse, self.ones = reciprocal(diagonal), np.ones_like(anchor)
+        self.diagonal, self.inverse = diagonal, reciprocal(diagonal)
         self.buffers = np.zeros_like(anchor), np.zeros_like(anchor)
         # A block is named by its row in the upper 32 bits and its column in the lower.
         rows, columns = np.arange(-1, len(anchor) // stride - 1), np.arange(stride)
@@ -247,18 +278,14 @@ class Multigrid:
 
     def __call__(self, residual: Vector) -> Vector:
         """The result is overwritten by the next call."""
-        x, spare = self.buffers
-        np.multiply(residual, self.inverse, out=x)
-        x *= STEPS[0]
-        for step in STEPS[1:]:
-            relax(self.matrix, self.inverse, step, residual, x, spare)
-            x, spare = spare, x
-        relax(self.matrix, self.ones, np.float32(1), residual, x, spare)
+        x, y = self.buffers
+        np.multiply(residual, self.inverse, out=y)
+        y *= STEPS[0]
+        # One step too many leaves the smoothed guess in x, and its residual in the move to y.
+        _smooth(self.matrix, self.inverse, np.roll(STEPS, -1), residual, y, x)
         rest = np.zeros(len(self.coarse.diagonal) + 1)
-        _restrict(self.coarse.group, spare, x, rest)
-        correction = self.coarse.correction(rest)
+        _restrict(self.coarse.group, self.diagonal, y, x, rest)
+        correction = self.coarse.correction(rest / STEPS[0])
         _prolong(self.coarse.group, np.where(np.abs(correction) > NEGLIGIBLE, correction, 0), x)
-        for step in STEPS:
-            relax(self.matrix, self.inverse, step, residual, x, spare)
-            x, spare = spare, x
+        _smooth(self.matrix, self.inverse, STEPS, residual, x, y)
         return x

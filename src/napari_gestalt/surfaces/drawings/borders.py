@@ -34,6 +34,8 @@ CORNER = 0.5
 """The least turn, in radians, that makes a corner."""
 ELONGATED = 12
 """A region whose perimeter is this many widths may have line ends."""
+SLENDER = 28
+"""Past this many widths its tips are only line ends; short of it, they may be corners too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +122,7 @@ def _border(region: int, ring: Curve, width: float, regions: Regions) -> Border:
     ends = _line_ends(smooth, width, facing)
     convex = _peaks(turn, (turn > CORNER) & (sharp > CORNER / 2), scale)
     concave = _peaks(-turn, (turn < -CORNER) & (sharp < -CORNER / 2), scale)
-    if len(ends):
+    if len(ends) and len(ring) > SLENDER * width:
         apart = np.abs(ring[convex, None] - ring[ends]).min(axis=1)
         convex = convex[apart > 2 * width + scale]
     return Border(region, ring, facing, width, scale, turn, convex, concave, ends)
@@ -173,13 +175,14 @@ def _find_t_junctions(borders: list[Border]) -> None:
             junctions = [
                 k % count for k in (start, stop) if FRAME not in span(facing, k - 2, k + 2)
             ]
-            own = other = 0.0
+            votes, rivals = 0, by_region[facing[start]]
             for k in junctions:
-                own += span(border.turn, k - 2, k + 2).max()
-                distances = [
-                    np.abs(rival.ring - border.ring[k]) for rival in by_region[facing[start]]
-                ]
+                own = span(border.turn, k - 2, k + 2).max()
+                distances = [np.abs(rival.ring - border.ring[k]) for rival in rivals]
                 nearest = int(np.argmin([distance.min() for distance in distances]))
-                other += by_region[facing[start]][nearest].turn[distances[nearest].argmin()]
-            if junctions and own - max(other, 0) > CORNER * len(junctions):
+                at = int(distances[nearest].argmin())
+                other = span(rivals[nearest].turn, at - 2, at + 2).max()
+                # Where both turn, a third surface hides them both, and that settles nothing.
+                votes += int(own > CORNER) - int(other > CORNER)
+            if votes > 0:
                 border.hidden.append((int(start), int(stop), int(facing[start])))

@@ -89,7 +89,9 @@ def make_candidate(
 
     hides, carries, leave, arrive = list(chain), [], loop.leave, loop.arrive
     for _ in range(GROWTH if side > 0 else 0):
-        extra = _ends_along(chain, paths, inducers, spacing, {*hides, *carries})
+        extra = _ends_along(
+            chain, paths, inducers, spacing, set().union(*(one.claims for one in hides + carries))
+        )
         for _, one, outside in extra:
             (hides if outside else carries).append(one)
             continuation -= ON_BORDER * one.belief
@@ -181,10 +183,10 @@ def _ends_along(
     paths: list[Curve],
     inducers: list[Inducer],
     spacing: Values,
-    members: set[Inducer],
+    taken: set[object],
 ) -> list[tuple[float, Inducer, bool]]:
     """Other line ends in the gaps: each one's place along the chain, and if its line is outside."""
-    ends = [k for k, one in enumerate(inducers) if one.is_end and one not in members]
+    ends = [k for k, one in enumerate(inducers) if one.is_end and taken.isdisjoint(one.claims)]
     if not ends:
         return []
     gaps = paths[1::2]
@@ -202,7 +204,7 @@ def _ends_along(
         if chain[gap].is_end and chain[(gap + 1) % len(chain)].is_end:
             beyond = ((one.point - ring[at]) * np.conj(inward[at])).real < 0
             if abs(np.sin(angle(inward[at], one.towards))) > 0.5 and (beyond or not outside):
-                tolerance = max(tolerance, min(spacing[k], 0.3 * len(gaps[gap])))
+                tolerance = max(tolerance, min(1.3 * spacing[k], 0.3 * len(gaps[gap])))
         if distance < tolerance:
             found.append((places[at], one, outside))
     return found

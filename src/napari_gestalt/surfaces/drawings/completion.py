@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
 
+from napari_gestalt.compute import Progress
 from napari_gestalt.surfaces.drawings import curves
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border
 from napari_gestalt.surfaces.drawings.curves import Curve, angle, span, unit
@@ -51,6 +54,7 @@ def complete_borders(
     cuts: list[Cut],
     cover: Callable[[int], shapely.Geometry],
     tones: NDArray[np.float64],
+    progress: Progress,
 ) -> list[WholeRing]:
     """Close each cut on itself, or join it to another across the surface in front.
 
@@ -59,14 +63,28 @@ def complete_borders(
     by_border, by_fronts = defaultdict(list), defaultdict(list)
     for cut in cuts:
         by_border[cut.border].append(cut)
-    for merged in map(_merge, by_border.values()):
-        for cut in merged:
-            by_fronts[cut.fronts].append(cut)
-    joins: dict[Cut, tuple[Curve, Cut]] = {}
-    for fronts, group in by_fronts.items():
+    cuts = [cut for merged in map(_merge, by_border.values()) for cut in merged]
+    screens = DisjointSet(front for cut in cuts for front in cut.fronts)
+    for cut in cuts:
+        for front in cut.fronts:
+            screens.merge(front, min(cut.fronts))
+    for cut in cuts:
+        by_fronts[screens[min(cut.fronts)]].append(cut)
+
+    @cache
+    def behind(fronts: frozenset[int]) -> shapely.Geometry:
         area = shapely.union_all([cover(front) for front in fronts])
         shapely.prepare(area)
-        joins |= _join(group, area, tones)
+        return area
+
+    def hidden(path: Curve, fronts: frozenset[int]) -> bool:
+        probes = shapely.points(curves.to_points(path[np.arange(1, 10) * len(path) // 10]))
+        return bool(shapely.dwithin(behind(fronts), probes, 3 + 0.02 * len(path)).all())
+
+    joins: dict[Cut, tuple[Curve, Cut]] = {}
+    for done, group in enumerate(by_fronts.values()):
+        progress(done / len(by_fronts), "Completing hidden parts")
+        joins |= _join(group, hidden, tones)
     return list(_trace(borders, joins))
 
 
@@ -93,14 +111,14 @@ def _tip(cut: Cut, way: int) -> _Tip:
     border, index = cut.border, cut.start if way > 0 else cut.stop
     count = len(border.ring)
     if cut.line:
-        return _Tip(border.ring[index % count], cut.line, True)
+        return _Tip(border.ring[index % count], cut.line, False)
     breaks = [border.convex, border.concave, border.ends, np.flatnonzero(border.facing == FRAME)]
     back = (way * (index - np.concatenate(breaks))) % count
     length = back[back > border.scale + 2].min(initial=max(count - cut.stop + cut.start, 6))
     arm = border.ring[(index - way * np.arange(length, -1, -1)) % count]
     point, heading, curvature, used = curves.fit_tip(arm)
-    if len(arm) > 15:
-        local = arm[3:-3] - point
+    if len(arm) > 2 * border.scale + 8:
+        local = arm[border.scale : -border.scale] - point
         terms = np.column_stack([2 * local.real, 2 * local.imag, np.ones(len(local))])
         centre = complex(*np.linalg.lstsq(terms, np.abs(local) ** 2)[0][:2])
         radii = np.abs(local - centre)
@@ -115,42 +133,44 @@ def _angles(dive: _Tip, rise: _Tip) -> tuple[float, float]:
     return angle(dive.heading, chord), angle(chord, -rise.heading)
 
 
+def _continue(dive: _Tip, rise: _Tip) -> Curve:
+    """Straight edges that converge meet in a corner; all else joins smoothly."""
+    leave, arrive = _angles(dive, rise)
+    meet = (
+        dive.straight and rise.straight and min(leave, arrive) > 0.1 and leave + arrive < SHARPEST
+    )
+    return (curves.corner if meet else curves.bridge)(dive.point, rise.point, leave, arrive)
+
+
 def _join(
-    cuts: list[Cut], area: shapely.Geometry, tones: NDArray[np.float64]
+    cuts: list[Cut], hidden: Callable[[Curve, frozenset[int]], bool], tones: NDArray[np.float64]
 ) -> dict[Cut, tuple[Curve, Cut]]:
     """For each cut, the hidden path from its start, and the cut at whose stop that comes out."""
-
-    def hidden(path: Curve) -> bool:
-        probes = shapely.points(curves.to_points(path[:: 1 + len(path) // 12]))
-        return bool(shapely.dwithin(area, probes, 3 + 0.02 * len(path)).all())
-
     tips, joins = {cut: (_tip(cut, 1), _tip(cut, -1)) for cut in cuts}, {}
     for cut, (dive, rise) in tips.items():
         leave, arrive = _angles(dive, rise)
         if cut.line or (dive.straight and rise.straight and leave + arrive > SHARPEST):
             continue
-        meet = dive.straight and rise.straight and min(leave, arrive) > 0.1
-        path = (curves.corner if meet else curves.bridge)(dive.point, rise.point, leave, arrive)
-        if hidden(path):
+        if hidden(path := _continue(dive, rise), cut.fronts):
             joins[cut] = path, cut
     open_ = [cut for cut in cuts if cut not in joins]
     for a, b in _partners(open_, tips, tones):
         if a in joins or b in joins:
             continue
+        pairs = (tips[a][0], tips[b][1]), (tips[b][0], tips[a][1])
+        direct = a.line and a.border is not b.border
         paths = [
-            curves.bridge(
-                dive.point,
-                rise.point,
-                *((0, 0) if a.line and a.border is not b.border else _angles(dive, rise)),
-            )
-            for dive, rise in ((tips[a][0], tips[b][1]), (tips[b][0], tips[a][1]))
+            curves.bridge(p.point, q.point, 0, 0) if direct else _continue(p, q) for p, q in pairs
         ]
-        if all(map(hidden, paths)):
+        if all(hidden(path, a.fronts | b.fronts) for path in paths):
             joins[a], joins[b] = (paths[0], b), (paths[1], a)
     for cut in open_:
         if cut not in joins and not cut.line:
             chord = curves.bridge(tips[cut][0].point, tips[cut][1].point, 0, 0)
-            joins[cut] = chord if hidden(chord) else span(cut.border.ring, cut.start, cut.stop), cut
+            joins[cut] = (
+                chord if hidden(chord, cut.fronts) else span(cut.border.ring, cut.start, cut.stop),
+                cut,
+            )
     return joins
 
 
@@ -169,6 +189,9 @@ def _partners(
     line = np.array([bool(cut.line) for cut in cuts])
     host = np.array([cut.border.region for cut in cuts])
     limit = np.where(line & (host[:, None] != host), 0.25, SHARPEST)
+    straight = np.array([[tip.straight for tip in tips[cut]] for cut in cuts])
+    # Straight edges may also meet in a hidden corner, wherever that falls.
+    skew[straight[:, :1] & straight[:, 1] & (np.minimum(leave, arrive) > 0.1)] = 0.2
     fits = (skew < 0.25 + 3 / (np.abs(chords) + 1)) & (bend < limit)
     tone = tones[host]
     contrast = np.linalg.norm(tone, axis=1)

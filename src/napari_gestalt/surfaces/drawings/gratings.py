@@ -110,8 +110,10 @@ def sides(inducers: list[Inducer], spacing: Values) -> tuple[Indices, Indices]:
         to_points(points), range(2, min(len(ends), 7) + 1)
     )
     aside = np.abs(((points[other] - points[:, None]) * towards[:, None].conj()).imag)
-    meets = np.abs(angle(towards[:, None], towards[other])) > 2
-    meets &= (distance < spacing[ends, None]) & (aside > widths[:, None] / 2 + 0.5)
+    meets = np.abs(angle(towards[:, None], towards[other])) > 2.6
+    meets &= (distance < np.minimum(spacing[ends, None], spacing[ends[other]])) & (
+        aside > widths[:, None] / 2 + 0.5
+    )
     meets &= meets.cumsum(axis=1) <= 2
     count, pairs = hosts.max() + 1, (hosts[ends[meets.nonzero()[0]]], hosts[ends[other[meets]]])
     votes = sparse.csc_array((np.ones(meets.sum()), pairs), (count, count))

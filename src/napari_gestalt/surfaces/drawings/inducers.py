@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
+from napari_gestalt.surfaces.drawings.borders import FRAME, SLENDER, Border, end_reach
 from napari_gestalt.surfaces.drawings.curves import (
     Curve,
     angle,
@@ -51,7 +51,8 @@ class Inducer:
     belief
         From 0 to 1: how much simpler the ink becomes if it is taken as partly hidden.
     claims
-        The pieces of border that it uses, which no two surfaces may share.
+        The pieces of border that it uses, which no two surfaces may share. A stretch is named
+        by the index of its first corner, and a line end by -1 less its index.
     """
 
     kind: str
@@ -109,7 +110,7 @@ def _stretches(border: Border) -> Iterator[Inducer]:
         return
     taken = border.facing == FRAME
     free = sum(not span(taken, k - border.scale, k + border.scale).any() for k in corners)
-    taken[border.ends] = True
+    taken[border.ends] = count > SLENDER * border.width
     for start, stop, _ in border.hidden:
         taken[np.arange(start + 2, stop - 1) % count] = True
     chords = shifted(border.ring, 2) - shifted(border.ring, -2)
@@ -134,6 +135,8 @@ def _stretches(border: Border) -> Iterator[Inducer]:
                 belief *= LEFT_CONVEX
             bends = sorted([*inside, *(stops[k + j] - start for j in range(1, pieces))])
             claims = frozenset((border, stops[k + j] % count) for j in range(pieces))
+            near = (border.ends - start + border.width) % count < stop - start + 2 * border.width
+            claims |= {(border, -1 - tip) for tip in border.ends[near]}
             yield _stretch(border, start, stop, bends, belief, claims)
 
 
@@ -187,5 +190,5 @@ def _line_ends(border: Border) -> Iterator[Inducer]:
             (0, 0),
             (length, length),
             0.05 if symbol else 1.0,
-            frozenset([(border, tip)]),
+            frozenset([(border, -1 - tip)]),
         )

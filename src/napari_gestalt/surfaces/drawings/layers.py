@@ -24,7 +24,7 @@ JOINT_DECAY = 0.07
 """The same for the picture of a whole organisation, as a share of the image's side."""
 CELLS = (48, 160)
 """Cells along a layer's surface: usually, and at most for a thin one."""
-GUIDE, GUIDE_ANCHOR = 0.08, 20.0
+GUIDE, GUIDE_ANCHOR = 0.08, 80.0
 """Across a gap, faint sources rise by `GUIDE` a cell from the continuation of the edges, with this
 lambda. Without them a border sags into its surface."""
 

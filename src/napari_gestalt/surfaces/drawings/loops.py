@@ -20,6 +20,8 @@ from napari_gestalt.surfaces.drawings.links import Links
 
 RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9}
 """The corner cost, in nats, that ink is spared when an occluder takes over an inducer."""
+SQUARE_ON = 0.5
+"""One search keeps to links whose lines meet them squarely, with less slant than this."""
 OFFSETS = (-3.0, 0.0, 0.0, 0.0, 2.0)
 """A bonus per inducer for each round: strict, then fair, then generous."""
 
@@ -38,9 +40,9 @@ def find_loops(
     relief = belief * [RELIEF[one.kind] for one in inducers]
     energies = link_energies(links, belief) + links.slant - relief[links.first]
     ends = is_end[links.first].astype(int) + is_end[links.second]
-    kinds = [ends == 0, ends == 2, (ends == 2) & ~links.backward] + [ends >= 0] * bool(
-        (ends == 1).any()
-    )
+    lines = ends == 2
+    kinds = [ends == 0, lines & ~links.backward, lines & (links.slant < SQUARE_ON), lines]
+    kinds += [ends >= 0] * bool((ends == 1).any())
     found: dict[frozenset[int], Indices] = {}
     for allowed in kinds:
         for offset in OFFSETS:

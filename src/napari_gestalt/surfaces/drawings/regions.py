@@ -20,6 +20,8 @@ DEVIATIONS = 5.5
 """Ink also differs from the backdrop by this many deviations of the smoothed noise."""
 RIVAL = 0.2
 """A tone with this share of the image may be the backdrop."""
+UNEVEN = 1.15
+"""Lighting is uneven if allowing for it gives this many times as much backdrop."""
 SPECK = 8
 """Regions and holes of fewer pixels are noise."""
 
@@ -94,47 +96,95 @@ class Regions:
 
 def find_regions(drawing: Drawing, backdrop: Planes) -> Regions:
     """Cut ink from the backdrop at half its local contrast, and split it where its tone steps."""
-    contrast = drawing.planes - backdrop[:, None, None]
+    contrast = drawing.planes - _lighting(drawing, backdrop)
     strength = np.abs(contrast[0]) if len(contrast) == 1 else np.linalg.norm(contrast, axis=0)
-    margin = _margin(strength, drawing.threshold)
-    inks = _inks(contrast, strength, margin > 0, drawing.threshold)
+    steepest = max(
+        np.abs(np.diff(strength[::3], axis=1)).max(initial=0),
+        np.abs(np.diff(strength[:, ::3], axis=0)).max(initial=0),
+    )
+    # The pixels that an edge takes to rise: 2 if it is crisp, more in a blurred scan.
+    reach = int(np.clip(1.1 * strength.max() / (steepest or 1), 2, 12))
+    margin = _margin(strength, drawing.threshold, reach)
+    inks = _inks(contrast, strength, margin > 0, drawing.threshold, reach)
     labels, count = label(inks, connectivity=2, return_num=True)
     inked = np.flatnonzero(inks)
     ids = labels.ravel()[inked]
     sizes = np.bincount(ids, minlength=count + 1)
     clear = np.bincount(ids, strength.ravel()[inked] > drawing.threshold, count + 1)
     kept = (sizes >= SPECK) & (clear >= SPECK / 2)
+    kept &= np.bincount(ids, _ringing(strength, inked, drawing.threshold), count + 1) < 0.8 * sizes
     sums = np.transpose([np.bincount(ids, plane.ravel()[inked], count + 1) for plane in contrast])
     tones = np.vstack([np.zeros(len(contrast)), sums[kept] / sizes[kept, None]])
     return Regions((np.cumsum(kept) * kept).astype(np.uint32)[labels], margin, tones)
 
 
 @kernel
-def _margin(strength: Planes, threshold: float) -> Planes:
-    """Strength less half the strongest value within two pixels, or less half the threshold."""
+def _ringing(strength: Planes, inked: NDArray[np.intp], threshold: float) -> NDArray[np.bool_]:
+    """Which pixels are faint, and within a JPEG block of something much stronger."""
     height, width = strength.shape
-    margin, peak = np.empty_like(strength), np.empty(width + 4, np.float32)
+    ringing = np.zeros(len(inked), np.bool_)
+    for k in range(len(inked)):
+        row, column = inked[k] // width, inked[k] % width
+        if strength[row, column] < 2 * threshold:
+            for r in range(max(row - 8, 0), min(row + 9, height), 2):
+                for c in range(max(column - 8, 0), min(column + 9, width), 2):
+                    ringing[k] |= strength[r, c] > 4 * max(strength[row, column], threshold)
+    return ringing
+
+
+def _lighting(drawing: Drawing, backdrop: Planes) -> Planes:
+    """The backdrop's tone, as a quadratic surface if that explains clearly more of the image."""
+    _, height, width = drawing.planes.shape
+    rows, columns = np.random.default_rng(0).integers((height, width), size=(2048, 2)).T
+    sample = drawing.planes[:, rows, columns].T
+    y, x = rows / height, columns / width
+    terms = np.column_stack([y**0, y, y * y, x, x * x, y * x])
+    level = fits = np.linalg.norm(sample - backdrop, axis=1) < drawing.threshold / 2
+    for _ in range(6):
+        weights = np.linalg.lstsq(terms[fits], sample[fits])[0]
+        fits = np.linalg.norm(sample - terms @ weights, axis=1) < drawing.threshold / 2
+    if fits.sum() <= UNEVEN * level.sum():
+        return backdrop[:, None, None]
+    y, x = np.ogrid[:height, :width]
+    y, x, w = np.float32(y / height), np.float32(x / width), np.float32(weights)[..., None, None]
+    return np.asarray(w[0] + y * (w[1] + y * w[2]) + x * (w[3] + x * w[4] + y * w[5]))
+
+
+@kernel
+def _margin(strength: Planes, threshold: float, reach: int) -> Planes:
+    """Strength less half the strongest value within `reach`, or less half the threshold."""
+    height, width = strength.shape
+    margin, peak = np.empty_like(strength), np.empty(width + 2 * reach, np.float32)
+    middle = peak[reach:]
     for row in range(height):
         peak[:] = threshold
-        for other in range(max(row - 2, 0), min(row + 3, height)):
+        for other in range(max(row - reach, 0), min(row + reach + 1, height)):
             for k in range(width):
-                peak[k + 2] = max(peak[k + 2], strength[other, k])
+                middle[k] = max(middle[k], strength[other, k])
+        top = margin[row]
+        top[:] = threshold
+        for shift in range(2 * reach + 1):
+            beside = peak[shift:]
+            for k in range(width):
+                top[k] = max(top[k], beside[k])
         for k in range(width):
-            top = max(peak[k], peak[k + 1], peak[k + 2], peak[k + 3], peak[k + 4])
-            margin[row, k] = strength[row, k] - top / 2
+            top[k] = strength[row, k] - top[k] / 2
     return margin
 
 
-def _inks(contrast: Planes, strength: Planes, ink: NDArray[np.bool_], threshold: float) -> Labels:
+def _inks(
+    contrast: Planes, strength: Planes, ink: NDArray[np.bool_], threshold: float, reach: int
+) -> Labels:
     """Number the inks, which are the tones of flat patches, and give each inked pixel its own."""
-    cores, count = ndimage.label(_flat(contrast, strength, threshold))
+    cores, count = ndimage.label(_flat(contrast, ink, threshold, reach))
     where = np.flatnonzero(cores)
     ids = cores.ravel()[where]
     sizes = np.bincount(ids, minlength=count + 1)
     sums = np.transpose([np.bincount(ids, plane.ravel()[where], count + 1) for plane in contrast])
     means = sums / np.maximum(sizes, 1)[:, None]
+    distinct = np.linalg.norm(means, axis=1) > threshold
     which, tones = np.zeros(count + 1, np.uint32), [np.zeros(len(contrast))]
-    while (left := (which == 0) & (sizes >= 2 * SPECK)).any() and len(tones) < 255:
+    while (left := (which == 0) & (sizes >= 2 * SPECK) & distinct).any() and len(tones) < 255:
         tone = means[np.argmax(sizes * left)]
         which[left & (np.linalg.norm(means - tone, axis=1) < threshold)] = len(tones)
         tones.append(tone)
@@ -149,16 +199,18 @@ def _inks(contrast: Planes, strength: Planes, ink: NDArray[np.bool_], threshold:
 
 
 @kernel
-def _flat(contrast: Planes, strength: Planes, threshold: float) -> NDArray[np.bool_]:
-    height, width = strength.shape
+def _flat(
+    contrast: Planes, ink: NDArray[np.bool_], threshold: float, reach: int
+) -> NDArray[np.bool_]:
+    height, width = ink.shape
     flat = np.zeros((height, width), np.bool_)
-    for row in range(2, height - 2):
-        for column in range(2, width - 2):
-            if strength[row, column] > threshold:
+    for row in range(reach, height - reach):
+        for column in range(reach, width - reach):
+            if ink[row, column]:
                 step = 0.0
                 for channel in range(len(contrast)):
                     here = contrast[channel, row, column]
-                    for r, c in ((2, 0), (-2, 0), (0, 2), (0, -2)):
+                    for r, c in ((reach, 0), (-reach, 0), (0, reach), (0, -reach)):
                         step = max(step, abs(contrast[channel, row + r, column + c] - here))
                 flat[row, column] = step < 0.7 * threshold
     return flat
@@ -181,12 +233,13 @@ def _spread(
         for r in range(max(row - 4, 0), min(row + 5, height)):
             for c in range(max(column - 4, 0), min(column + 5, width)):
                 if cores[r, c]:
-                    apart = size = 0.0
+                    apart = size = own = 0.0
                     for channel in range(len(contrast)):
                         apart += (contrast[channel, row, column] - tones[cores[r, c], channel]) ** 2
                         size += tones[cores[r, c], channel] ** 2
+                        own += contrast[channel, row, column] ** 2
                     cost = np.sqrt(apart / size) + 0.15 * np.hypot(r - row, c - column)
-                    if cost < best and (ink[row, column] or apart < size / 4):
+                    if cost < best and (ink[row, column] or apart < own):
                         best, choice = cost, cores[r, c]
         inks[row, column] = choice
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 import shapely
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from napari_gestalt.compute import Progress
+from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import fill_ring
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate
@@ -73,16 +72,20 @@ def build_scene(organisation: Organisation, progress: Progress) -> Scene:
             cuts.append(Cut(one.border, one.start, one.stop, frozenset([name]), line))
     above += [(front, cut.border.region) for cut in cuts for front in cut.fronts]
     outer = {border.region: border.ring for border in reading.borders if area(border.ring) > 0}
-    outer |= {name: surface.rings[0][0] for name, surface in illusory.items()}
 
-    @cache
     def cover(name: int) -> shapely.Geometry:
+        if name in illusory:
+            body, *holes = (shapely.make_valid(loop.polygon) for loop in illusory[name].loops)
+            return body - shapely.union_all(holes) if holes else body
         return shapely.make_valid(shapely.Polygon(to_points(outer.get(name, np.zeros(4)))))
 
-    progress(0.3, "Completing hidden parts")
     kept = set(borders)
     whole = complete_borders(
-        borders, [c for c in cuts if c.border in kept], cover, reading.regions.tones
+        borders,
+        [c for c in cuts if c.border in kept],
+        cover,
+        reading.regions.tones,
+        within(progress, 0.3, 0.7),
     )
     joined = [(min(ring.regions), region) for ring in whole for region in ring.regions]
     groups = connected_components(_graph([*joined, *enumerate(names)], len(names)), False)[1]
@@ -124,8 +127,8 @@ def _illusory(organisation: Organisation, progress: Progress) -> Iterable[Surfac
 
 
 def _inside(surface: Surface, curve: Curve) -> NDArray[np.bool_]:
-    within = [shapely.contains_xy(loop.polygon, curve.real, curve.imag) for loop in surface.loops]
-    return np.asarray(np.sum(within, axis=0) % 2 == 1)
+    inside = [shapely.contains_xy(loop.polygon, curve.real, curve.imag) for loop in surface.loops]
+    return np.asarray(np.sum(inside, axis=0) % 2 == 1)
 
 
 def _stack(illusory: dict[int, Surface]) -> list[tuple[int, int]]:
@@ -162,8 +165,8 @@ def _rest_on(
     middles = np.array([border.ring[len(border.ring) // 4] for border in borders])
     width = max((one.border.width for one in outer.carries), default=0)
     carried = {one.border for one in outer.carries}
-    for border, within in zip(borders, _inside(surface, middles), strict=True):
-        if border in hidden or not (within or border in carried):
+    for border, inside in zip(borders, _inside(surface, middles), strict=True):
+        if border in hidden or not (inside or border in carried):
             continue
         if _inside(surface, border.ring[::4]).mean() < 0.7:
             above.append((name, border.region))
