@@ -1,6 +1,13 @@
 """Zhu's Gibbs prior on shapes: features, ribs, potentials, samplers and learning."""
 
 from napari_gestalt.prior.builtin import BUILTIN_PRIORS, builtin_prior
+from napari_gestalt.prior.classical import (
+    Eta,
+    fit_eta,
+    gaussian_prior,
+    learn_gaussian,
+    uniform_prior,
+)
 from napari_gestalt.prior.features import CONTOUR_FEATURES, FEATURES, describe
 from napari_gestalt.prior.gibbs import Prior
 from napari_gestalt.prior.histograms import Histogram
@@ -13,6 +20,7 @@ __all__ = [
     "BUILTIN_PRIORS",
     "CONTOUR_FEATURES",
     "FEATURES",
+    "Eta",
     "Histogram",
     "Potential",
     "Prior",
@@ -21,6 +29,10 @@ __all__ = [
     "Symmetry",
     "builtin_prior",
     "describe",
+    "fit_eta",
+    "gaussian_prior",
+    "learn_gaussian",
     "learn_prior",
     "symmetry",
+    "uniform_prior",
 ]

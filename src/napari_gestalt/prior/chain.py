@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_gestalt.compute import fast_kernel
+from napari_gestalt.prior.crossings import is_simple_state
 from napari_gestalt.prior.moves import (
     bend,
     flip,
@@ -12,21 +13,21 @@ from napari_gestalt.prior.moves import (
     twist_limb,
 )
 from napari_gestalt.prior.potentials import contour_change, energy_of
-from napari_gestalt.prior.ribs import Discs, update_ribs
+from napari_gestalt.prior.ribs import LANES, Discs, update_ribs
 from napari_gestalt.prior.state import (
     EDGE_COLUMN,
     EDGE_ROW,
     ROWS,
-    TURN,
     Floats,
     copy_state,
     unsigned,
     update_turns,
 )
+from napari_gestalt.prior.strata import distance_outside
 
 DRAWS = 8
 """Uniform numbers per move: its kind, five for its shape, and two to accept it."""
-FLIPS, FOUR_BARS = 0.4, 0.45
+FLIPS, FOUR_BARS = 0.55, 0.33
 """The shares of these moves. The rest are bends."""
 RELABEL_EVERY = 16
 """Moves between renumberings of the nodes, which let arcs span the first node."""
@@ -50,7 +51,7 @@ def propose(
     end = state.shape[1] - 1
     free, tip = end - first, 0
     angle = 2 * draw[5] - 1
-    angle *= 0.15 + 0.85 * angle * angle
+    angle *= 0.4 + 1.2 * angle * angle
     if draw[0] < FLIPS:
         size = int(_spread(draw[1], 2.0, free + 0.0))
         low = first + int(draw[2] * (free - size + 1))
@@ -84,48 +85,6 @@ def propose(
 
 
 @fast_kernel
-def _edges_cross(state: Floats, i: int, j: int, dr: float, dc: float) -> bool:
-    """Whether edges i and j meet, if (dr, dc) leads from the middle of i to that of j."""
-    ar, ac = state[EDGE_ROW, i], state[EDGE_COLUMN, i]
-    br, bc = state[EDGE_ROW, j], state[EDGE_COLUMN, j]
-    reach = abs(ar * bc - ac * br) / 2
-    return abs(dr * ac - dc * ar) <= reach and abs(dr * bc - dc * br) <= reach
-
-
-@fast_kernel
-def is_simple_state(state: Floats, middles: Floats) -> bool:
-    """Constraint I for unit sides, in the positive sense. `middles` is room for (2, 2 N)."""
-    nodes = state.shape[1] - 2
-    row = column = winding = 0.0
-    for i in range(nodes):
-        winding += state[TURN, i + 1]
-    if abs(winding - 2 * np.pi) > 1:
-        return False
-    for i in range(nodes):
-        dr, dc = state[EDGE_ROW, i + 1], state[EDGE_COLUMN, i + 1]
-        middles[0, i] = middles[0, i + nodes] = row + dr / 2
-        middles[1, i] = middles[1, i + nodes] = column + dc / 2
-        row, column = row + dr, column + dc
-    apart = 2
-    while apart <= nodes // 2:
-        nearest = 1e9
-        for i in range(nodes):
-            j = unsigned(i + apart)
-            dr, dc = middles[0, j] - middles[0, i], middles[1, j] - middles[1, i]
-            nearest = min(nearest, dr * dr + dc * dc)
-        if nearest < 1:
-            for i in range(nodes):
-                j = unsigned(i + apart)
-                dr, dc = middles[0, j] - middles[0, i], middles[1, j] - middles[1, i]
-                close = dr * dr + dc * dc < 1
-                if close and _edges_cross(state, i + 1, (i + apart) % nodes + 1, dr, dc):
-                    return False
-        # Edges that meet have middles less than 1 apart, and a middle moves at most 1 per node.
-        apart += max(1, int(np.sqrt(nearest)))
-    return True
-
-
-@fast_kernel
 def _relabel(state: Floats, spare: Floats, shift: int) -> None:
     """Start the polygon `shift` nodes later, and undo the rounding of its sides and closure."""
     nodes = state.shape[1] - 2
@@ -143,19 +102,28 @@ def _relabel(state: Floats, spare: Floats, shift: int) -> None:
 
 @fast_kernel
 def run_chain(
-    state: Floats, contour: Floats, region: Floats, discs: Discs, draws: Floats, fixed: int
+    state: Floats,
+    contour: Floats,
+    region: Floats,
+    discs: Discs,
+    draws: Floats,
+    fixed: int,
+    stratum: Floats,
 ) -> float:
     """Make one move per row of `draws`, keeping the first `fixed` edges. Returns the energy gained.
 
     Acceptance is delayed: a move must pass on its contour terms before psi is recomputed.
+    The polygon stays within `stratum`, or if it starts outside, never moves farther from it.
     """
     nodes, one = state.shape[1] - 2, np.int64(1)
     trial, twist = np.empty((ROWS, nodes + 2)), np.empty((4, nodes + 2))
-    middles = np.empty((2, 2 * nodes))
+    sides = np.empty((4, nodes + LANES + nodes // 2), np.float32)
     update_turns(state, one, nodes + 1)
     if len(region):
         update_ribs(state, discs)
     ribs, gained = energy_of(state, region, one, nodes + 1), 0.0
+    hull = np.empty((2, 2 * nodes + 2))
+    outside = distance_outside(state, stratum, hull)
     for step in range(len(draws)):
         draw = draws[step]
         copy_state(state, trial)
@@ -171,8 +139,11 @@ def run_chain(
             new_ribs = energy_of(trial, region, one, nodes + 1)
             if new_ribs > ribs and draw[7] >= np.exp(ribs - new_ribs):
                 continue
-        if is_simple_state(trial, middles):
+        if not is_simple_state(trial, sides):
+            continue
+        new_outside = distance_outside(trial, stratum, hull)
+        if new_outside <= outside:
             copy_state(trial, state)
             gained += change + new_ribs - ribs
-            ribs = new_ribs
+            ribs, outside = new_ribs, new_outside
     return gained

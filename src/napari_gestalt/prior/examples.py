@@ -21,7 +21,7 @@ SPECK = 0.1
 """An object under this share of the upper quartile of the areas is a speck."""
 PINHOLE = 0.02
 """A hole under this share of the area is a flaw of the mask, and does not make a coil."""
-SHORTEST_SIDE = 2.0
+SHORTEST_SIDE = 1.8
 """In pixels. Shorter sides would measure the pixel grid."""
 GRAIN = 0.01
 """In sides: the least roughness that examples are taken to have."""
@@ -69,7 +69,7 @@ def choose_nodes(rings: Sequence[Points], in_pixels: bool) -> int:
         return float(np.median([perimeter(one) for one in equilateral(rings, nodes)] / lengths))
 
     for nodes in range(LANES, MOST_NODES, LANES):
-        enough = nodes >= max(2 * LANES, slenderness - LANES / 2) and followed(nodes) > FOLLOWED
+        enough = nodes >= max(3 * LANES, slenderness - LANES / 2) and followed(nodes) > FOLLOWED
         if enough or nodes + LANES / 2 > finest:
             return nodes
     return MOST_NODES

@@ -91,7 +91,8 @@ def read_feature(state: Floats, recipes: Floats, f: int, i: np.uint64) -> float:
 
 @fast_kernel
 def _measure(states: Floats, discs: Discs, ribs: bool) -> None:
-    for state in states:
+    for m in range(len(states)):
+        state = states[m]
         update_turns(state, np.int64(1), state.shape[1] - 1)
         if ribs:
             update_ribs(state, discs)

@@ -17,7 +17,7 @@ from napari_gestalt.prior.histograms import (
 from napari_gestalt.prior.potentials import Potential
 from napari_gestalt.prior.state import Floats
 
-TRUST = 2.5
+TRUST = 3.5
 """The most that one step may move the model, in deviations of a sample's energy."""
 LARGEST_STEP = 2.0
 """The most that one step may move a potential at one knot, in nats."""
@@ -61,10 +61,11 @@ def newton_step(
     values: Mapping[str, Floats],
     observed: Mapping[str, Statistic],
     rate: float,
-) -> dict[str, Potential]:
+) -> tuple[dict[str, Potential], float]:
     """Potentials that bring the samples, whose features are `values`, nearer to the examples.
 
     The gradient of the likelihood is mu_syn - mu_obs, and its curvature is their covariance.
+    Also returns the Mahalanobis gap before the step.
     """
     step, gap = newton_direction(*all_counts(values, observed, potentials))
     step *= rate / max(1, rate * gap / TRUST, rate * np.abs(step).max() / LARGEST_STEP)
@@ -73,7 +74,7 @@ def newton_step(
     return {
         name: _with_tails(name, potential.knots, potential.values + change, 2 * np.pi / nodes)
         for (name, potential), change in zip(potentials.items(), np.split(step, ends), strict=False)
-    }
+    }, gap
 
 
 def _with_tails(name: str, knots: Floats, values: Floats, mean: float) -> Potential:
@@ -82,7 +83,7 @@ def _with_tails(name: str, knots: Floats, values: Floats, mean: float) -> Potent
         values = _levelled(knots, values, mean)
     if not FEATURES[name].binary:
         values[-1] = max(values[-1], values[-2])
-        if knots[0] != 0 or name == "rib_length":
+        if knots[0] != 0 or knots[1] > np.ptp(knots) / 8:
             values[0] = max(values[0], values[1])
     return Potential(knots, values - values.min())
 

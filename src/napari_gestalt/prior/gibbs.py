@@ -11,16 +11,19 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Points
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.features import measure
+from napari_gestalt.prior.lattice import LatticeChains
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.potentials import Field, Potential, fill_energies, tabulate
 from napari_gestalt.prior.report import Report
 from napari_gestalt.prior.sampler import Chains, check_seed
 from napari_gestalt.prior.state import Floats, to_polygons, to_states
+from napari_gestalt.prior.strata import EVERYTHING, STRATA
 
-CHAINS = 16
+CHAINS = STRATA
 """Fixed, so that a seed gives the same samples on any machine."""
-BURN_IN = 6
+BURN_IN = 5
 """Sweeps before a chain's first sample, in units of the sweeps between samples."""
+LATTICE_SWEEPS = 10_000
 MOST_SAMPLES = 100_000
 BATCH = 2048
 """Rings scored at a time, so that memory does not grow with their number."""
@@ -40,6 +43,8 @@ class Prior:
         4 pi area / perimeter^2 of the shape that chains start from.
     sweeps
         Sweeps of N moves between independent samples.
+    strata
+        Ranges of solidity and elongation that get equal shares of the samples. See `strata`.
     percentiles
         Evenly spaced quantiles of the examples' energies, if it was learned.
     report
@@ -51,6 +56,7 @@ class Prior:
     signed: bool = True
     roundness: float = 0.5
     sweeps: int = 20
+    strata: Floats = field(default_factory=EVERYTHING.copy, repr=False)
     percentiles: Floats | None = field(default=None, repr=False)
     report: Report | None = field(default=None, repr=False)
 
@@ -102,8 +108,9 @@ class Prior:
     ) -> Floats:
         """Draw `n` simple polygons (n, nodes, 2), centred and of unit perimeter.
 
-        `method="lattice"` is the paper's Algorithm I, which is thousands of times slower.
-        `sweeps` overrides the number of sweeps between samples.
+        `method="lattice"` is the paper's Algorithm I. It needs hours to forget a shape, so its
+        chains start from samples of the default method and ignore the strata. `sweeps` is the
+        number between samples: by default the prior's own, or the paper's 10,000 on the lattice.
         """
         if not isinstance(n, int | np.integer) or not 0 <= n <= MOST_SAMPLES:
             raise InputError(f"The number of samples must be from 0 to {MOST_SAMPLES}, not {n!r}.")
@@ -115,11 +122,12 @@ class Prior:
             return np.empty((0, self.nodes, 2))
         count, seeds = min(n, CHAINS), check_seed(seed)
         takes = -(-n // count)
-        chains = Chains.fresh(count, self.nodes, self.roundness, seeds)
-        sweeps = sweeps or self.sweeps
+        chains = Chains.fresh(count, self.nodes, self.roundness, seeds, self.strata)
         ready = BURN_IN / (BURN_IN + takes)
-        chains.run(self.tables, BURN_IN * sweeps, 1, within(progress, 0, ready))
-        states = chains.run(self.tables, sweeps, takes, within(progress, ready, 1))
+        chains.run(self.tables, BURN_IN * self.sweeps, 1, within(progress, 0, ready))
+        if method == "lattice":
+            chains, sweeps = LatticeChains(chains.states, seeds), sweeps or LATTICE_SWEEPS
+        states = chains.run(self.tables, sweeps or self.sweeps, takes, within(progress, ready, 1))
         return to_polygons(np.concatenate(states)[:n])
 
     def to_dict(self) -> dict[str, Any]:

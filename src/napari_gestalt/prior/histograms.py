@@ -8,9 +8,25 @@ from napari_gestalt.compute import kernel
 from napari_gestalt.prior.features import FEATURES
 from napari_gestalt.prior.state import Floats
 
-KNOT_QUANTILES = (0.003, 0.02, 0.07, 0.16, 0.28, 0.42, 0.58, 0.72, 0.84, 0.93, 0.98, 0.997)
+KNOT_QUANTILES = (
+    0.003,
+    0.015,
+    0.05,
+    0.1,
+    0.2,
+    0.3,
+    0.4,
+    0.5,
+    0.6,
+    0.7,
+    0.8,
+    0.9,
+    0.95,
+    0.985,
+    0.997,
+)
 """Knots follow the examples, more closely in the tails, where corners and tips are."""
-BINS = 12
+BINS = 10
 """Bins of a reported histogram. Each holds about as many of the examples' nodes."""
 FINEST = 1 / 150
 """The narrowest bin or gap between knots, as a share of the examples' range."""
@@ -108,7 +124,10 @@ def newton_direction(sampled: Floats, observed: Floats) -> tuple[Floats, float]:
     shapes that no chain has visited yet.
     """
     ours, theirs = sampled.mean(axis=0), observed.mean(axis=0)
-    covariance = (1 - LENT) * np.cov(sampled.T) + LENT * np.cov(observed.T)
+    some = observed[:: 1 + len(observed) // 1000]
+    covariance = (1 - LENT) * np.cov(sampled.T) + LENT * np.cov(some.T)
     covariance += np.diag(RIDGE * (np.maximum(np.abs(ours), np.abs(theirs)) + 0.1))
     direction = np.linalg.solve(covariance, ours - theirs)
-    return direction, float(np.sqrt(max(direction @ (ours - theirs), 0)))
+    # The halves of the samples come from different chains, so their errors cancel in a product.
+    first, second = (half.mean(axis=0) - theirs for half in np.array_split(sampled, 2))
+    return direction, float(np.sqrt(max(first @ np.linalg.solve(covariance, second), 0)))

@@ -1,8 +1,7 @@
 """Algorithm II of Zhu (1999): feature pursuit, and a verdict on fresh samples."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -15,80 +14,31 @@ from napari_gestalt.prior.examples import (
     with_grain,
     with_stretched_copies,
 )
-from napari_gestalt.prior.features import CONTOUR_FEATURES, FEATURES, check_features, feature_values
-from napari_gestalt.prior.fitting import all_counts, newton_step, observe
+from napari_gestalt.prior.features import CONTOUR_FEATURES, FEATURES, check_features
 from napari_gestalt.prior.gibbs import BURN_IN, Prior
-from napari_gestalt.prior.histograms import newton_direction
+from napari_gestalt.prior.histograms import Histogram
+from napari_gestalt.prior.learner import CHAINS, TAKES, Distance, Learner, Watch
 from napari_gestalt.prior.polygons import equilateral
-from napari_gestalt.prior.potentials import Field, Potential
-from napari_gestalt.prior.report import Report, Snapshot
-from napari_gestalt.prior.sampler import (
-    Chains,
-    area_and_elongation,
-    autocorrelation_time,
-    check_seed,
-)
-from napari_gestalt.prior.state import Floats, to_polygons, to_states
+from napari_gestalt.prior.potentials import Potential
+from napari_gestalt.prior.report import Report
+from napari_gestalt.prior.sampler import check_seed
+from napari_gestalt.prior.strata import STRATA, choose_strata
 
-Distance = Literal["l1", "mahalanobis"]
-Watch = Callable[[Snapshot], None]
-
-CHAINS = 32
-TAKES = 16
-"""States taken from each chain for one step."""
-ACCIDENTAL = {"l1": 0.08, "mahalanobis": 0.3}
+ACCIDENTAL = {"l1": 0.08, "mahalanobis": 0.2}
 """The paper's Upsilon: pursuit ends when no feature has a larger gap."""
 MATCHED = 0.08
-"""The paper's rho: the largest L1 distance at which a histogram is matched."""
+"""The paper's rho: the L1 distance within which a histogram is matched."""
+FEWEST_FOR_STRATA = 3 * STRATA
+"""With fewer examples, the strata's edges would be mostly chance."""
 
-
-class _Learner:
-    """Potentials, and the persistent chains that follow them as they change."""
-
-    def __init__(self, polygons: Floats, signed: bool, seed: np.random.SeedSequence) -> None:
-        states = to_states(polygons)
-        self.observed = observe(states, signed)
-        areas, _ = area_and_elongation(to_polygons(states))
-        self.roundness = float(np.clip(4 * np.pi * np.median(areas), 0.01, 1))
-        self.nodes, self.signed, self.seed = polygons.shape[1], signed, seed
-        self.potentials: dict[str, Potential] = {}
-        self.watch: Watch | None = None
-        self.restart()
-
-    def restart(self) -> None:
-        self.chains = Chains.fresh(CHAINS, self.nodes, self.roundness, self.seed.spawn(1)[0])
-
-    def draw(self, sweeps: int, takes: int, progress: Progress) -> Floats:
-        field = Field.of(self.potentials, self.signed)
-        return np.concatenate(self.chains.run(field, sweeps, takes, progress))
-
-    def gaps(self, states: Floats, names: Iterable[str], distance: Distance) -> dict[str, float]:
-        values = feature_values(states, names, self.signed)
-        if distance == "l1":
-            return {name: self.observed[name].histogram(one).l1 for name, one in values.items()}
-        return {
-            name: newton_direction(*all_counts(values, self.observed, [name]))[1] for name in values
-        }
-
-    def add(self, name: str) -> None:
-        knots = self.observed[name].knots
-        self.potentials[name] = Potential(knots, np.zeros(len(knots)))
-
-    def step(self, sweeps: int, rate: float, progress: Progress) -> tuple[Floats, float]:
-        states = self.draw(sweeps, TAKES, progress)
-        values = feature_values(states, self.potentials, self.signed)
-        gap = newton_direction(*all_counts(values, self.observed, self.potentials))[1]
-        self.potentials = newton_step(self.potentials, values, self.observed, rate)
-        if self.watch:
-            histograms = {name: self.observed[name].histogram(one) for name, one in values.items()}
-            self.watch(Snapshot(histograms, dict(self.potentials), to_polygons(self.chains.states)))
-        if DEBUG:
-            print(f"{gap:.2f}", end=" ")
-        return states, gap
-
-
-DEBUG = False
-P = dict(s=3, most=14, stop=0.8, fs=6, fn=30, rate=0.4, check=8)
+ROUGH_SWEEPS, ROUGH_RATE, ROUGH_STEPS, ROUGH_GAP = 20, 0.7, 14, 0.5
+"""After each choice: sweeps a step, the share of Newton's step, and the steps or gap to stop at."""
+FINE_TIMES, FINE_RATE, FINE_STEPS, FINE_AVERAGED = 1.0, 0.4, 28, 20
+"""At the end: mixing times a step, the share, the steps, and how many of the last are averaged."""
+CHECK_TIMES = 12
+"""Mixing times for which each fresh chain is watched."""
+PATIENCE = 1.1e6
+"""The longest mixing time that learning waits for, in sweeps times N (N + 20): it bounds the work."""
 
 
 def learn_prior(
@@ -102,58 +52,128 @@ def learn_prior(
     progress: Progress = silent,
     watch: Watch | None = None,
 ) -> Prior:
-    """Learn the maximum-entropy prior that has the outlines' feature histograms."""
+    """Learn the maximum-entropy prior that has the outlines' feature histograms.
+
+    Parameters
+    ----------
+    outlines
+        `Outline`s or (n, 2) rings. Objects cut by the border, specks and coils are left out.
+    features
+        Names from `FEATURES`, all of which are used. By default, pursuit chooses among them
+        all, and with enough examples the samples also keep their solidity and elongation.
+    nodes
+        N. By default it follows from the objects' size and complexity.
+    distance
+        How pursuit measures the gap between observed and sampled histograms.
+    signed
+        False gives the paper's symmetric curvature, where convex and concave turns count alike.
+    watch
+        Called with a `Snapshot` after each step.
+    """
     if distance not in ACCIDENTAL:
         raise InputError(f"distance must be 'l1' or 'mahalanobis', not {distance!r}.")
-    left = list(FEATURES if features is None else check_features(features))
+    names = tuple(FEATURES) if features is None else check_features(features)
     seeds = check_seed(seed)
     rng = np.random.default_rng(seeds.spawn(1)[0])
+    progress(0, "Measuring the outlines")
     rings = usable_rings(outlines, rng)
     if nodes is None:
         nodes = choose_nodes(rings, in_pixels=isinstance(outlines[0], Outline))
     examples = with_stretched_copies(rings, rng)
-    learner = _Learner(with_grain(equilateral(examples, nodes), rng), signed, seeds)
-    learner.watch = watch
+    learner = Learner(with_grain(equilateral(examples, nodes), rng), bool(signed), seeds, watch)
 
-    def stage(start: float, stop: float, name: str) -> Progress:
-        return within(lambda done, _: progress(done, name), start, stop)
+    least = ACCIDENTAL[distance] if features is None else 0
+    gaps = _pursue(learner, names, distance, least, progress)
+    if features is None and len(rings) >= FEWEST_FOR_STRATA:
+        _stratify(learner, progress)
+    sweeps = _refine(learner, progress)
+    histograms, converged, sweeps = _check(learner, sweeps, progress)
+    report = Report(len(rings), tuple(learner.potentials), gaps, distance, histograms, converged)
+    prior = Prior(
+        learner.nodes, learner.potentials, learner.signed, learner.roundness, sweeps, learner.strata
+    )
+    percentiles = np.quantile(prior.total_energies(examples), np.linspace(0, 1, 101))
+    return replace(prior, percentiles=percentiles, report=report)
 
-    history = []
-    states = learner.draw(2, TAKES, stage(0, 0, "Sampling uniform shapes"))
+
+def _part(progress: Progress, start: float, width: float, step: str) -> Progress:
+    return lambda done, _: progress(start + done * width, step)
+
+
+def _pursue(
+    learner: Learner, names: Sequence[str], distance: Distance, least: float, progress: Progress
+) -> tuple[dict[str, float], ...]:
+    """Add the feature with the largest gap and fit roughly, until no gap reaches `least`."""
+    history: list[dict[str, float]] = []
+    left = list(names)
     while left:
-        gaps = learner.gaps(states, left, distance)
+        start, width = 0.3 * len(history) / len(names), 0.3 / len(names)
+        report = _part(progress, start, 0, "Choosing a feature")
+        gaps = learner.gaps(learner.draw(2 * ROUGH_SWEEPS, 2 * TAKES, report), left, distance)
         history.append(gaps)
         # Ribs mean little on the jagged shapes of the uniform prior (section 9.1).
         first = [] if learner.potentials else [name for name in left if name in CONTOUR_FEATURES]
         name = max(first or left, key=gaps.__getitem__)
-        if DEBUG:
-            print("\n", name, {k: round(v, 2) for k, v in gaps.items()})
-        if features is None and gaps[name] < ACCIDENTAL[distance]:
+        if gaps[name] < least:
             break
         left.remove(name)
         learner.add(name)
-        for i in range(P["most"]):
-            done = (len(history) - 1 + i / P["most"]) / 12
-            states, gap = learner.step(P["s"], 0.7, stage(done, done, f"Learning {name}"))
-            if gap < P["stop"]:
-                break
-    learner.draw(P["fs"], TAKES, stage(0.5, 0.5, "Refining the potentials"))
-    for i in range(P["fn"] if learner.potentials else 0):
-        done = 0.5 + 0.35 * i / P["fn"]
-        rate = P["rate"] / max(1, (i - P["fn"] / 2) / 2)
-        learner.step(P["fs"], rate, stage(done, done, "Refining the potentials"))
+        _fit_roughly(learner, _part(progress, start, width, f"Learning {name}".replace("_", " ")))
+    return tuple(history)
+
+
+def _fit_roughly(learner: Learner, progress: Progress) -> None:
+    for i in range(ROUGH_STEPS):
+        report = within(progress, i / ROUGH_STEPS, (i + 1) / ROUGH_STEPS)
+        if learner.step(ROUGH_SWEEPS, ROUGH_RATE, report) < ROUGH_GAP:
+            break
+
+
+def _stratify(learner: Learner, progress: Progress) -> None:
+    learner.strata = choose_strata(learner.whole_shapes)
     learner.restart()
-    learner.draw(P["check"], 4 * BURN_IN, stage(0.85, 0.9, "Checking fresh samples"))
-    states = learner.draw(P["check"], 6 * TAKES, stage(0.9, 1, "Checking fresh samples"))
-    slow = area_and_elongation(to_polygons(states))
-    tau = max(autocorrelation_time(one.reshape(-1, CHAINS)) for one in slow)
-    values = feature_values(states, signed=signed)
-    histograms = {name: learner.observed[name].histogram(one) for name, one in values.items()}
-    order = tuple(learner.potentials)
-    converged = all(histograms[name].l1 <= MATCHED for name in order)
-    report = Report(len(rings), order, tuple(history), distance, histograms, converged)
-    prior = Prior(
-        learner.nodes, learner.potentials, signed, learner.roundness, int(tau * P["check"])
-    )
-    percentiles = np.quantile(prior.total_energies(examples), np.linspace(0, 1, 101))
-    return replace(prior, percentiles=percentiles, report=report)
+    report = _part(progress, 0.3, 0, "Matching whole shapes")
+    learner.draw(6 * ROUGH_SWEEPS, 1, report)
+    _fit_roughly(learner, report)
+
+
+def _refine(learner: Learner, progress: Progress) -> float:
+    """Fit closely, on fresh chains. Returns the mixing time that it worked with, in sweeps."""
+    step = "Refining the potentials"
+    longest = max(PATIENCE / (learner.nodes * (learner.nodes + 20)), 8)
+    learner.restart()
+    sweeps, probe = longest, 16.0
+    while probe < 4 * min(sweeps, longest):
+        probe *= 2
+        sweeps = learner.mixing_time(
+            learner.draw(probe, 2 * TAKES, _part(progress, 0.3, 0, step)), probe
+        )
+    sweeps = float(np.clip(sweeps, 8, longest))
+    trail = []
+    for i in range(FINE_STEPS if learner.potentials else 0):
+        report = _part(progress, 0.3 + 0.45 * i / FINE_STEPS, 0.45 / FINE_STEPS, step)
+        learner.step(FINE_TIMES * sweeps, FINE_RATE, report)
+        trail.append(learner.potentials)
+    for name, last in learner.potentials.items():
+        values = np.mean([one[name].values for one in trail[-FINE_AVERAGED:]], axis=0)
+        learner.potentials[name] = Potential(last.knots, values)
+    return sweeps
+
+
+def _check(
+    learner: Learner, sweeps: float, progress: Progress
+) -> tuple[dict[str, Histogram], bool, int]:
+    """From fresh chains: the histograms, whether they match, and the mixing time."""
+    step = "Checking fresh samples"
+    learner.restart()
+    learner.draw(BURN_IN * sweeps, 1, _part(progress, 0.75, 0.05, step))
+    states = learner.draw(CHECK_TIMES * sweeps, 4 * CHECK_TIMES, _part(progress, 0.8, 0.2, step))
+    histograms = learner.histograms(states, FEATURES)
+    chains = [learner.histograms(one, learner.potentials) for one in np.split(states, CHAINS)]
+    converged = True
+    for name in learner.potentials:
+        # What L1 distance chance alone gives, from how the chains differ among themselves.
+        errors = np.std([chain[name].sampled for chain in chains], axis=0) / np.sqrt(CHAINS)
+        chance = min(np.sqrt(2 / np.pi) * errors.sum(), MATCHED)
+        converged &= bool(histograms[name].l1 <= np.hypot(MATCHED, chance))
+    return histograms, converged, int(np.ceil(learner.mixing_time(states, CHECK_TIMES * sweeps)))

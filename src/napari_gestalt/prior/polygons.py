@@ -16,6 +16,9 @@ OVERSAMPLING = 4
 """Points per side at which a ring is smoothed."""
 SMOOTHING_PASSES = 4
 """Binomial passes over those points: a deviation of 0.35 sides, which removes pixel steps."""
+SMOOTH, RAGGED = 0.05, 0.12
+"""The share of its length that smoothing takes from a ring. Below the first, the ring is left as
+it is. Above the second, it is a staircase of pixels or as rough, and is smoothed in full."""
 EQUALISING_PASSES = 6
 """Each pass evens out the sides. They end equal to 1 %, unless a limb is thinner than a side."""
 
@@ -64,29 +67,36 @@ def _measure(points: Floats, arc: Floats) -> float:
 
 
 @kernel
-def _oversample(ring: Floats, fine: Floats) -> None:
-    """Fill `fine` with smoothed, even points of a ring, in the positive sense. The last repeats."""
+def _oversample(ring: Floats, length: float, fine: Floats, arc: Floats) -> None:
+    """Fill `fine` with even points of a ring, in the positive sense. The last repeats."""
     size, area = len(fine) - 1, 0.0
     even = resample_ring(ring, size)
     for k in range(1, size - 1):
         area += (even[k, 0] - even[0, 0]) * (even[k + 1, 1] - even[0, 1])
         area -= (even[k, 1] - even[0, 1]) * (even[k + 1, 0] - even[0, 0])
     for axis in range(2):
+        for k in range(1, (size + 1) // 2 if area < 0 else 0):
+            even[k, axis], even[size - k, axis] = even[size - k, axis], even[k, axis]
         for k in range(size):
-            fine[k if area >= 0 or k == 0 else size - k, axis] = even[k, axis]
+            fine[k, axis] = even[k, axis]
         for _ in range(SMOOTHING_PASSES):
             before, fine[size, axis] = fine[size - 1, axis], fine[0, axis]
             for k in range(size):
                 here = fine[k, axis]
                 fine[k, axis] = 0.25 * (before + fine[k + 1, axis]) + 0.5 * here
                 before = here
+    lost = 1 - _measure(fine[:size], arc) / length
+    smooth = min(max((lost - SMOOTH) / (RAGGED - SMOOTH), 0.0), 1.0)
+    for axis in range(2):
+        for k in range(size):
+            fine[k, axis] = even[k, axis] + smooth * (fine[k, axis] - even[k, axis])
         fine[size, axis] = fine[0, axis]
 
 
 @kernel
 def _equilateral(points: Floats, sizes: NDArray[np.int64], polygons: Floats) -> None:
     nodes = polygons.shape[1]
-    arc, chords = np.empty(len(points) + 1), np.empty(nodes + 1)
+    arc, chords = np.empty(sizes.max() + OVERSAMPLING * nodes + 1), np.empty(nodes + 1)
     fine = np.empty((OVERSAMPLING * nodes + 1, 2))
     places, moved = np.empty(nodes + 1), np.empty(nodes + 1)
     stop = 0
@@ -99,7 +109,7 @@ def _equilateral(points: Floats, sizes: NDArray[np.int64], polygons: Floats) -> 
                 polygon[i, 0] = np.cos(2 * np.pi * i / nodes)
                 polygon[i, 1] = np.sin(2 * np.pi * i / nodes)
             continue
-        _oversample(ring, fine)
+        _oversample(ring, length, fine, arc)
         for i in range(nodes + 1):
             places[i] = moved[i] = OVERSAMPLING * i
         for _ in range(EQUALISING_PASSES + 1):

@@ -1,6 +1,6 @@
 """Independent chains, run side by side on threads."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from napari_gestalt.prior.chain import DRAWS, run_chain
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.potentials import Field
 from napari_gestalt.prior.ribs import new_discs
-from napari_gestalt.prior.state import Floats, to_states
+from napari_gestalt.prior.state import Floats, to_polygons, to_states
+from napari_gestalt.prior.strata import EVERYTHING, whole_shape
 
 NODE_MOVES_PER_REPORT = 4_000_000
 """Moves times nodes, over all chains, between reports of progress: about 0.1 s."""
@@ -36,47 +37,62 @@ def stadium(nodes: int, roundness: float) -> Floats:
 class Chains:
     """Polygons that each walk with their own random numbers, so threads change no result.
 
-    The first `fixed` edges of each never move.
+    The first `fixed` edges of each never move, and each keeps to one of the `strata`.
     """
 
-    def __init__(self, states: Floats, seed: np.random.SeedSequence, fixed: int = 0) -> None:
+    def __init__(
+        self,
+        states: Floats,
+        seed: np.random.SeedSequence,
+        *,
+        fixed: int = 0,
+        strata: Floats = EVERYTHING,
+    ) -> None:
         self.states = states.copy()
         self.nodes = states.shape[2] - 2
         self.fixed = fixed
+        self.strata = np.resize(np.random.default_rng(seed).permutation(strata), (len(states), 4))
         self.generators = [np.random.default_rng(one) for one in seed.spawn(len(states))]
 
     @classmethod
     def fresh(
-        cls, count: int, nodes: int, roundness: float, seed: np.random.SeedSequence
+        cls,
+        count: int,
+        nodes: int,
+        roundness: float,
+        seed: np.random.SeedSequence,
+        strata: Floats = EVERYTHING,
     ) -> "Chains":
-        """Chains that all start from one stadium."""
-        return cls(np.repeat(stadium(nodes, roundness)[None], count, axis=0), seed)
+        """Chains that start from one stadium."""
+        return cls(np.repeat(stadium(nodes, roundness)[None], count, axis=0), seed, strata=strata)
 
-    def run(self, field: Field, sweeps: int, takes: int = 1, progress: Progress = silent) -> Floats:
+    def advance(self, chain: int, field: Field, moves: int) -> float:
+        """Make some moves of one chain, and return the energy gained."""
+        draws, discs = self.generators[chain].random((moves, DRAWS)), new_discs(self.nodes)
+        state, stratum = self.states[chain], self.strata[chain]
+        return run_chain(state, field.contour, field.region, discs, draws, self.fixed, stratum)
+
+    def run(
+        self, field: Field, sweeps: float, takes: int = 1, progress: Progress = silent
+    ) -> Floats:
         """States (takes, chains, ...), each after `sweeps` more sweeps of N moves."""
         taken = np.empty((takes, *self.states.shape))
-        moves = sweeps * self.nodes
+        moves = max(round(sweeps * self.nodes), 2)
         stride = max(NODE_MOVES_PER_REPORT // (self.nodes * len(self.states)), 64)
-        for start in range(0, moves * takes, stride):
-            progress(start / (moves * takes), "Sampling shapes")
-            stop = min(start + stride, moves * takes)
-            parallel_map(self._walker(field, moves, start, stop, taken), range(len(self.states)))
-        return taken
 
-    def _walker(
-        self, field: Field, moves: int, start: int, stop: int, taken: Floats
-    ) -> Callable[[int], None]:
-        def walk(chain: int) -> None:
-            state, discs, done = self.states[chain], new_discs(self.nodes), start
+        def walk(start: int, chain: int) -> None:
+            done, stop = start, min(start + stride, moves * takes)
             while done < stop:
                 take = done // moves
                 count = min((take + 1) * moves, stop) - done
-                draws = self.generators[chain].random((count, DRAWS))
-                run_chain(state, field.contour, field.region, discs, draws, self.fixed)
-                taken[take, chain] = state
+                self.advance(chain, field, count)
+                taken[take, chain] = self.states[chain]
                 done += count
 
-        return walk
+        for start in range(0, moves * takes, stride):
+            progress(start / (moves * takes), "Sampling shapes")
+            parallel_map(partial(walk, start), range(len(self.states)))
+        return taken
 
 
 def autocorrelation_time(series: Floats) -> float:
@@ -92,13 +108,11 @@ def autocorrelation_time(series: Floats) -> float:
     return max(float(times[settled[0] if len(settled) else -1]), 1.0)
 
 
-def area_and_elongation(polygons: Floats) -> tuple[Floats, Floats]:
-    """The slowest measures of polygons (..., N, 2): area, and minor over major variance."""
-    z = polygons @ np.array([1, 1j])
-    z -= z.mean(axis=-1, keepdims=True)
-    area = (z.conj() * np.roll(z, -1, axis=-1)).imag.sum(axis=-1) / 2
-    spread, skew = (np.abs(z) ** 2).mean(axis=-1), np.abs((z * z).mean(axis=-1))
-    return area, (spread - skew) / (spread + skew)
+def area_and_elongation(states: Floats) -> tuple[Floats, Floats]:
+    """The measures (M,) that a chain forgets most slowly. The area is at unit perimeter."""
+    rows, columns = to_polygons(states).T
+    area = (rows * np.roll(columns, -1, axis=0) - columns * np.roll(rows, -1, axis=0)).sum(axis=0)
+    return area / 2, whole_shape(states)[1]
 
 
 def check_seed(seed: int) -> np.random.SeedSequence:

@@ -13,6 +13,7 @@ from napari_gestalt.prior.polygons import check_nodes
 from napari_gestalt.prior.potentials import Potential
 from napari_gestalt.prior.report import Report
 from napari_gestalt.prior.state import Floats
+from napari_gestalt.prior.strata import EVERYTHING, STRATA
 
 MOST_SWEEPS = 10_000
 LARGEST = 1e9
@@ -26,6 +27,7 @@ def to_dict(prior: Prior) -> dict[str, Any]:
         "signed": prior.signed,
         "roundness": prior.roundness,
         "sweeps": prior.sweeps,
+        "strata": prior.strata.tolist(),
         "potentials": [
             {"feature": name, **_lists(potential)} for name, potential in prior.potentials.items()
         ],
@@ -44,6 +46,9 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
             raise ValueError("its sweeps or its roundness are out of range")
         if not isinstance(data["signed"], bool):
             raise ValueError("'signed' is neither true nor false")
+        strata = np.array([_numbers(row) for row in data.get("strata") or EVERYTHING])
+        if strata.shape not in ((1, 4), (STRATA, 4)) or (strata[:, ::2] >= strata[:, 1::2]).any():
+            raise ValueError(f"it needs 1 or {STRATA} strata, each of two rising ranges")
         percentiles = None if data["percentiles"] is None else _numbers(data["percentiles"])
         if percentiles is not None and (np.diff(percentiles) < 0).any():
             raise ValueError("its percentiles do not rise")
@@ -53,7 +58,7 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
         raise InputError(f"The shape prior is damaged: {error} is missing.") from error
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"The shape prior is damaged: {str(error).rstrip('.')}.") from error
-    return Prior(nodes, potentials, data["signed"], roundness, sweeps, percentiles, report)
+    return Prior(nodes, potentials, data["signed"], roundness, sweeps, strata, percentiles, report)
 
 
 def _lists(arrays: Potential | Histogram) -> dict[str, list[float]]:
