@@ -7,18 +7,15 @@ The large image is paved with mirrored copies of the first images in FOLDER, or 
 
 import argparse
 import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import zarr
+from processes import run_python
 
 import napari_gestalt as ng
-
-COMMAND = sys.executable, "-m", "napari_gestalt", "segment", "--quiet"
 
 
 def small_images(folder):
@@ -70,15 +67,7 @@ def speed(images, side):
         )
         for top in range(0, side, 1024):
             store[top : top + 1024] = paved(images, top, min(top + 1024, side), side)
-        start = time.perf_counter()
-        # A small launcher starts the command, since a child's peak counts its parent's at the fork.
-        launcher = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-        command = [sys.executable, "-c", launcher, *COMMAND, path, "-o", Path(folder, "out")]
-        peak = int(subprocess.check_output(command)) * (1 if sys.platform == "darwin" else 1024)
-        seconds = time.perf_counter() - start
+        seconds, peak = run_python("-m", "napari_gestalt", "segment", path, "-o", folder)
     large = side**2 / seconds / 1e6
     print("\n| image | whole command | `segment` on small images | ratio | peak memory |")
     print("|---|---|---|---|---|")

@@ -1,5 +1,7 @@
 """The `napari-gestalt` command. Nothing heavy is imported until the arguments are parsed."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +14,11 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 if every file went well, 1 if not, and 2 for bad usage."""
     options = build_parser().parse_args(argv)
+    if argv is None:
+        # Imports and outlines make many small objects that live long. Sweeping them again and
+        # again, and once more on the way out, would take a third of a short command's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         from napari_gestalt.cli.batch import Batch
 

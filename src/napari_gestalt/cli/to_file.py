@@ -86,8 +86,10 @@ def learn(options: Namespace, batch: Batch) -> None:
 
     def example(source: Source, progress: Progress) -> tuple[Any, Any, Any]:
         paths = images.of(source), masks.of(source)
-        image = paths[0] and read_image(paths[0], options.channel)
-        valid = paths[1] and read_labels(paths[1])
+        image = read_image(paths[0], options.channel) if paths[0] else None
+        valid = read_labels(paths[1]) if paths[1] else None
+        labels: Any
+        shape: Any
         if source.drawing is None:
             picture = read_labels(source.path)
             labels, shape = as_labels(picture.pixels), picture.shape

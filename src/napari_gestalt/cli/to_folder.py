@@ -36,7 +36,7 @@ Work = Callable[[Source, Progress], tuple[Any, Picture]]
 
 def segment(options: Namespace, batch: Batch) -> None:
     """Find the objects in images."""
-    model = options.model and ng.load(options.model)
+    model = _model(options)
     forced = options.tile or options.scheduler
     if forced and options.overlaps:
         raise InputError("--overlaps works on whole images, not with --tile or --scheduler.")
@@ -60,7 +60,7 @@ def segment(options: Namespace, batch: Batch) -> None:
 
 def split(options: Namespace, batch: Batch) -> None:
     """Separate clumps."""
-    model = options.model and ng.load(options.model)
+    model = _model(options)
     sources = find_labels(options.inputs, batch)
     images = Partners(options.images, sources)
 
@@ -94,6 +94,13 @@ def figure(options: Namespace, batch: Batch) -> None:
 
     options.outlines = True
     _run(options, batch, find_images(options.inputs, batch), work)
+
+
+def _model(options: Namespace) -> Any:
+    # Imported here, so that `figure` does not wait for the code that reads real images.
+    from napari_gestalt.workflows.model import as_model
+
+    return as_model(options.model)
 
 
 def _run(

@@ -1,13 +1,11 @@
 """From a label image to one outline per object."""
 
-from collections import defaultdict
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours.labels import as_labels
-from napari_gestalt.contours.outline import Outline, Points
+from napari_gestalt.contours.outline import Outline
 from napari_gestalt.contours.rings import on_border
 from napari_gestalt.contours.trace import trace_all
 
@@ -49,22 +47,17 @@ def _trace_plane(plane: NDArray[np.uint32], frame: int) -> list[Outline]:
     # Numba compiles read-only and writable arrays apart; a read-only view serves both.
     plane = np.ascontiguousarray(plane, np.uint32).view()
     plane.flags.writeable = False
-    found: dict[int, list[tuple[int, Points]]] = defaultdict(list)
-    cut = set()
-    for ring, (label, pixels, touches) in zip(*trace_all(plane), strict=True):
-        found[label].append((pixels, ring))
-        if touches:
-            cut.add(label)
+    rings, facts = trace_all(plane)
+    ids, pixels, touches = np.array(facts, np.int64).reshape(-1, 3).T
+    order = np.lexsort((-pixels, ids))
+    rings = [rings[index] for index in order.tolist()]
+    labels, starts, counts = np.unique(ids[order], return_index=True, return_counts=True)
+    outer = np.add.reduceat(pixels[order] > 0, starts)
+    cuts = np.logical_or.reduceat(touches[order], starts)
+    columns = labels, starts, starts + outer, starts + counts, cuts
     outlines = []
-    for label in sorted(found):
-        rings = found[label]
-        holes: tuple[Points, ...] = ()
-        pieces: tuple[Points, ...] = ()
-        if len(rings) > 1:
-            rings.sort(key=lambda ring: -ring[0])
-            pieces = tuple(ring for pixels, ring in rings[1:] if pixels > 0)
-            holes = tuple(ring for pixels, ring in rings if pixels < 0)
-        points = rings[0][1]
-        border = on_border(points, plane.shape) if label in cut else None
-        outlines.append(Outline(label, points, holes, pieces, label in cut, frame, border))
+    for label, start, middle, end, cut in zip(*(c.tolist() for c in columns), strict=True):
+        holes, pieces = tuple(rings[middle:end]), tuple(rings[start + 1 : middle])
+        border = on_border(rings[start], plane.shape) if cut else None
+        outlines.append(Outline(label, rings[start], holes, pieces, cut, frame, border))
     return outlines

@@ -78,6 +78,8 @@ def shape_rings(vertices: ArrayLike, shape_type: str = "polygon") -> list[Points
         angles = np.linspace(0, 2 * np.pi, ELLIPSE_POINTS, endpoint=False)[:, None]
         first, second = (path[1] - path[0]) / 2, (path[3] - path[0]) / 2
         return [path.mean(axis=0) + np.cos(angles) * first + np.sin(angles) * second]
+    if len(np.unique(path.view(complex))) == len(path):
+        return [path]
     rings = []
     visited: dict[tuple[float, float], int] = {}
     for row, col in path.tolist():

@@ -79,14 +79,13 @@ def _slide(cracks: NDArray[np.int32], height: int, width: int) -> Points:
         middle[0, i] = cracks[k, 0] - cracks[0, 0] + 0.5 * cracks[k, 2]
         middle[1, i] = cracks[k, 1] - cracks[0, 1] + 0.5 * cracks[k, 3]
         k = k + 1 if k + 1 < count else 0
-    smooth = np.empty((2, count + 2))
-    length = min(count, len(FILTERS) - 1)
-    for axis in range(2):
-        for i in range(count + 2):
-            total = 0.0
-            for tap in range(2 * REACH + 1):
-                total += FILTERS[length, tap] * middle[axis, np.uint64(i + tap)]
-            smooth[axis, i] = total
+    smooth = np.zeros((2, count + 2))
+    for tap in range(2 * REACH + 1):
+        weight = FILTERS[min(count, len(FILTERS) - 1), tap]
+        for axis in range(2):
+            # Unsigned indices need no check for wrapping, which lets the loop vectorise.
+            for at in range(np.uint64(count + 2)):
+                smooth[axis, at] += weight * middle[axis, at + np.uint64(tap)]
     points = np.empty((count, 2))
     for i in range(count):
         r, c, out_r, out_c = cracks[i, 0], cracks[i, 1], cracks[i, 2], cracks[i, 3]
@@ -120,17 +119,21 @@ def trace_ring(mask: NDArray[np.uint8], row: int, col: int) -> Points:
 
 
 @kernel
-def trace_all(labels: NDArray[np.uint32]) -> tuple[list[Points], list[tuple[int, int, bool]]]:
-    """Every ring in raster order, with its label, signed pixel count and border contact."""
+def trace_all(labels: NDArray[np.uint32]) -> tuple[list[Points], list[Any]]:
+    """Every ring in raster order, and three numbers for each.
+
+    They are its label, the pixels that it encloses (negative for a hole), and its border contact.
+    """
     height, width = labels.shape
     seen = np.zeros((height, width), np.bool_)
-    rings, facts = [], []
+    rings, facts, room = [], [], np.empty((1024, 4), np.int32)
     for row in range(height):
         line, above = labels[row], labels[max(row - 1, 0)]
         for col in range(width):
             if (line[col] == above[col] and row > 0) or line[col] == 0 or seen[row, col]:
                 continue
-            cracks = ring_cracks(labels, row, col)
+            count = _walk(labels, row, col, room)
+            cracks = room[:count] if count <= len(room) else ring_cracks(labels, row, col)
             pixels, cut = 0, False
             for i in range(len(cracks)):
                 r, c, out_r = cracks[i, 0], cracks[i, 1], cracks[i, 2]
@@ -138,5 +141,7 @@ def trace_all(labels: NDArray[np.uint32]) -> tuple[list[Points], list[tuple[int,
                 pixels += out_r * r + (out_r > 0)
                 cut |= not (0 <= r + out_r < height and 0 <= c + cracks[i, 3] < width)
             rings.append(_slide(cracks, height, width))
-            facts.append((int(line[col]), pixels, cut))
+            facts.append(np.int64(line[col]))
+            facts.append(np.int64(pixels))
+            facts.append(np.int64(cut))
     return rings, facts

@@ -36,7 +36,7 @@ def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
         _check_complete(first.keyframe, tiff.filehandle.size)
         axes, shape = first.axes.replace("I", "Q"), first.shape
         # tifffile has long stored any stack of three or four planes as if they were colours.
-        if tiff.is_shaped and not axes.endswith("S") and "axes" not in tiff.shaped_metadata[0]:
+        if tiff.shaped_metadata and "axes" not in tiff.shaped_metadata[0] and axes[-1] != "S":
             axes = axes.replace("S", "Q")
         if len(series) > 1:
             axes, shape = "Q" + axes, (len(series), *shape)

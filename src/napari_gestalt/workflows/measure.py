@@ -83,7 +83,7 @@ def _transform(spacing: ArrayLike | None, affine: ArrayLike | None) -> tuple[Poi
     if affine is None:
         sides = np.ravel(1.0 if spacing is None else spacing).astype(float)
         if len(sides) not in (1, 2) or not (np.isfinite(sides) & (sides > 0)).all():
-            raise InputError(f"The spacing must be one or two positive numbers, not {spacing}.")
+            raise InputError(f"The spacing must be one or two positive numbers, not {spacing!r}.")
         return np.eye(2) * sides, np.zeros(2)
     matrix = np.array(affine, float)
     if spacing is not None or matrix.shape not in ((2, 2), (3, 3)):

@@ -205,9 +205,9 @@ def _paint(
     """Paint runs on the ground of a window, and count each one's pixels that were taken."""
     taken = np.zeros(len(runs), np.int64)
     for i in range(len(runs)):
-        row, first = np.int64(runs[i, 0]) - top, np.int64(runs[i, 1]) - left
+        row, first = int(runs[i, 0]) - top, int(runs[i, 1]) - left
         if 0 <= row < labels.shape[0]:
-            for col in range(max(first, 0), min(first + np.int64(runs[i, 2]), labels.shape[1])):
+            for col in range(max(first, 0), min(first + int(runs[i, 2]), labels.shape[1])):
                 if labels[row, col]:
                     taken[i] += 1
                 else:

@@ -3,11 +3,14 @@
 import csv
 import io
 import re
-from collections import defaultdict
+from array import array
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_gestalt.contours import join_rings, shape_rings
 from napari_gestalt.errors import InputError
@@ -22,66 +25,65 @@ SHAPE_TYPES = ("polygon", "rectangle", "ellipse", "line", "path")
 
 def read(path: Path) -> Iterator[Item]:
     """One item per shape. A spreadsheet may have sorted the rows or changed the separator."""
-    names, rows = _table(read_text(path))
-    axes = sorted(name for name in names if name.startswith("axis-"))
-    if len(axes) > 4:
-        raise InputError(f"its shapes have {len(axes)} axes, and at most 4 are read.")
-    numeric = [names.index(name) for name in ("index", "vertex-index", *axes)]
-    numbers = _numbers([[row[column] for _, row in rows] for column in numeric], rows)
-    shapes = defaultdict(list)
-    order = np.lexsort((numbers[:, 1], numbers[:, 0]))
-    for place, index in zip(order.tolist(), numbers[order, 0].tolist(), strict=True):
-        shapes[index].append(place)
-    for index, places in shapes.items():
-        line, row = rows[places[0]]
-        cells = {name: cell.strip() for name, cell in zip(names, row, strict=False)}
-        kind, vertices = cells["shape-type"].lower(), numbers[places, 2:]
+    numbers, described = _parse(read_text(path))
+    if not len(numbers):
+        return
+    numbers = numbers[np.lexsort((numbers[:, 1], numbers[:, 0]))]
+    for rows in np.split(numbers, np.flatnonzero(np.diff(numbers[:, 0])) + 1):
+        line, cells = described[rows[0, 0]]
+        kind, vertices = cells["shape-type"].strip().lower(), rows[:, -2:]
         if kind not in SHAPE_TYPES:
             raise InputError(f"line {line} has the unknown shape-type {kind!r}.")
-        if (np.diff(numbers[places, 1]) == 0).any():
-            raise InputError(f"shape {index:g} has a vertex-index twice. Were two files joined?")
-        plane = np.rint(vertices[:, :-2]).astype(int)
+        if not np.diff(rows[:, 1]).all():
+            raise InputError(f"shape {rows[0, 0]:g} has a vertex-index twice. Were files joined?")
+        plane = np.rint(rows[:, 2:-2]).astype(int)
         time, depth = [*plane[0].tolist(), 0, 0][:2]
-        rings = shape_rings(vertices[:, -2:], kind) if (plane == plane[0]).all() else []
-        file = re.sub(r"^'(?=\s*[-=+@])", "", cells.get("file", ""))
-        open_path = vertices[:, -2:] if kind == "path" else None
+        rings = shape_rings(vertices, kind) if (plane == plane[0]).all() else []
+        file = re.sub(r"^'(?=\s*[-=+@])", "", cells.get("file", "").strip())
+        open_path = vertices if kind == "path" else None
         yield Item(rings, cells.get("label"), time, depth, file, line=open_path)
 
 
-def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The names of the columns, and each row that is not empty with its line number."""
-    header = re.search(r"(?i)[,;\t|](?=[ \"]*axis-\d)", text)
-    reader = csv.reader(io.StringIO(text), delimiter=header[0] if header else ",")
-    for row in reader if header else ():
-        names = [cell.strip().lower() for cell in row]
-        if set(COLUMNS) <= set(names):
-            rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
-            needed = max(i for i, n in enumerate(names) if n in COLUMNS or n.startswith("axis-"))
-            for line, row in rows:
-                if len(row) <= needed or "".join(row[len(names) :]).strip():
-                    raise InputError(f"line {line} has {len(row)} cells, not {len(names)}.")
-            return names, rows
-    raise InputError(f"this is not {KIND}, which has the columns {', '.join(COLUMNS)}.")
-
-
-def _numbers(columns: list[list[str]], rows: list[tuple[int, list[str]]]) -> np.ndarray:
-    try:
-        return np.array(columns, float).T
-    except ValueError:
-        pass
-    # A comma is a decimal mark unless it could also group thousands in every such cell.
-    commas = [cell.strip() for column in columns for cell in column if "," in cell]
-    decimal = not all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", cell) for cell in commas)
-    numbers = np.empty((len(rows), len(columns)))
-    for place, column in enumerate(columns):
-        for index, cell in enumerate(column):
-            try:
-                numbers[index, place] = float(cell.replace(",", ".") if decimal else cell)
-            except ValueError as error:
+def _parse(text: str) -> tuple[NDArray[np.float64], dict[float, tuple[int, dict[str, str]]]]:
+    """Each row's index, vertex-index and coordinates; and each shape's first line and its cells."""
+    names, reader = _header(text)
+    axes = sorted(name for name in names if name.startswith("axis-"))
+    if len(axes) > 4:
+        raise InputError(f"its shapes have {len(axes)} axes, and at most 4 are read.")
+    pick = itemgetter(*map(names.index, ("index", "vertex-index", *axes)))
+    # A comma is a decimal mark unless it could just as well group thousands in every cell.
+    decimal = re.search(r'[;\t|"] *-?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,})) *[;\t|"\n]', text)
+    number = (lambda cell: float(cell.replace(",", "."))) if decimal else float
+    numbers, described = array("d"), {}
+    for row in reader:
+        try:
+            values = tuple(map(number, pick(row)))
+        except (IndexError, ValueError) as error:
+            if "".join(row).strip():
+                cause = "too few cells" if isinstance(error, IndexError) else error
                 raise InputError(
-                    f"line {rows[index][0]} has {cell!r} in place of a number such as 1234.5."
+                    f"line {reader.line_num} needs numbers like 1234.5 ({cause})."
                 ) from error
-    return numbers
+            continue
+        if len(row) > len(names) and "".join(row[len(names) :]).strip():
+            raise InputError(f"line {reader.line_num} has {len(row)} cells, not {len(names)}.")
+        if values[0] not in described:
+            described[values[0]] = reader.line_num, dict(zip(names, row, strict=False))
+        numbers.extend(values)
+    if not np.isfinite(numbers).all():
+        raise InputError("it holds a number that is NaN or infinite.")
+    return np.reshape(numbers, (-1, 2 + len(axes))), described
+
+
+def _header(text: str) -> tuple[list[str], Any]:
+    """The names of the columns, and a reader of the rows below them."""
+    if separator := re.search(r"(?i)[,;\t|](?=[ \"]*axis-\d)", text):
+        reader = csv.reader(io.StringIO(text), delimiter=separator[0])
+        for row in reader:
+            names = [cell.strip().lower() for cell in row]
+            if set(COLUMNS) <= set(names):
+                return names, reader
+    raise InputError(f"this is not {KIND}, which has the columns {', '.join(COLUMNS)}.")
 
 
 def write(path: Path, drawings: Sequence[Drawing], suffix: str) -> None:
