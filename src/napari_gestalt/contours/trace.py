@@ -16,14 +16,14 @@ from napari_gestalt.contours.outline import Points
 SLACK = 0.45
 """How far a vertex may leave the middle of its crack, in pixels. Rounding must not reach 0.5."""
 
-REACH = 9
+REACH = 7
 """Half the length of the smoothing filter, in vertices."""
 
 VERTICES_PER_SIGMA = 20
 """A short ring gets a narrower filter, so that a small object keeps its area."""
 
-WIDEST_SIGMA = 2.4
-"""In vertices. Wider filters round real corners and remove little more of the staircase."""
+WIDEST_SIGMA = 1.8
+"""In vertices. A wider filter erases real dents, and makes nuclei too convex."""
 
 GRAZING = 0.02
 """A squared cosine. It holds a vertex still where its crack runs along the outline."""
