@@ -15,8 +15,8 @@ Window = NDArray[np.float32]
 
 MAX_PIXELS = 2**26
 """The largest image that `diffuse` takes (8,192 x 8,192); it needs about 170 bytes a pixel."""
-MAX_ITERATIONS = 500
-"""Far beyond the 10 to 30 that images need."""
+USUAL_ITERATIONS, MAX_ITERATIONS = 12, 500
+"""What a drawing needs, and far more than a maze of barriers does."""
 
 
 def diffuse(
@@ -119,7 +119,7 @@ def solve(
     estimate_error, residual = Multigrid(matrix), flat(load, size)
     field, direction, image = (np.zeros(len(residual)) for _ in range(3))
     rounded, curvature, error = residual.astype(np.float32), 1.0, 1.0
-    for _ in range(MAX_ITERATIONS):
+    for iteration in range(MAX_ITERATIONS):
         progress(min(math.log(error) / math.log(tolerance), 1), "Diffusing")
         estimate = estimate_error(rounded)
         curvature = _turn(matrix, estimate, curvature, direction, image)
@@ -127,7 +127,8 @@ def solve(
             break
         _advance(direction, image, curvature, field, residual, rounded)
         error = min(max(estimate.max(), -estimate.min()) / max(field.max(), -field.min()), 1)
-        if error <= tolerance:
+        # The longer it takes, the more of the error the multigrid fails to see.
+        if error * max(iteration / USUAL_ITERATIONS, 1) ** 2 <= tolerance:
             break
     else:
         raise InputError("The diffusion does not settle: its weights span too wide a range.")

@@ -24,7 +24,7 @@ MAX_ORDER = 8
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The terms C_k n^(k)(0.5) for k = 0, 2, 4 ..., and the mean entropy that they should sum to."""
+    """The terms C_k n^(k)(0.5) for k = 0, 2, 4 ..., and the mean entropy that they expand."""
 
     terms: NDArray[np.float64]
     entropy: float

@@ -191,20 +191,30 @@ def _ends_along(
         return []
     gaps = paths[1::2]
     ring = np.concatenate(gaps)
-    places = np.concatenate([k + np.linspace(0.1, 0.9, len(gap)) for k, gap in enumerate(gaps)])
+    sizes = np.array([len(gap) for gap in gaps])
+    owner = np.repeat(np.arange(len(gaps)), sizes)
     points = to_points(np.array([inducers[k].point for k in ends]))
-    distances, nearest = KDTree(to_points(ring)).query(points, distance_upper_bound=len(ring) / 20)
+    distances, nearest = KDTree(to_points(ring)).query(
+        points, 16, distance_upper_bound=len(ring) / 12
+    )
     inward, found = curves.normals(ring), []
-    for k, distance, at in zip(ends, distances, nearest, strict=True):
-        if at == len(ring):
+    for k, apart, near in zip(ends, distances, nearest, strict=True):
+        if near[0] == len(ring):
             continue
-        one, gap = inducers[k], int(places[at])
-        outside = abs(angle(inward[at], one.towards)) < np.pi / 2
-        tolerance = 2 + one.border.width + 0.01 * len(gaps[gap])
-        if chain[gap].is_end and chain[(gap + 1) % len(chain)].is_end:
-            beyond = ((one.point - ring[at]) * np.conj(inward[at])).real < 0
-            if abs(np.sin(angle(inward[at], one.towards))) > 0.5 and (beyond or not outside):
-                tolerance = max(tolerance, min(1.3 * spacing[k], 0.3 * len(gaps[gap])))
-        if distance < tolerance:
-            found.append((places[at], one, outside))
+        # Past a corner two gaps are about as near, and it is the long one that was guessed.
+        rivals = near[apart < 1.3 * apart[0] + 1e-9]
+        at = rivals[sizes[owner[rivals]].argmax()]
+        one, gap = inducers[k], owner[at]
+        before, after = chain[gap], chain[(gap + 1) % len(chain)]
+        outside = abs(angle(inward[near[0]], one.towards)) < np.pi / 2
+        tolerance = 2 + one.border.width + 0.01 * sizes[gap]
+        if before.is_end and after.is_end:
+            across = 1j * unit(after.point - before.point)
+            beyond = abs(angle(across, one.point - ring[at])) > np.pi / 2
+            if abs(np.sin(angle(across, one.towards))) > 0.5 and (beyond or not outside):
+                tolerance = max(tolerance, min(1.3 * spacing[k], 0.3 * sizes[gap]))
+                outside = abs(angle(ring.mean() - one.point, one.towards)) < np.pi / 2
+        if apart[0] < tolerance:
+            gone, left = abs(one.point - before.path[-1]), abs(one.point - after.path[0])
+            found.append((gap + (gone + 1e-3) / (gone + left + 2e-3), one, outside))
     return found
