@@ -32,7 +32,7 @@ CREDITS = {
 def read_split(split: Path) -> list[Outline]:
     """The outlines of a split of a data set, whole where objects overlap."""
     folder = split / "masks" if (split / "masks").exists() else split / "labels"
-    stacks = [read_labels(path) for path in sorted(folder.iterdir())]
+    stacks = [read_labels(path).pixels for path in sorted(folder.iterdir())]
     planes = [plane for stack in stacks for plane in stack.reshape(-1, *stack.shape[-2:])]
     return [outline for plane in planes for outline in extract_contours(plane)]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_gestalt.compute import fast_kernel
-from napari_gestalt.prior.crossings import is_simple_state
+from napari_gestalt.prior.crossings import Sides, is_simple_state
 from napari_gestalt.prior.moves import (
     bend,
     flip,
@@ -13,7 +13,7 @@ from napari_gestalt.prior.moves import (
     twist_limb,
 )
 from napari_gestalt.prior.potentials import contour_change, energy_of
-from napari_gestalt.prior.ribs import LANES, Discs, update_ribs
+from napari_gestalt.prior.ribs import Discs, update_ribs
 from napari_gestalt.prior.state import (
     EDGE_COLUMN,
     EDGE_ROW,
@@ -106,6 +106,7 @@ def run_chain(
     contour: Floats,
     region: Floats,
     discs: Discs,
+    sides: Sides,
     draws: Floats,
     fixed: int,
     stratum: Floats,
@@ -117,7 +118,6 @@ def run_chain(
     """
     nodes, one = state.shape[1] - 2, np.int64(1)
     trial, twist = np.empty((ROWS, nodes + 2)), np.empty((4, nodes + 2))
-    sides = np.empty((4, nodes + LANES + nodes // 2), np.float32)
     update_turns(state, one, nodes + 1)
     if len(region):
         update_ribs(state, discs)

@@ -8,10 +8,15 @@ from napari_gestalt.prior.ribs import LANES
 from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, TURN, Floats, unsigned
 
 Sides = NDArray[np.float32]
-"""Room for (4, 1.5 N + LANES) numbers: each side's middle and direction, then all again."""
+"""Each side's middle and direction, going on round the polygon a second time."""
 
 CLEARANCE = np.float32(1e-4)
 """In sides. Nearer than this counts as touching, so rounding lets no crossing through."""
+
+
+def new_sides(nodes: int) -> Sides:
+    """Room for the sides of one polygon."""
+    return np.empty((4, nodes + nodes // 2 + LANES), np.float32)
 
 
 @fast_kernel

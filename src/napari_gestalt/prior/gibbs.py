@@ -13,7 +13,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.prior.features import measure
 from napari_gestalt.prior.lattice import LatticeChains
 from napari_gestalt.prior.polygons import equilateral
-from napari_gestalt.prior.potentials import Field, Potential, fill_energies, tabulate
+from napari_gestalt.prior.potentials import Field, Potential, fill_energies
 from napari_gestalt.prior.report import Report
 from napari_gestalt.prior.sampler import Chains, check_seed
 from napari_gestalt.prior.state import Floats, to_polygons, to_states
@@ -70,16 +70,19 @@ class Prior:
         """The potentials as the samplers read them."""
         return Field.of(self.potentials, self.signed)
 
+    def state_energies(self, states: Floats) -> Floats:
+        """The energy (features, M) of polygons that are already in the prior's shape space."""
+        energies = np.empty((len(self.potentials), len(states)))
+        measure(states, self.features)
+        fill_energies(states, self.tables.terms, energies)
+        return energies
+
     def energies(self, rings: Sequence[Points] | Floats) -> dict[str, Floats]:
         """The energy (M,) of each ring under each feature's potential, in nats."""
         energies = np.empty((len(self.potentials), len(rings)))
-        terms = np.array([tabulate(*item, self.signed) for item in self.potentials.items()])
-        for start in range(0, len(rings) if self.potentials else 0, BATCH):
+        for start in range(0, len(rings), BATCH):
             states = to_states(equilateral(rings[start : start + BATCH], self.nodes))
-            measure(states, self.features)
-            batch = np.empty((len(terms), len(states)))
-            fill_energies(states, terms, batch)
-            energies[:, start : start + BATCH] = batch
+            energies[:, start : start + BATCH] = self.state_energies(states)
         return dict(zip(self.features, energies, strict=True))
 
     def total_energies(self, rings: Sequence[Points] | Floats) -> Floats:

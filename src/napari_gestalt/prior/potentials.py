@@ -42,16 +42,17 @@ class Potential:
 class Field:
     """Potentials as kernels read them: a row per feature, with its recipe and its table."""
 
+    terms: Floats
     contour: Floats
     region: Floats
 
     @classmethod
     def of(cls, potentials: Mapping[str, Potential], signed: bool = True) -> "Field":
-        """Tabulate potentials, contour and region features apart."""
+        """Tabulate potentials: all in order, then the contour and the region ones apart."""
         rows = np.array([tabulate(name, one, signed) for name, one in potentials.items()])
         rows = rows.reshape(-1, TABLE + CELLS + 1)
         region = np.array([FEATURES[name].needs_ribs for name in potentials], bool)
-        return cls(rows[~region], rows[region])
+        return cls(rows, rows[~region], rows[region])
 
 
 def tabulate(name: str, potential: Potential, signed: bool) -> Floats:

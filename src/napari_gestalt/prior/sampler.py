@@ -1,5 +1,6 @@
 """Independent chains, run side by side on threads."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from napari_gestalt.compute import Progress, parallel_map, silent
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.chain import DRAWS, run_chain
+from napari_gestalt.prior.crossings import new_sides
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.potentials import Field
 from napari_gestalt.prior.ribs import new_discs
@@ -45,12 +47,12 @@ class Chains:
         states: Floats,
         seed: np.random.SeedSequence,
         *,
-        fixed: int = 0,
+        fixed: Sequence[int] | int = 0,
         strata: Floats = EVERYTHING,
     ) -> None:
         self.states = states.copy()
         self.nodes = states.shape[2] - 2
-        self.fixed = fixed
+        self.fixed = np.broadcast_to(fixed, len(states)).tolist()
         self.strata = np.resize(np.random.default_rng(seed).permutation(strata), (len(states), 4))
         self.generators = [np.random.default_rng(one) for one in seed.spawn(len(states))]
 
@@ -69,8 +71,10 @@ class Chains:
     def advance(self, chain: int, field: Field, moves: int) -> float:
         """Make some moves of one chain, and return the energy gained."""
         draws, discs = self.generators[chain].random((moves, DRAWS)), new_discs(self.nodes)
-        state, stratum = self.states[chain], self.strata[chain]
-        return run_chain(state, field.contour, field.region, discs, draws, self.fixed, stratum)
+        state, stratum, sides = self.states[chain], self.strata[chain], new_sides(self.nodes)
+        return run_chain(
+            state, field.contour, field.region, discs, sides, draws, self.fixed[chain], stratum
+        )
 
     def run(
         self, field: Field, sweeps: float, takes: int = 1, progress: Progress = silent

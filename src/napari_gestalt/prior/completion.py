@@ -1,0 +1,101 @@
+"""The prior, given a part of the outline.
+
+For each guess at the hidden length, a chain samples the hidden nodes while the seen ones stay.
+Lengths are weighed by their chains' mean energy, and the guesses close in over a few rounds.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_gestalt.compute import Progress, within
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior.gaps import Gap, Places, along
+from napari_gestalt.prior.gibbs import Prior
+from napari_gestalt.prior.sampler import Chains
+from napari_gestalt.prior.state import Floats
+
+ROUNDS, LENGTHS, TAKES = 3, 24, 24
+"""Rounds, lengths tried in each, and states taken from each chain."""
+SWEEPS = 60
+"""For each chain: the first third settles it."""
+TEMPERATURE = 1.5
+"""In nats: about the error of a chain's mean energy, which the weights must not trust further."""
+LONGEST = 6
+"""The hidden part is at most this many times as long as the seen part."""
+POINTS = 64
+"""On each arc that is returned."""
+MU = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """One hidden length, given as its `slack`: sqrt(length^2 - chord^2)."""
+
+    backwards: bool
+    slack: float
+    energy: float
+    arcs: Places
+
+
+def hidden_arcs(
+    path: Places, prior: Prior, seed: np.random.SeedSequence, progress: Progress
+) -> tuple[Places, Floats]:
+    """Arcs (M, POINTS) from a path's end to its start, and the probability (M,) of each."""
+    length = np.abs(np.diff(path)).sum()
+    grid = LONGEST * length * np.linspace(0.12, 1, LENGTHS) ** 3
+    # Either side of the path may be the inside.
+    guesses = [(backwards, slack) for backwards in (False, True) for slack in grid]
+    trials: list[_Trial] = []
+    for done in range(ROUNDS):
+        report = within(progress, done / ROUNDS, (done + 1) / ROUNDS)
+        trials += _try(path, guesses, trials, prior, seed.spawn(1)[0], report)
+        if not trials:
+            raise InputError("No simple outline continues this path. Does it cross itself?")
+        backwards = min(trials, key=lambda trial: trial.energy).backwards
+        trials = sorted((t for t in trials if t.backwards == backwards), key=lambda t: t.slack)
+        slacks = np.array([trial.slack for trial in trials])
+        edges = np.concatenate(
+            [[slacks[0] / 2], (slacks[1:] + slacks[:-1]) / 2, [1.1 * slacks[-1]]]
+        )
+        energies = np.array([trial.energy for trial in trials])
+        weights = np.exp((energies.min() - energies) / TEMPERATURE) * np.diff(edges)
+        wider = np.concatenate([[0], np.cumsum(np.sqrt(weights * np.diff(edges)))])
+        levels = (np.arange(LENGTHS) + 0.5) / LENGTHS * wider[-1]
+        guesses = [(backwards, slack) for slack in np.interp(levels, wider, edges)]
+    likely = np.flatnonzero(weights > 1e-3 * weights.max())
+    shares = np.linspace(0, 1, POINTS)
+    arcs = np.array([along(arc, shares) for i in likely for arc in trials[i].arcs])
+    weights = np.repeat(weights[likely], len(arcs) // len(likely))
+    return arcs[:, ::-1] if backwards else arcs, weights / weights.sum()
+
+
+def _try(
+    path: Places,
+    guesses: list[tuple[bool, float]],
+    earlier: list[_Trial],
+    prior: Prior,
+    seed: np.random.SeedSequence,
+    progress: Progress,
+) -> list[_Trial]:
+    """Run a chain for each guess that has a simple start."""
+    rng = np.random.default_rng(seed)
+    like = [trial.arcs[-1] for trial in sorted(earlier, key=lambda trial: trial.energy)[:8]]
+    started = []
+    for backwards, slack in guesses:
+        progress(0, "Completing")
+        length = np.hypot(abs(path[-1] - path[0]), slack)
+        gap = Gap.of(path[::-1] if backwards else path, length, prior.nodes)
+        if (state := gap.start(prior, rng, like)) is not None:
+            started.append((backwards, slack, gap, state))
+    if not started:
+        return []
+    fixed = [len(gap.seen) for _, _, gap, _ in started]
+    chains = Chains(np.array([state for *_, state in started]), seed, fixed=fixed)
+    taken = chains.run(prior.tables, SWEEPS / TAKES, TAKES, progress)[TAKES // 3 :]
+    trials = []
+    for i, (backwards, slack, gap, _) in enumerate(started):
+        states = np.ascontiguousarray(taken[:, i])
+        energy = prior.state_energies(states).sum(axis=0).mean() + MU * gap.hidden
+        trials.append(_Trial(backwards, slack, energy, gap.arcs(states)))
+    return trials
