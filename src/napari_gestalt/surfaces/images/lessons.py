@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import kernel
-from napari_gestalt.surfaces.images.cues import View
 from napari_gestalt.surfaces.images.evidence import CONTACT, CORE, FIGURE
 from napari_gestalt.surfaces.images.pyramid import blur, dilate
 from napari_gestalt.surfaces.images.regions import Regions, areas, depth_inside, regions_of, window
@@ -44,14 +43,14 @@ class Example:
 class Lesson:
     """A crop as a model sees it, with what it should see there."""
 
-    view: View
+    image: Floats
     objects: Regions
     valid: NDArray[np.bool_]
     diameter: float
 
     def targets(self) -> Floats:
         """The (3, H, W) true maps. Contact is NaN where a neighbour may be unlabelled."""
-        maps = _true_maps(self.objects.indices, self.objects.indptr, *self.view.shape)
+        maps = _true_maps(self.objects.indices, self.objects.indptr, *self.image.shape)
         if not self.valid.all():
             unsure = dilate((~self.valid).astype(np.float32), CONTACT_REACH - 1) > 0
             maps[CONTACT][unsure & (maps[CONTACT] < 1)] = np.nan
@@ -85,7 +84,7 @@ def draw_lesson(
         image = relight(image, labels.any(axis=0), random)
     diameter = working if np.isnan(example.diameter) else example.diameter * zoom
     diameter *= 2 ** random.normal(0, 0.08)  # as far as the estimate of it is usually off
-    return Lesson(View(image), regions_of(labels)[0], valid, diameter)
+    return Lesson(image, regions_of(labels)[0], valid, diameter)
 
 
 def choose(examples: Sequence[Example], random: np.random.Generator) -> Example:
@@ -137,7 +136,7 @@ def empty_lesson(diameter: float, random: np.random.Generator, side: int = SIDE 
     if random.random() < 0.25:
         noise[: random.integers(side // 2, 2 * side)] = noise.min()
     nothing = Regions((0, noise.size), dtype=np.float32)
-    return Lesson(View(noise.astype(np.float32)), nothing, np.ones(shape, bool), diameter)
+    return Lesson(noise.astype(np.float32), nothing, np.ones(shape, bool), diameter)
 
 
 def _slope(shape: tuple[int, ...], random: np.random.Generator) -> Floats:

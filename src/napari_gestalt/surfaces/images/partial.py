@@ -55,8 +55,8 @@ def _teach_likeness(examples: Sequence[Example], working: float, seed: int) -> P
         figure = lesson.objects.sum(axis=0) > 0
         for answer in (False, True) if figure.any() and not figure.all() else ():
             pixels = random.choice(np.flatnonzero(figure == answer), PLACES)
-            rows, columns = np.array(np.divmod(pixels, lesson.view.shape[1]), np.float32)
-            cues.append(cues_at(lesson.view, rows, columns, LOOKS[0].depth).T)
+            rows, columns = np.array(np.divmod(pixels, lesson.image.shape[1]), np.float32)
+            cues.append(cues_at(View(lesson.image), rows, columns, LOOKS[0].depth).T)
             answers.append(np.full((PLACES, 3), answer, np.float32))
     values = np.ascontiguousarray(np.concatenate(cues))
     values[:, NEAR:] = 0

@@ -23,7 +23,7 @@ MOST_ZOOM = 4.0
 MAX_WORKING_PIXELS = 2**26
 """The most pixels of a plane after zooming; the work takes about 80 bytes for each."""
 
-WORTH = 0.42
+WORTH = 0.45
 """The chance of being a good outline from which a candidate beats "nothing here"."""
 
 

@@ -78,7 +78,7 @@ def teach_size(
         image, labels, valid = crop(example, zoom, 4 * SIDE // 3, random)
         figure = labels.any(axis=0)
         if vary and random.random() < 0.06:
-            image = empty_lesson(working, random, SIDE).view.image
+            image = empty_lesson(working, random, SIDE).image
             figure, valid = np.zeros(image.shape, bool), np.ones(image.shape, bool)
         elif vary and random.random() < 0.4:
             image = relight(image, figure, random)

@@ -21,14 +21,14 @@ from napari_gestalt.surfaces.images.scene import Build, Scene
 from napari_gestalt.surfaces.images.segmenter import Segmenter
 from napari_gestalt.surfaces.images.size import teach_size
 from napari_gestalt.surfaces.images.strands import Strand
-from napari_gestalt.surfaces.images.teach_edges import teach_edges
+from napari_gestalt.surfaces.images.teach_edges import Course
 from napari_gestalt.surfaces.perceptron import Floats, committee, fit_perceptron
 
-LESSONS = 160  # at full effort
+LESSONS = 320  # at full effort
 MOST_CANDIDATES = 300  # per lesson
 ENERGY_HIDDEN, ENERGY_STEPS, ENERGY_MEMBERS = (32, 16), 2500, 2
 NARROWEST, WIDEST = 9.0, 21.0  # pixels across an object at which the looks read it well
-SMALLEST = 20.0  # pixels of diameter below which it pays to enlarge
+SMALLEST = 26.0  # pixels of diameter below which it pays to enlarge
 LONG = 7.0  # lengths per width from which objects are followed as strands
 
 
@@ -51,10 +51,10 @@ def teach_segmenter(
         progress(0.15, "Learning edges")
         return draw_lesson(examples, working, [seed, index], vary)
 
-    lessons = parallel_map(draw, range(int(effort * LESSONS)))
-    readers, maps = teach_edges(lessons, effort, seed, within(progress, 0.2, 0.8))
-    energy = teach_energy(lessons, maps, build, prior, seed, within(progress, 0.8, 1))
-    return Segmenter(working, seen, build, sizer, readers, energy)
+    course = Course(parallel_map(draw, range(int(effort * LESSONS))))
+    course.teach(effort, seed, within(progress, 0.2, 0.8))
+    energy = teach_energy(course, build, prior, seed, within(progress, 0.8, 1))
+    return Segmenter(working, seen, build, sizer, tuple(course.readers), energy)
 
 
 def study_build(examples: Sequence[Example]) -> tuple[float, Build]:
@@ -79,19 +79,21 @@ def study_build(examples: Sequence[Example]) -> tuple[float, Build]:
 
 
 def teach_energy(
-    lessons: Sequence[Lesson],
-    maps: Sequence[Floats],
+    course: Course,
     build: Build,
     prior: Prior,
     seed: int,
     progress: Progress,
 ) -> Energy:
     """Fit the energy to how well each lesson's candidates match its objects."""
+    lessons = course.lessons
 
     def grade(index: int) -> tuple[dict[str, Floats], NDArray[np.float64]] | None:
         progress(0.7 * index / len(lessons), "Learning what to choose")
         lesson, random = lessons[index], np.random.default_rng([seed, index, 2])
-        scene = Scene(lesson.view, maps[index], lesson.diameter, build)
+        view, maps = course.read(index)
+        assert maps is not None
+        scene = Scene(view, maps.values, lesson.diameter, build)
         candidates: Regions = scene.proposals[0]
         known = np.flatnonzero(candidates @ lesson.valid.ravel() > areas(candidates) / 2)
         if not len(known):
@@ -109,7 +111,8 @@ def teach_energy(
     names = tuple(graded[0][0])
     values = np.concatenate([np.column_stack(list(terms.values())) for terms, _ in graded])
     match = ((overlap - 0.45) / 0.1).clip(0, 1)
-    good = (match + ((overlap - 0.5) / 0.4).clip(0, 1)) / 2
+    # Worth rises with the overlap so steeply that two halves never outweigh their whole.
+    good = ((overlap - 0.3) / 0.6).clip(0, 1)
     values, against = values.astype(np.float32), np.column_stack([1 - good, 1 - match])
     step = within(progress, 0.7, 1)
     members = parallel_map(

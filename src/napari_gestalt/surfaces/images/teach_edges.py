@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_gestalt.compute import Progress, parallel_map, within
+from napari_gestalt.surfaces.images.cues import View
 from napari_gestalt.surfaces.images.evidence import CONTACT, FIGURE, LOOKS, Glance, Maps
 from napari_gestalt.surfaces.images.lessons import Lesson
 from napari_gestalt.surfaces.images.pyramid import blur, dilate
@@ -12,49 +13,68 @@ from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptro
 
 HIDDEN = ((32, 16), (48, 24), (48, 24), (24, 16))
 PIXELS = 300_000  # per look, at full effort
-STEPS = 6000  # per look, at full effort
+STEPS = 8000  # per look, at full effort
+PILOTS = 16  # lessons that show how densely to sample
 
 
-def teach_edges(
-    lessons: Sequence[Lesson], effort: float, seed: int, progress: Progress
-) -> tuple[tuple[Perceptron, ...], list[Floats]]:
-    """One perceptron per look, and the maps that they give for each lesson."""
-    targets = parallel_map(Lesson.targets, lessons)
-    maps: list[Maps | None] = [None] * len(lessons)
-    readers = []
-    for index, (look, hidden) in enumerate(zip(LOOKS, HIDDEN, strict=True)):
-        step = within(progress, index / len(LOOKS), (index + 1) / len(LOOKS))
-        glances = parallel_map(lambda i: Glance(lessons[i].view, look, maps[i]), range(len(maps)))
-        interest = parallel_map(
-            lambda i: _interest(glances[i], targets[i], lessons[i], maps[i]), range(len(maps))
-        )
-        rate = effort * PIXELS / max(sum(float(part.sum()) for part in interest), 1)
+class Course:
+    """Lessons, the looks learned from them so far, and what those made of each.
 
-        def draw(i: int) -> tuple[Floats, Floats]:
-            step(0, "Learning edges")
-            chance = np.random.default_rng([seed, index, i]).random(len(interest[i]))
-            places = glances[i].places[chance < rate * interest[i]]
-            truth = targets[i][:, :: look.step, :: look.step].reshape(3, -1)[:, places]
-            return glances[i].cues(places).T.copy(), truth.T
+    Pyramids are made anew at each look: they are quick to compute, and large to keep.
+    """
 
-        cues, truth = map(np.concatenate, zip(*parallel_map(draw, range(len(maps))), strict=True))
-        readers.append(
-            fit_perceptron(cues, truth, hidden, int(effort * STEPS), seed, within(step, 0.2, 0.8))
-        )
-        maps = parallel_map(
-            lambda glance: glance.read(readers[-1], within(step, 0.9, 0.9)), glances
-        )
-    return tuple(readers), [each.values for each in maps if each is not None]
+    def __init__(self, lessons: Sequence[Lesson]) -> None:
+        self.lessons = lessons
+        self.readers: list[Perceptron] = []
+        self._maps: list[Maps | None] = [None] * len(lessons)
+
+    def read(self, index: int) -> tuple[View, Maps | None]:
+        """A lesson's view, and its maps after the looks learned so far."""
+        view, done = View(self.lessons[index].image), len(self.readers)
+        if not done:
+            return view, None
+        return view, Glance(view, LOOKS[done - 1], self._maps[index]).read(self.readers[-1])
+
+    def teach(self, effort: float, seed: int, progress: Progress) -> None:
+        """Learn every look in turn."""
+        for number in range(len(LOOKS)):
+            step = within(progress, number / len(LOOKS), (number + 1) / len(LOOKS))
+            cues, truth = self._samples(effort * PIXELS, seed, within(step, 0, 0.5))
+            steps, step = int(effort * STEPS), within(step, 0.5, 1)
+            self.readers.append(fit_perceptron(cues, truth, HIDDEN[number], steps, seed, step))
+
+    def _samples(self, count: float, seed: int, progress: Progress) -> tuple[Floats, Floats]:
+        """About `count` pixels for the next look: their cues, and their true maps."""
+        look, indices = LOOKS[len(self.readers)], range(len(self.lessons))
+
+        def study(index: int) -> tuple[Glance, Maps | None, Floats, Floats]:
+            progress(index / len(indices), "Learning edges")
+            view, maps = self.read(index)
+            glance, truth = Glance(view, look, maps), self.lessons[index].targets()
+            interest = _interest(truth, look.step, maps) * self.lessons[index].valid[:: look.step, :: look.step]
+            return glance, maps, truth, interest.ravel()[glance.places]
+
+        pilots = parallel_map(lambda i: float(study(i)[3].sum()), indices[:PILOTS])
+        rate = count / max(np.mean(pilots) * len(indices), 1)
+
+        def draw(index: int) -> tuple[Floats, Floats]:
+            glance, self._maps[index], truth, interest = study(index)
+            random = np.random.default_rng([seed, len(self.readers), index])
+            places = glance.places[random.random(len(interest)) < rate * interest]
+            rows, columns = np.divmod(places, glance.shape[1])
+            return glance.cues(places).T, truth[:, rows * look.step, columns * look.step].T
+
+        cues, truth = zip(*parallel_map(draw, indices), strict=True)
+        together = np.empty((sum(map(len, cues)), look.inputs), np.float32)
+        return np.concatenate(cues, out=together), np.concatenate(truth)
 
 
-def _interest(glance: Glance, targets: Floats, lesson: Lesson, before: Maps | None) -> Floats:
-    """How much each place of a glance has to teach: contacts and past mistakes most."""
-    grid = np.s_[:: glance.look.step, :: glance.look.step]
-    contact = dilate(np.nan_to_num(targets[CONTACT][grid]))
-    interest = 0.3 + blur(targets[FIGURE][grid]) + 3 * contact
+def _interest(truth: Floats, step: int, before: Maps | None) -> Floats:
+    """How much each place on a look's grid has to teach: contacts and past mistakes most."""
+    contact = dilate(np.fmax(truth[CONTACT, ::step, ::step], 0))
+    interest = 0.3 + blur(truth[FIGURE, ::step, ::step]) + 3 * contact
     if before is not None:
-        wrong = np.abs(np.nan_to_num(targets[:, :: before.step, :: before.step] - before.values))
-        ratio = before.step // glance.look.step
-        wrong = blur(wrong.sum(axis=0), 2).repeat(ratio, 0).repeat(ratio, 1)
-        interest += 4 * wrong[: glance.shape[0], : glance.shape[1]]
-    return (interest * lesson.valid[grid]).ravel()[glance.places]
+        wrong = np.fmax(np.abs(truth[:, :: before.step, :: before.step] - before.values), 0)
+        wrong = blur(wrong.sum(axis=0), 2).repeat(before.step // step, 0).repeat(before.step // step, 1)
+        interest += 4 * wrong[: interest.shape[0], : interest.shape[1]]
+    return interest
