@@ -103,7 +103,7 @@ def _feature(outline: Outline, row: dict[str, Any], shared: dict[str, Any]) -> d
 
 def _closed(ring: Points) -> Points:
     """Swapping the axes mirrors a ring, so it is reversed to keep GeoJSON's winding rule."""
-    return np.ascontiguousarray((np.concatenate((ring[:1], ring[::-1]))[:, ::-1] + 0.5).round(4))
+    return np.ascontiguousarray((np.concatenate((ring[::-1], ring[-1:]))[:, ::-1] + 0.5).round(4))
 
 
 def is_ours(path: Path) -> bool:
