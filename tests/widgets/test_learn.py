@@ -37,7 +37,7 @@ def test_label_a_few_learn_preview_correct_and_keep(viewer, open_widget, click, 
     widget = open_widget(LearnWidget, pursuit=False)
     assert click(widget).endswith("The preview has 12 objects.")
     assert segmenter.model.chosen is widget.model is shelf["learned from x"]
-    assert list(widget.histograms.histograms) == ["curvature", "curvature_gradient"]
+    assert set(widget.histograms.histograms) == {"curvature", "curvature_gradient"}
     assert len(widget.gallery.rings) and not widget.histograms.native.grab().isNull()
 
     viewer.layers["x preview"].fill((100, 140), 0)

@@ -74,8 +74,10 @@ def test_images_open_with_their_pixel_size_and_channels(viewer, plugins, tmp_pat
     assert tuple(layer.scale) == (0.2, 0.2)
 
 
-def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click):
-    viewer = make_napari_viewer(block_plugin_discovery=False)
+def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click, monkeypatch):
+    console = {}
+    monkeypatch.setattr(napari.Viewer, "update_console", lambda _, names: console.update(names))
+    viewer = make_napari_viewer()
     viewer.open_sample(PLUGIN, "nuclei")
     widgets = {
         entry.command.split(".")[1]: viewer.window.add_plugin_dock_widget(
@@ -89,11 +91,11 @@ def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click):
     assert any("table" in name for name in viewer.window.dock_widgets)
     click(widgets["audit"])
     click(widgets["sample"])
-    assert viewer.window._qt_viewer.console.shell.user_ns["gestalt_models"] is shelf
+    assert console["gestalt_models"] is shelf
 
 
 def test_closing_the_viewer_mid_run_is_harmless(make_napari_viewer):
-    viewer = make_napari_viewer(block_plugin_discovery=False)
+    viewer = make_napari_viewer()
     _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Sample shapes")
     widget.number.value = 100_000
     widget.run()

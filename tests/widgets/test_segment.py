@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 from skimage import draw
 
+from napari_gestalt.contours import extract_contours
+from napari_gestalt.widgets import segment
 from napari_gestalt.widgets.audit import AuditWidget
+from napari_gestalt.widgets.base import review
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.layers import ALARM
 from napari_gestalt.widgets.segment import SegmentWidget
@@ -56,6 +59,33 @@ def test_painted_labels_survive_a_rerun(viewer, open_widget, click, discs):
     painted.paint((0, 0), 99)
     click(widget)
     assert painted.data[0, 0] == 99 and len(viewer.layers) == len(layers) + 1
+
+
+def test_the_table_includes_the_users_edits(
+    viewer, open_widget, click, discs, tmp_path, monkeypatch
+):
+    viewer.add_image(discs[0], name="x")
+    widget = open_widget(SegmentWidget)
+    click(widget)
+    objects = viewer.layers["x objects"]
+    erased, features = objects.data[20, 20], objects.features.copy()
+    objects.fill((20, 20), 0)
+    objects.data[:2, :3] = 50
+    monkeypatch.setattr(review, "show_file_dialog", lambda *_: str(tmp_path / "t.csv"))
+    assert "include your edits" in click(widget, widget.review.save_button)
+    table = np.genfromtxt(tmp_path / "t.csv", delimiter=",", names=True, encoding="utf-8-sig")
+    assert set(table["label"]) == {*range(1, 13), 50} - {erased} and table["area"][-1] == 6
+    assert np.isnan(table["confidence"]).tolist() == [False] * 11 + [True]
+    assert viewer.layers["x outlines"].features["label"].tolist() == table["label"].tolist()
+    assert objects.features.equals(features)
+
+
+def test_a_large_plane_goes_in_tiles(viewer, open_widget, click, discs, monkeypatch):
+    monkeypatch.setattr(segment, "LARGEST_TILE", 100)
+    source = viewer.add_image(discs[0], name="x")
+    assert click(open_widget(SegmentWidget)) == "Found 12 objects."
+    assert len(set(ids_under(viewer.layers["x objects"], source, CENTRES)) - {0}) == 12
+    assert "x field" not in viewer.layers
 
 
 def test_the_visible_area_of_a_huge_image(viewer, open_widget, click, discs):
@@ -111,8 +141,6 @@ def test_split_cuts_the_clump_and_leaves_the_rest(viewer, open_widget, click, cl
 
 
 def test_drawn_shapes_can_be_split_and_audited(viewer, open_widget, click, clumped):
-    from napari_gestalt.contours import extract_contours
-
     rings = [outline.points for outline in extract_contours(clumped)]
     viewer.add_shapes(rings, shape_type="polygon", name="x")
     assert click(open_widget(SplitWidget)) == "13 objects became 14."

@@ -8,9 +8,10 @@ from napari.components import ViewerModel
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import trace_labels
 from napari_gestalt.widgets.base.controls import area_choice, image_choice, objects_choice
+from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.layers import alarm_layer
-from napari_gestalt.widgets.base.review import Findings, Review
+from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 from napari_gestalt.workflows.audit import audit
@@ -49,7 +50,7 @@ class AuditWidget(Tool):
             oddness, reasons = found.table["oddness"], found.table["reason"]
             found.layers = [alarm_layer("oddness", pair.grid, labels, found.table, oddness)]
             found.tour = [
-                (row, f"{reasons[row]} (oddness {oddness[row]:.2f})")
+                (found.outlines[row], f"{reasons[row]} (oddness {oddness[row]:.2f})")
                 for row in np.argsort(-oddness, kind="stable").tolist()
             ]
             suspects = Counter(reasons[reasons != "fine"].tolist())

@@ -9,14 +9,15 @@ from napari.layers import Shapes
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import Outline
 from napari_gestalt.errors import InputError
+from napari_gestalt.prior import BUILTIN_PRIORS
 from napari_gestalt.widgets.base.controls import LayerChoice, button
+from napari_gestalt.widgets.base.findings import MOST_OUTLINES, Findings
 from napari_gestalt.widgets.base.inputs import Drawing
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW, outlines_layer
-from napari_gestalt.widgets.base.review import MOST_OUTLINES, Findings, Review
+from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.complete import complete
-from napari_gestalt.workflows.model import as_model
 
 
 class CompleteWidget(Tool):
@@ -30,7 +31,7 @@ class CompleteWidget(Tool):
         self.draw_button = button(
             "Draw an open outline", "Drag along the part that you can see.", self.draw
         )
-        self.model = ModelChoice()
+        self.model = ModelChoice(list(BUILTIN_PRIORS))
         self.samples = SpinBox(
             value=20, max=500, label="Alternatives", tooltip="How many to draw for each outline."
         )
@@ -60,11 +61,10 @@ class CompleteWidget(Tool):
         layer.mode = "add_path"
 
     def launch(self) -> None:
-        drawing, choice = Drawing(self.viewer, self.paths.value), self.model.chosen
+        drawing, model = Drawing(self.viewer, self.paths.value), self.model.chosen
         samples, seed, grid = self.samples.value, self.seed.value, drawing.grid
 
         def work(progress: Progress) -> Findings:
-            model = as_model(choice)
             paths = [path for path in drawing.paths(grid) if path[2] == "path"]
             likeliest: list[Outline] = []
             others: list[Outline] = []

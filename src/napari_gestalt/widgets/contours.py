@@ -7,9 +7,10 @@ from napari.layers import Image, Labels, Shapes
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import to_labels
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, objects_choice
+from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.inputs import Pair
-from napari_gestalt.widgets.base.layers import labels_layer, rib_layers
-from napari_gestalt.widgets.base.review import Findings, Review
+from napari_gestalt.widgets.base.layers import rib_layers
+from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 
 
@@ -62,8 +63,7 @@ class ContoursWidget(Tool):
             outlines = pair.objects.outlines(grid, progress)
             found = Findings.measured(pair.name, grid, outlines, {}, progress)
             if drawn:
-                labels = to_labels(outlines, grid.shape)
-                found.layers = [labels_layer("labels", grid, labels, found.table)]
+                found.add_labels("labels", to_labels(outlines, grid.shape))
                 found.message = f"Filled in {count(len(outlines), 'object')}."
                 if left_out := drawn_shapes - len(outlines):
                     found.message += (

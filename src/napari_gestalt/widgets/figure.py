@@ -11,6 +11,7 @@ from napari.layers import Image, Points
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, button, form, row
+from napari_gestalt.widgets.base.findings import Findings, View
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels, Spots
 from napari_gestalt.widgets.base.layers import (
@@ -22,7 +23,7 @@ from napari_gestalt.widgets.base.layers import (
     shapes_layer,
 )
 from napari_gestalt.widgets.base.outputs import Output
-from napari_gestalt.widgets.base.review import Findings, Review, View
+from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, each_plane, findings_of
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
 from napari_gestalt.workflows.figure import figure_ground

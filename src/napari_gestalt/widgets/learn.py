@@ -100,6 +100,8 @@ class LearnWidget(Tool):
             pictures=[self.histograms, self.gallery],
             results=[self._actions],
         )
+        if shelf:
+            self._offer(list(shelf.values())[-1])
 
     def obstacle(self) -> str:
         if reason := lacks_objects(self.objects.value):
@@ -155,16 +157,19 @@ class LearnWidget(Tool):
             self.gallery.display(list(snapshot.shapes))
         super().poll()
 
-    def _shelve(self, name: str, model: Model) -> str:
-        self.model = shelf[name] = model
-        report = model.prior.report
+    def _offer(self, model: Model) -> None:
+        self.model, report = model, model.prior.report
         shown = {feature: report.histograms[feature] for feature in report.order}
         self.histograms.display(shown, model.prior.potentials)
         self._actions.native.setVisible(True)
+        self.preview.offer(model)
+
+    def _shelve(self, name: str, model: Model) -> str:
+        shelf[name], report = model, model.prior.report
+        self._offer(model)
         message = f"Learned from {count(report.examples, 'object')}. Every widget has the model."
         if not report.converged:
             message += " Its shapes match the examples only roughly."
-        self.preview.offer(model)
         if model.reads_images and self.then_preview.value:
             self.attempt(lambda: self.preview.run(message))
             return ""

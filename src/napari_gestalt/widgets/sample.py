@@ -8,10 +8,11 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.grid import Grid
-from napari_gestalt.widgets.base.layers import CYAN, rib_layers
+from napari_gestalt.widgets.base.layers import CYAN, YELLOW, rib_layers
 from napari_gestalt.widgets.base.plots import Gallery
-from napari_gestalt.widgets.base.review import Findings, Review
+from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.model import as_model
@@ -53,7 +54,9 @@ class SampleWidget(Tool):
         def work(progress: Progress) -> Findings:
             outlines = as_model(choice).sample(number, seed=seed, progress=progress)
             found = Findings.measured("sampled", grid, outlines, {}, progress)
-            found.add_outlines(CYAN, fill="transparent" if ribs else f"{CYAN}40")
+            found.add_outlines(
+                YELLOW if ribs else CYAN, fill="transparent" if ribs else f"{CYAN}40"
+            )
             if ribs:
                 found.layers += rib_layers(grid, outlines, progress)
             found.message = f"Drew {count(number, 'shape')}."

@@ -1,19 +1,26 @@
 """Find the objects in an image."""
 
+import math
+from typing import Any
+
+import numpy as np
 from magicgui.widgets import CheckBox, SpinBox
 from napari.components import ViewerModel
 from napari.layers import Image
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, colour_choice
+from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pixels
-from napari_gestalt.widgets.base.review import Findings, Review
+from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import findings_of, without_cut_objects
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.model import as_model
+from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import segment
+from napari_gestalt.workflows.tiles import LARGEST_TILE, segment_large
 
 
 class SegmentWidget(Tool):
@@ -29,10 +36,9 @@ class SegmentWidget(Tool):
             tooltip="For worms and fibres. The outlines then show each object whole.",
         )
         self.diameter = SpinBox(
-            max=10_000, label="Diameter", tooltip="A typical object's width, in pixels."
+            max=10_000, label="Diameter (px)", tooltip="A typical object's width, in pixels."
         )
         self.diameter.native.setSpecialValueText("find it")
-        self.diameter.native.setSuffix(" px")
         self.colour = colour_choice()
         self.review = Review(self, tour="Least confident")
         self.lay_out(
@@ -48,15 +54,24 @@ class SegmentWidget(Tool):
 
     def launch(self) -> None:
         image, choice = Pixels(self.viewer, self.image.value), self.model.chosen
-        area, colour = self.area.value, self.colour.value
+        area, colour, rgb = self.area.value, self.colour.value, self.image.value.rgb
         diameter, overlaps = self.diameter.value or None, self.overlaps.value
         visible = image.grid.limited(self.viewer, area)
 
         def work(progress: Progress) -> Findings:
             model = as_model(choice)
             grid = visible.grown(model.reach) if area is Area.VISIBLE else visible
-            planes = image.grey(grid, colour, progress)
-            result = segment(planes, model, diameter=diameter, overlaps=overlaps, progress=progress)
+            options: dict[str, Any] = {"diameter": diameter, "progress": progress}
+            if math.prod(grid.shape[-2:]) > LARGEST_TILE**2 and not overlaps:
+                channel = colour if rgb else None
+                tiled = segment_large(image.read(grid, progress), model, channel=channel, **options)
+                no_field = np.empty(0, np.float32)
+                result = Segmentation(
+                    np.asarray(tiled.labels), no_field, tiled.table, tiled.contours
+                )
+            else:
+                planes = image.grey(grid, colour, progress)
+                result = segment(planes, model, overlaps=overlaps, **options)
             result = without_cut_objects(result, grid)
             found = findings_of(image.name, grid, result, "objects", progress)
             found.add_outlines()

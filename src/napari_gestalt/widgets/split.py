@@ -6,8 +6,9 @@ from napari.components import ViewerModel
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import trace_labels
 from napari_gestalt.widgets.base.controls import area_choice, image_choice, objects_choice
+from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.inputs import Pair
-from napari_gestalt.widgets.base.review import Findings, Review
+from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import findings_of
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects

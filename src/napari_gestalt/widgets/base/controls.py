@@ -87,8 +87,8 @@ class Text(Label):
     def __init__(self, value: str = "", dim: bool = False) -> None:
         super().__init__(value=value)
         self.native.setTextFormat(Qt.TextFormat.PlainText)
+        self.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.native.setWordWrap(True)
-        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         if dim:
             self.native.setStyleSheet("color: #8a929c")
@@ -151,7 +151,8 @@ def button(text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
 
 def column(*widgets: Widget, labels: bool = False) -> Container:
     """Widgets from top to bottom, with no margin of their own."""
-    made = Container(widgets=widgets, labels=labels)
+    made = Container(labels=labels)
+    made.extend(widgets)  # Unlike the constructor, this gives the labels one width.
     made.margins = (0, 0, 0, 0)
     return made
 
@@ -166,6 +167,7 @@ def row(*widgets: Widget, **options: Any) -> Container:
 def form(widgets: Sequence[Widget]) -> Container:
     """Labelled controls, whose menus shrink with the dock and not the other way round."""
     made = column(*widgets, labels=True)
+    made.native.setStyleSheet("QLabel {min-width: 4.4em}")
     for menu in made.native.findChildren(QComboBox):
         menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         menu.setMinimumContentsLength(8)

@@ -26,7 +26,7 @@ from napari_gestalt.contours import (
     to_labels,
     trace_labels,
 )
-from napari_gestalt.contours.labels import MAX_ID, check_size
+from napari_gestalt.contours.labels import MAX_ID, MAX_PIXELS
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
 from napari_gestalt.widgets.base.outputs import role_of
@@ -74,13 +74,20 @@ class Pixels:
             for frame in grid.frames
         ]
         shape = (len(frames), *grid.shape[-2:])
-        check_size(shape, f"The layer '{self.name}'")
+        self._refuse_above(MAX_PIXELS, shape)
         planes = np.zeros(shape + self._colours, self._data.dtype)
         for index, frame in enumerate(frames):
             progress(0, f"Reading {self.name}")
             if all(0 <= at < size for at, size in zip(frame, self.grid.size, strict=False)):
                 self._fill(planes[index], frame, grid)
         return planes[0] if len(planes) == 1 else planes
+
+    def _refuse_above(self, limit: int, shape: tuple[int, ...]) -> None:
+        if math.prod(shape) > limit:
+            raise InputError(
+                f"'{self.name}' is over the limit of {limit:,} pixels at once. Zoom in and work on "
+                "the visible area. The command `napari-gestalt segment` takes far larger images."
+            )
 
     def _fill(self, plane: NDArray[Any], frame: tuple[int, ...], grid: Grid) -> None:
         part = self.grid.around(grid.corners(), f"'{self.name}' does not lie on the image.")
@@ -96,11 +103,7 @@ class Pixels:
 
     def picture(self, grid: Grid, progress: Progress) -> NDArray[Any]:
         """An image's values on `grid`, if its planes are small enough to work on."""
-        if math.prod(grid.shape[-2:]) > MAX_PLANE_PIXELS:
-            raise InputError(
-                f"'{self.name}' has more than {MAX_PLANE_PIXELS:,} pixels in a plane. Zoom in and "
-                "work on the visible area, or give the file to `napari-gestalt segment`."
-            )
+        self._refuse_above(MAX_PLANE_PIXELS, grid.shape[-2:])
         return self.read(grid, progress)
 
     def grey(self, grid: Grid, colour: int | None, progress: Progress) -> NDArray[np.float32]:

@@ -2,7 +2,7 @@
 
 import pickle
 import zlib
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -66,17 +66,17 @@ class Results:
                 return layer
         return None
 
-    def keep_only(self, roles: Collection[str]) -> None:
-        """Remove what earlier runs left in other roles, unless the user has changed it."""
+    def remove(self, unwanted: Callable[[str], bool]) -> None:
+        """Remove what earlier runs left in these roles, unless the user has changed it."""
         for layer, record in list(_records.items()):
-            stale = record.owner == self._owner and record.role not in roles
-            if stale and layer in self._viewer.layers and _untouched(layer):
+            stale = record.owner == self._owner and unwanted(record.role)
+            if stale and layer in self._viewer.layers and is_untouched(layer):
                 self._viewer.layers.remove(layer)
 
     def add(self, output: Output) -> Layer:
         """Update the layer in this role, or make a new one."""
         layer = self.layer(output.role)
-        if layer is not None and not _untouched(layer):
+        if layer is not None and not is_untouched(layer):
             layer = None
         ndim = len(output.content["scale"])
         if layer is not None and (type(layer), layer.ndim) != (output.kind, ndim):
@@ -96,7 +96,8 @@ class Results:
         return layer
 
 
-def _untouched(layer: Layer) -> bool:
+def is_untouched(layer: Layer) -> bool:
+    """Whether one of our layers is still as we left it."""
     return not layer.locked and _fingerprint(layer) == _records[layer].fingerprint
 
 

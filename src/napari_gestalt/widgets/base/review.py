@@ -1,9 +1,7 @@
 """What follows any run that finds objects: their table, and a tour of the worst ones."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import napari
 import numpy as np
@@ -12,83 +10,18 @@ from magicgui.widgets import ComboBox, Container, show_file_dialog
 from napari.layers import Shapes
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import Outline
+from napari_gestalt.contours.labels import as_ids
+from napari_gestalt.errors import InputError
 from napari_gestalt.io.tables import write_table
 from napari_gestalt.widgets.base.controls import Text, button, column, form, row
-from napari_gestalt.widgets.base.grid import Grid, apply
-from napari_gestalt.widgets.base.layers import YELLOW, outlines_layer, shapes_layer
-from napari_gestalt.widgets.base.outputs import Output
+from napari_gestalt.widgets.base.findings import Findings, View
+from napari_gestalt.widgets.base.grid import apply
+from napari_gestalt.widgets.base.layers import shapes_layer
+from napari_gestalt.widgets.base.outputs import is_untouched
 from napari_gestalt.widgets.base.tool import Tool
-from napari_gestalt.workflows.measure import measure
-from napari_gestalt.workflows.result import Table
-
-MOST_OUTLINES = 2000
-"""Above this many, outlines take napari over a second to add, so they wait to be asked for."""
 
 CLOSE_UP = 5
 """The view's shorter side, in lengths of the object that the tour shows."""
-
-
-class View(NamedTuple):
-    """An entry of the Show menu: the roles of the layers that it shows, and how to read them."""
-
-    roles: tuple[str, ...]
-    caption: str = ""
-
-
-@dataclass(eq=False)
-class Findings:
-    """Objects found from one layer, and the layers that show them.
-
-    Attributes
-    ----------
-    table
-        A row per outline.
-    views
-        The Show menu.
-    tour
-        Rows from the worst object to the best, each with what to say about it.
-    """
-
-    source: str
-    grid: Grid
-    outlines: list[Outline]
-    table: Table
-    layers: list[Output] = field(default_factory=list)
-    views: dict[str, View] = field(default_factory=dict)
-    tour: list[tuple[int, str]] = field(default_factory=list)
-    message: str = ""
-    waiting: Output | None = None
-
-    @classmethod
-    def measured(
-        cls, source: str, grid: Grid, outlines: list[Outline], known: Table, progress: Progress
-    ) -> "Findings":
-        """Measure the outlines, and add the columns that a workflow already knows."""
-        progress(1, "Measuring")
-        frames = np.array([outline.frame for outline in outlines], np.int64)
-        table = measure(outlines, affine=grid.to_units)
-        table["unit"] = np.full(len(outlines), grid.unit)
-        if known:
-            ids = known["label"].tolist()
-            keys = zip(known["frame"].tolist() if "frame" in known else [0] * len(ids), ids)  # noqa: B905
-            row_of = {key: row for row, key in enumerate(keys)}
-            rows = [row_of[outline.frame, outline.label] for outline in outlines]
-            table = {name: values[rows] for name, values in known.items()} | table
-        table.pop("frame", None)
-        if len(grid.axes) > 2:
-            table = {"frame": grid.frame_numbers()[frames]} | table
-        return cls(source, grid, outlines, table)
-
-    def add_outlines(self, colour: Any = YELLOW, **options: Any) -> None:
-        """Add a Shapes layer of the outlines, or keep it waiting if there are very many."""
-        output = outlines_layer(
-            "outlines", self.grid, self.outlines, colour, table=self.table, **options
-        )
-        if len(self.outlines) > MOST_OUTLINES:
-            self.waiting = output
-        else:
-            self.layers.append(output)
 
 
 class Review(Container):
@@ -111,9 +44,15 @@ class Review(Container):
         self.back.max_width = 40
         self.note = Text()
         self._tour = column(row(self.back, self.forth), self.note)
-        self.table_button = button("Show table", "One row per object.", self._show_table)
+        self.table_button = button(
+            "Show table",
+            "One row per object.",
+            lambda: tool.attempt(lambda: self._after_mending(self._show_table)),
+        )
         self.save_button = button(
-            "Save table…", "Write the table as CSV.", lambda: tool.attempt(self._save_table)
+            "Save table…",
+            "Write the table as CSV.",
+            lambda: tool.attempt(lambda: self._after_mending(self._save_table)),
         )
         self.caption = Text(dim=True)
         self._menu = column(form([self.view]), self.caption)
@@ -123,7 +62,8 @@ class Review(Container):
     def present(self, findings: Findings) -> Iterator[str]:
         """Add the layers one by one, offer the rest, and end with the message for the user."""
         results = self._tool.results(findings.source)
-        results.keep_only({output.role for output in findings.layers})
+        roles = {output.role for output in findings.layers}
+        results.remove(lambda role: role not in roles)
         for output in findings.layers:
             results.add(output)
             yield "Adding layers…"
@@ -133,8 +73,7 @@ class Review(Container):
         self._show_view()
         self.native.setVisible(True)
         self._menu.visible = len(self._views) > 1
-        self.outlines_button.text = f"Add the {len(findings.outlines):,} outlines"
-        self.outlines_button.visible = findings.waiting is not None
+        self._offer_outlines()
         self._tour.visible = bool(findings.tour)
         self.note.visible = self.back.enabled = False
         self.forth.enabled = True
@@ -144,8 +83,7 @@ class Review(Container):
         """Move along the tour, and put that object in the middle of the view."""
         findings, viewer = self.findings, self._tool.viewer
         self._position = int(np.clip(self._position + by, 0, len(findings.tour) - 1))
-        index, remark = findings.tour[self._position]
-        outline, grid = findings.outlines[index], findings.grid
+        (outline, remark), grid = findings.tour[self._position], findings.grid
         self.note.value = (
             f"{self._position + 1:,} of {len(findings.tour):,}: label {outline.label}, {remark}"
         )
@@ -183,20 +121,52 @@ class Review(Container):
     def _add_outlines(self) -> None:
         if self.findings.waiting is not None:
             self._results.add(self.findings.waiting)
+            self.findings.layers.append(self.findings.waiting)
             self.outlines_button.visible = False
 
-    def _show_table(self) -> None:
+    def _after_mending(self, action: Callable[[], str]) -> str:
+        """Do something with the table, first measuring again if the labels were edited."""
+        found = self.findings
+        layer = self._results.layer(found.labels_role)
+        if layer is None or is_untouched(layer):
+            return action()
+        data, grid = layer.data, found.grid
+        if np.take(data.shape, grid.axes).tolist() != (grid.stop - grid.start).tolist():
+            raise InputError(f"'{layer.name}' has a new shape. Measure it with Trace outlines.")
+
+        def work(progress: Progress) -> Findings:
+            progress(0.5, "Measuring your edits")
+            return found.mended(as_ids(np.array(data).transpose(grid.axes).reshape(grid.shape)))
+
+        def finish(mended: Findings) -> str:
+            self.findings = mended
+            if mended.waiting is not None:
+                self._results.remove(lambda role: role == "outlines")
+            for output in mended.layers:
+                self._results.add(output)
+            self._offer_outlines()
+            return f"The table and the outlines include your edits. {action()}".rstrip()
+
+        self._tool.start(work, finish)
+        return ""
+
+    def _offer_outlines(self) -> None:
+        self.outlines_button.text = f"Add the {len(self.findings.outlines):,} outlines"
+        self.outlines_button.visible = self.findings.waiting is not None
+
+    def _show_table(self) -> str:
         viewer = self._tool.viewer
-        outputs = sorted(self.findings.layers, key=lambda output: output.kind is Shapes)
-        roles = [output.role for output in outputs if output.content.get("features")]
+        outputs = sorted(self.findings.layers, key=lambda output: output.kind is not Shapes)
+        roles = [o.role for o in outputs if "area" in o.content.get("features", ())]
         layers = [layer for role in roles if (layer := self._results.layer(role)) is not None]
         if not layers:
-            self._tool.say("No layer of this result is in the viewer. Save table still works.")
-        elif isinstance(viewer, napari.Viewer):
-            viewer.layers.selection.active = layers[0]
+            return "To see the table, add the outlines or run again. Save table needs neither."
+        viewer.layers.selection.active = layers[0]
+        if isinstance(viewer, napari.Viewer):
             dock, _ = viewer.window.add_plugin_dock_widget("napari", "Features table widget")
             dock.show()
             dock.raise_()
+        return ""
 
     def _save_table(self) -> str:
         name = show_file_dialog(

@@ -9,9 +9,9 @@ from napari.utils import Colormap
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import check_size
+from napari_gestalt.widgets.base.findings import Findings, View
 from napari_gestalt.widgets.base.grid import Grid
-from napari_gestalt.widgets.base.layers import alarm_layer, image_layer, labels_layer
-from napari_gestalt.widgets.base.review import Findings, View
+from napari_gestalt.widgets.base.layers import alarm_layer, image_layer
 from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
@@ -59,28 +59,33 @@ def without_cut_objects(result: Segmentation, grid: Grid) -> Segmentation:
 def findings_of(
     source: str, grid: Grid, result: Segmentation, role: str, progress: Progress
 ) -> Findings:
-    """The labels under `role`, the field, the doubt and, where there is one, the confidence."""
+    """The labels under `role` and, unless the field was left empty, pictures of the doubts."""
     progress(1, "Tracing outlines")
     found = Findings.measured(source, grid, result.contours, result.table, progress)
-    hidden = {"visible": False}
-    found.layers = [
+    found.views = {role: View((role, "outlines")), "outlines only": View(("outlines",))}
+    if "confidence" in found.table:
+        confidence = found.table["confidence"]
+        found.tour = [
+            (found.outlines[row], f"confidence {confidence[row]:.0%}")
+            for row in np.argsort(confidence, kind="stable").tolist()
+        ]
+    if result.field.size:
+        _add_pictures(found, result)
+    found.add_labels(role, result.labels)
+    found.message = f"Found {count(len(found.outlines), 'object')}."
+    return found
+
+
+def _add_pictures(found: Findings, result: Segmentation) -> None:
+    grid, table, hidden = found.grid, found.table, {"visible": False}
+    found.layers += [
         image_layer("field", grid, result.field, colormap=FIELD, contrast_limits=(-1, 1), **hidden),
         image_layer(
             "doubt", grid, result.entropy, colormap=DOUBT, contrast_limits=(0, 1), **hidden
         ),
     ]
-    found.views = {role: View((role, "outlines")), "outlines only": View(("outlines",))}
-    if "confidence" in found.table:
-        confidence = found.table["confidence"]
-        found.layers.append(
-            alarm_layer("confidence", grid, result.labels, found.table, 1 - confidence, **hidden)
-        )
+    if "confidence" in table:
+        alarm = 1 - table["confidence"]
+        found.layers.append(alarm_layer("confidence", grid, result.labels, table, alarm, **hidden))
         found.views["confidence"] = View(("confidence",), "Blue is sure, and red is doubtful.")
-        found.tour = [
-            (row, f"confidence {confidence[row]:.0%}")
-            for row in np.argsort(confidence, kind="stable").tolist()
-        ]
-    found.layers.append(labels_layer(role, grid, result.labels, found.table))
     found.views |= FIELD_VIEWS
-    found.message = f"Found {count(len(found.outlines), 'object')}."
-    return found

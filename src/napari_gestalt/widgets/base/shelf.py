@@ -1,5 +1,6 @@
 """The models that every widget and the console share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ class ModelChoice(Container):
 
     failed = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, builtin: Sequence[str] = BUILTIN_MODELS) -> None:
+        self._builtin = builtin
         self.menu = ComboBox(choices=self._choices, tooltip="What the objects look like.")
         self.opener = PushButton(text="Open…", tooltip="Open a saved model.")
         super().__init__(
@@ -40,15 +42,14 @@ class ModelChoice(Container):
         )
         self.margins = (0, 0, 0, 0)
         self.native.layout().setStretch(0, 1)
-        self.menu.value = next(reversed(list(shelf)), f"built-in: {BUILTIN_MODELS[0]}")
+        self.menu.value = next(reversed(list(shelf)), f"built-in: {builtin[0]}")
         self.opener.clicked.connect(self._open)
         shelf.events.added.connect(self._select)
         shelf.events.changed.connect(self._select)
         shelf.events.removed.connect(self.reset_choices)
 
-    @staticmethod
-    def _choices(_: Any) -> list[str]:
-        return [f"built-in: {name}" for name in BUILTIN_MODELS] + list(shelf)
+    def _choices(self, _: Any) -> list[str]:
+        return [f"built-in: {name}" for name in self._builtin] + list(shelf)
 
     @property
     def chosen(self) -> Model | str:

@@ -10,6 +10,7 @@ from napari.layers import Image, Layer, Shapes
 from napari.utils.events import Event
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QScrollArea
 
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import Fold, LayerChoice, Text, button, column, form, row
@@ -75,9 +76,16 @@ class Tool(Container):
         self.reason, self.status = Text(), Text()
         self.reason.native.setStyleSheet("color: #d98e04")
         self._results = column(*results)
-        self.extend([Text(purpose, dim=True), self._settings, self.run_button, self._running])
-        self.extend([self.reason, self.status, *pictures, self._results])
-        self.native.setMinimumWidth(320)
+        body = column(Text(purpose, dim=True), self._settings, self.run_button, self._running)
+        body.extend([self.reason, self.status, *pictures, self._results])
+        body.native.layout().addStretch()
+        # Without scrolling, a tall widget would push the window off a small screen.
+        scroller = QScrollArea()
+        scroller.setWidgetResizable(True)
+        scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroller.setWidget(body.native)
+        self.native.layout().addWidget(scroller)
+        self.native.setMinimumWidth(340)
 
         for control in self._controls:
             control.changed.connect(self.refresh)
