@@ -93,7 +93,7 @@ def matplotlib_outlined_triangle(rng):
     axes, corners = _axes(size), _ring(size, 0.3 * size, 3, phase)
     behind = _ring(size, size * rng.uniform(0.27, 0.33), 3, phase + np.pi)
     axes.add_patch(patches.Polygon(behind, fill=False, lw=rng.uniform(1, size / 50)))
-    radius = size * rng.uniform(0.065, 0.15)
+    radius = size * rng.uniform(0.065, 0.19)
     for corner in corners:
         axes.add_patch(patches.Circle(corner, radius, color="black"))
     axes.add_patch(patches.Polygon(corners, facecolor="white", lw=0))

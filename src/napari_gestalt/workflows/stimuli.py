@@ -168,7 +168,7 @@ _SCENES: dict[str, Callable[[Generator, float], Scene]] = {
     "triangle": lambda rng, side: scenes.pacmen(regular(3), _support(rng)),
     "polygon": _polygon,
     "arcs": _arcs,
-    "outlined": lambda rng, side: scenes.outlined(rng.uniform(0.25, 0.55), _width(rng, side)),
+    "outlined": lambda rng, side: scenes.outlined(_support(rng), _width(rng, side, 0.06)),
     "ehrenstein": lambda rng, side: scenes.spokes(
         int(rng.integers(8, 25)), rng.uniform(0.25, 0.8), _width(rng, side, 0.05)
     ),

@@ -214,6 +214,8 @@ def _ends_along(
             if abs(np.sin(angle(across, one.towards))) > 0.5 and (beyond or not outside):
                 tolerance = max(tolerance, min(1.3 * spacing[k], 0.3 * sizes[gap]))
                 outside = abs(angle(ring.mean() - one.point, one.towards)) < np.pi / 2
+        elif abs(np.cos(angle(inward[at], one.towards))) < 0.25:
+            continue  # A line that runs along an edge's continuation is not cut by it.
         if apart[0] < tolerance:
             gone, left = abs(one.point - before.path[-1]), abs(one.point - after.path[0])
             found.append((gap + (gone + 1e-3) / (gone + left + 2e-3), one, outside))

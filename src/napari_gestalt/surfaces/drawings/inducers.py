@@ -16,11 +16,13 @@ from napari_gestalt.surfaces.drawings.curves import (
     Curve,
     angle,
     fit_tip,
+    pixels,
     shifted,
     span,
     to_points,
     unit,
 )
+from napari_gestalt.surfaces.drawings.regions import Labels
 
 MAX_BULGE = 1.2
 """A stretch that turns outwards by more radians than this is the ink's own rim."""
@@ -29,6 +31,12 @@ BREAK = 5.0
 LEFT_CONCAVE = 0.3
 """Belief in an occluder falls as exp(-this * n^2) with n concave corners that it leaves
 unexplained. That is why four crosses make no square."""
+ATTACHED = 0.75
+"""Other concave corners may be where other ink is attached. So a bite keeps this much belief, but
+for those that mirror it."""
+BACKING = (0.2, 0.7)
+"""Belief in a bite rises from none to full with the share of it that has deep ink behind it. The
+inside of a bent line is no bite."""
 LEFT_CONVEX = 0.4
 """Belief in an occluder that explains no concavity, and leaves other corners as they are."""
 
@@ -51,8 +59,8 @@ class Inducer:
     belief
         From 0 to 1: how much simpler the ink becomes if it is taken as partly hidden.
     claims
-        The pieces of border that it uses, which no two surfaces may share. A stretch is named
-        by the index of its first corner, and a line end by -1 less its index.
+        The corners and ends that it uses, which no two surfaces may share. A corner is named
+        by its index, and a line end by -1 less its index.
     """
 
     kind: str
@@ -78,12 +86,12 @@ class Inducer:
         return int(self.border.facing[(self.start + self.stop) // 2 % len(self.border.ring)])
 
 
-def find_inducers(borders: list[Border], progress: Progress) -> list[Inducer]:
+def find_inducers(borders: list[Border], regions: Labels, progress: Progress) -> list[Inducer]:
     """Every hypothesis of an unseen surface. Some overlap, and so exclude each other."""
     inducers = []
     for done, border in enumerate(borders):
         progress(done / len(borders), "Finding inducers")
-        inducers += [one for kind in (_stretches, _line_ends) for one in kind(border)]
+        inducers += [*_stretches(border, regions), *_line_ends(border)]
     broken = _breaks([one for one in inducers if one.is_end])
     return [one for one in inducers if one not in broken]
 
@@ -100,7 +108,7 @@ def _breaks(ends: list[Inducer]) -> set[Inducer]:
     return {ends[k] for k in np.flatnonzero(close & (np.abs(angle(towards, towards[other])) > 2.6))}
 
 
-def _stretches(border: Border) -> Iterator[Inducer]:
+def _stretches(border: Border, regions: Labels) -> Iterator[Inducer]:
     """An occluder meets ink at convex corners, so its border runs from one to another.
 
     It may pass over one more, which is then a concave corner of its own.
@@ -112,7 +120,7 @@ def _stretches(border: Border) -> Iterator[Inducer]:
     free = sum(not span(taken, k - border.scale, k + border.scale).any() for k in corners)
     taken[border.ends] = count > SLENDER * border.width
     for start, stop, _ in border.hidden:
-        taken[np.arange(start + 2, stop - 1) % count] = True
+        taken[np.arange(start + border.scale + 2, stop - border.scale - 1) % count] = True
     chords = shifted(border.ring, 2) - shifted(border.ring, -2)
     steps = angle(chords, shifted(chords, 1))
     stops = [*corners, *(corners[:2] + count)]
@@ -129,15 +137,37 @@ def _stretches(border: Border) -> Iterator[Inducer]:
             start, stop = stops[k], stops[k + pieces]
             inside = np.sort((border.concave - start) % count)
             inside = inside[inside < stop - start]
-            bitten = len(inside) > 0 or bulges[k] < -0.3
             belief = np.exp(-LEFT_CONCAVE * (len(border.concave) - len(inside)) ** 2)
-            if not bitten and free > pieces + 1:
+            if len(inside):
+                twins = _twins(border, (start + inside[0]) % count)
+                belief = max(belief, ATTACHED * np.exp(-LEFT_CONCAVE * twins**2))
+                belief *= np.interp(_backing(border, start, stop, regions), BACKING, (0, 1))
+            elif bulges[k] > -0.3 and free > pieces + 1:
                 belief *= LEFT_CONVEX
             bends = sorted([*inside, *(stops[k + j] - start for j in range(1, pieces))])
-            claims = frozenset((border, stops[k + j] % count) for j in range(pieces))
+            claims = frozenset((border, stops[k + j] % count) for j in range(pieces + 1))
             near = (border.ends - start + border.width) % count < stop - start + 2 * border.width
             claims |= {(border, -1 - tip) for tip in border.ends[near]}
             yield _stretch(border, start, stop, bends, belief, claims)
+
+
+def _backing(border: Border, start: int, stop: int, regions: Labels) -> float:
+    """The share of a stretch whose ink is deeper than a sixth of its length."""
+    along = span(border.ring, start, stop)
+    behind = along[2:-2] + 1j * unit(along[4:] - along[:-4]) * len(along) / 6
+    return float((regions[pixels(behind, regions.shape)] > 0).mean())
+
+
+def _twins(border: Border, corner: int) -> int:
+    """How many concave corners mirror this one from across the ink, as those of a cross do."""
+    ring, others = border.ring, border.concave[border.concave != corner]
+    at = np.append(others, corner)
+    opening = ring[at - border.scale] + ring[(at + border.scale) % len(ring)] - 2 * ring[at]
+    chords = ring[others] - ring[corner]
+    own, theirs = angle(chords, opening[-1]), angle(-chords, opening[:-1])
+    mirrored = (np.abs(np.sin((own + theirs) / 2)) < 0.25) & (np.abs(own) > np.pi / 2)
+    alike = np.abs(border.turn[others] - border.turn[corner]) < 0.4
+    return int((mirrored & alike & (np.abs(chords) < 3 * border.width + 4)).sum())
 
 
 def _stretch(

@@ -121,14 +121,19 @@ def find_links(inducers: list[Inducer], spacing: Values, regions: Labels) -> Lin
 
     kind, net = 2 * ends + (opposed > 0.25) + 2 * backward, cost + slant - evidence
     links = links[(net < 12) & (_best(8 * a + kind, net) | _best(8 * b + kind, net))]
+    pairs = zip(links.first, links.second, strict=True)
+    links = links[
+        np.array([inducers[i].claims.isdisjoint(inducers[j].claims) for i, j in pairs], bool)
+    ]
     a, b = links.first, links.second
     lined = np.zeros(regions.max() + 1, np.bool_)
     lined[host[is_end]] = True
+    edged = ~(is_end[a] & is_end[b])
     ignored = np.column_stack([host[a], host[b], ground[a]])
     lines, patches = _crossings(
-        regions, lined, tails[a], heads[b], links.leave, links.arrive, ignored
+        regions, lined, tails[a], heads[b], links.leave, links.arrive, edged, ignored
     )
-    links.cost[:] += np.where(is_end[a] & is_end[b], *CROSSING[:2]) * lines + CROSSING[2] * patches
+    links.cost[:] += np.where(edged, CROSSING[1], CROSSING[0]) * lines + CROSSING[2] * patches
     return links
 
 
@@ -156,6 +161,7 @@ def _crossings(
     stop: Curve,
     leave: Values,
     arrive: Values,
+    edged: NDArray[np.bool_],
     ignored: NDArray[np.int64],
 ) -> tuple[Values, Values]:
     """How many lines and how many other regions each link runs over."""
@@ -163,9 +169,13 @@ def _crossings(
     for k in range(len(start)):
         chord, last = stop[k] - start[k], -1
         steps = int(abs(chord)) + 1
+        # Ink that only grazes an edge's continuation from outside lies behind the surface too.
+        inset = 0.01 + 2.5 / steps if edged[k] else 0.0
         for step in range(steps):
             t = step / steps
-            z = start[k] + chord * complex(t, -t * (1 - t) * (leave[k] * (1 - t) + arrive[k] * t))
+            z = start[k] + chord * complex(
+                t, inset - t * (1 - t) * (leave[k] * (1 - t) + arrive[k] * t)
+            )
             row = min(max(int(z.real + 0.5), 0), regions.shape[0] - 1)
             region = int(regions[row, min(max(int(z.imag + 0.5), 0), regions.shape[1] - 1)])
             if region != last and region != ignored[k, 0] and region != ignored[k, 1]:

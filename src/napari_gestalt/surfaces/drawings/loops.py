@@ -42,6 +42,9 @@ def find_loops(
     ends = is_end[links.first].astype(int) + is_end[links.second]
     lines = ends == 2
     kinds = [ends == 0, lines & ~links.backward, lines & (links.slant < SQUARE_ON), lines]
+    # Hypotheses that overlap can crowd each other out of a matching, so bites get their own.
+    bite = np.array([one.kind == "corner" and len(one.claims) == 2 for one in inducers])
+    kinds.append(bite[links.first] & bite[links.second])
     kinds += [ends >= 0] * bool((ends == 1).any())
     found: dict[frozenset[int], Indices] = {}
     for allowed in kinds:

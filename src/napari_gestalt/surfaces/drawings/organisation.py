@@ -165,7 +165,7 @@ def _best_against(regions: Regions, hints: Sequence[Hint], progress: Progress) -
 def _read(
     regions: Regions, borders: list[Border], hints: Sequence[Hint], progress: Progress
 ) -> Reading:
-    inducers = find_inducers(borders, within(progress, 0, 0.2))
+    inducers = find_inducers(borders, regions.labels, within(progress, 0, 0.2))
     if len(inducers) > MAX_INDUCERS:
         raise InputError(
             f"The image has {len(inducers):,} inducers, and a drawing may have {MAX_INDUCERS:,}. "

@@ -188,13 +188,18 @@ def _inks(
         tone = means[np.argmax(sizes * left)]
         which[left & (np.linalg.norm(means - tone, axis=1) < threshold)] = len(tones)
         tones.append(tone)
+    strongest = contrast.reshape(len(contrast), -1)[:, strength.argmax()]
+    opposite = ink & (
+        np.einsum("c,cij->ij", strongest, contrast) < -0.5 * strength.max() * strength
+    )
     if len(tones) < 3:
-        return ink.astype(np.uint32)
+        return np.add(ink, opposite, dtype=np.uint32)
     inks = which[cores]
     pending = np.flatnonzero((inks == 0) & (ink | (strength > threshold)))
-    _spread(inks, pending, contrast, np.array(tones), ink)
-    flood(inks, ink)
-    inks[ink & (inks == 0)] = len(tones)  # Lines too thin to have a flat patch.
+    _spread(inks, pending, contrast, np.array(tones))
+    for spare, side in enumerate((ink & ~opposite, opposite), len(tones)):
+        flood(inks, side)
+        inks[side & (inks == 0)] = spare  # Lines too thin to have a flat patch.
     return inks
 
 
@@ -222,7 +227,6 @@ def _spread(
     pending: NDArray[np.intp],
     contrast: Planes,
     tones: NDArray[np.float64],
-    ink: NDArray[np.bool_],
 ) -> None:
     """Give pixels near a flat patch the ink that they are most like."""
     height, width = inks.shape
@@ -239,7 +243,7 @@ def _spread(
                         size += tones[cores[r, c], channel] ** 2
                         own += contrast[channel, row, column] ** 2
                     cost = np.sqrt(apart / size) + 0.15 * np.hypot(r - row, c - column)
-                    if cost < best and (ink[row, column] or apart < own):
+                    if cost < best and apart < own:
                         best, choice = cost, cores[r, c]
         inks[row, column] = choice
 
@@ -251,7 +255,7 @@ def flood(labels: Labels, mask: NDArray[np.bool_]) -> None:
     queue, count, done = np.empty(labels.size, np.intp), 0, 0
     for row in range(height):
         for column in range(width):
-            if labels[row, column]:
+            if labels[row, column] and mask[row, column]:
                 queue[count] = row * width + column
                 count += 1
     while done < count:
