@@ -98,10 +98,9 @@ def segment(session: Session) -> None:
 
 def learn(session: Session) -> None:
     _, truth = session.begin("rods")
-    few = np.where(truth.data % 14 == 0, truth.data, 0)
-    session.viewer.layers.remove(truth)
-    session.viewer.add_labels(few, name="my labels", opacity=1)
     widget = session.open("Learn from examples")
+    session.press(widget, widget.paint_button)
+    widget.objects.value.data = np.where(truth.data % 14 == 0, truth.data, 0)
     session.press(widget)
     session.save("widget-learn")
 

@@ -57,8 +57,9 @@ def test_unlabelled_objects_are_not_background_by_default(
     click(widget)
     assert taught["partial"] and taught["valid"] is None
     widget.coverage.value = Coverage.REGION
-    assert "rectangle" in widget.reason.value and not widget.run_button.enabled
-    widget.region.value = viewer.add_shapes([[[-0.5, -0.5], [39.5, 79.5]]])
+    assert "Draw the region" in widget.reason.value and not widget.run_button.enabled
+    click(widget, widget.region_button)
+    viewer.layers["region"].add_rectangles([[-0.5, -0.5], [39.5, 79.5]])
     click(widget)
     assert not taught["partial"] and taught["valid"][0].sum() == taught["valid"][0][:40, :80].size
 
@@ -99,9 +100,17 @@ def test_a_model_of_shapes_alone_is_not_offered_an_image(viewer, open_widget, di
     assert widget.run_button.enabled
 
 
-def test_nothing_labelled_yet(viewer, open_widget, click, discs):
-    viewer.add_labels(discs[1] * 0)
-    assert "Label a few first" in click(open_widget(LearnWidget), fails=True)
+def test_examples_are_painted_on_the_image(viewer, open_widget, click, discs, taught, tilted):
+    viewer.add_image(np.dstack([discs[0].astype(np.uint8)] * 3), **tilted)
+    widget = open_widget(LearnWidget, then_preview=False)
+    assert "Paint" in widget.reason.value
+    click(widget, widget.paint_button)
+    assert "Label a few first" in click(widget, fails=True)
+    layer = widget.objects.value
+    layer.paint((20, 20), 1)
+    click(widget)
+    assert layer.mode == "paint" and layer.data.shape == discs[0].shape
+    np.testing.assert_array_equal(taught["labels"][0], layer.data)
 
 
 def test_a_model_is_saved_opened_and_shared(

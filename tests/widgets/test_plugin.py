@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtCore import QCoreApplication, QEvent
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
 
 from napari_gestalt.contours import to_labels
 from napari_gestalt.io import read_outlines, write_image
@@ -29,6 +30,15 @@ def test_every_command_imports_and_every_widget_is_in_a_layers_menu():
     assert all(name.startswith("napari/layers/") for name in menus)
     listed = [item.command for items in menus.values() for item in items]
     assert sorted(listed) == sorted(widget.command for widget in MANIFEST.contributions.widgets)
+
+
+@pytest.mark.parametrize("entry", MANIFEST.contributions.widgets, ids=lambda entry: entry.command)
+def test_controls_have_tooltips_and_advanced_ones_start_hidden(plugins, open_widget, entry):
+    widget = open_widget(entry.get_callable())
+    kinds = (QAbstractButton, QAbstractSpinBox, QComboBox)
+    controls = widget.native.findChildren(kinds)
+    assert all(control.toolTip() for control in controls)
+    assert 3 <= sum(control.isVisibleTo(widget.native) for control in controls) <= 8
 
 
 @pytest.mark.parametrize("key", [sample.key for sample in MANIFEST.contributions.sample_data])

@@ -1,8 +1,10 @@
 """Learn a model from a few labels, preview it, and learn again from the corrections."""
 
+import math
 from enum import Enum
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, SpinBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Shapes
@@ -13,19 +15,23 @@ from napari_gestalt.prior import FEATURES, Snapshot
 from napari_gestalt.widgets.base.controls import (
     LayerChoice,
     area_choice,
+    automatic_number,
     button,
     column,
     image_choice,
     objects_choice,
     row,
 )
+from napari_gestalt.widgets.base.grid import Area, Grid
 from napari_gestalt.widgets.base.inputs import Drawing, Pair, Pixels, objects_of
+from napari_gestalt.widgets.base.layers import CYAN, labels_layer
 from napari_gestalt.widgets.base.plots import Gallery, Histograms
 from napari_gestalt.widgets.base.shelf import save_model, shelf
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 from napari_gestalt.widgets.preview import Preview
 from napari_gestalt.workflows.learn import learn
 from napari_gestalt.workflows.model import Model
+from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS
 
 
 class Coverage(Enum):
@@ -59,6 +65,12 @@ class LearnWidget(Tool):
             label="Region",
             tooltip="Rectangles or paint over the parts that are fully labelled.",
         )
+        self.paint_button = button(
+            "Paint new examples",
+            "Start a Labels layer on the image.",
+            lambda: self.attempt(self.paint),
+        )
+        self.region_button = button("Draw the region", "Drag a rectangle.", self.draw_region)
         self.then_preview = CheckBox(
             value=True,
             text="Then preview on the visible area",
@@ -71,12 +83,13 @@ class LearnWidget(Tool):
         )
         self.features = {
             name: CheckBox(
-                value=not feature.needs_ribs, text=f"{feature.law} ({name.replace('_', ' ')})"
+                value=not feature.needs_ribs,
+                text=feature.law,
+                tooltip=f"Zhu's feature: {name.replace('_', ' ')}.",
             )
             for name, feature in FEATURES.items()
         }
-        self.nodes = SpinBox(max=400, step=10, label="Nodes", tooltip="Points per outline.")
-        self.nodes.native.setSpecialValueText("from the objects' size")
+        self.nodes = automatic_number(400, "Nodes", "Points per outline. More keep finer detail.")
         self.seed = SpinBox(
             max=2**31 - 1, label="Seed", tooltip="The same seed gives the same model."
         )
@@ -95,7 +108,15 @@ class LearnWidget(Tool):
         self.lay_out(
             "Teach a model what your objects look like. A few examples are enough to start.",
             "Learn",
-            [self.objects, self.image, self.coverage, self.region, self.then_preview],
+            [
+                self.image,
+                self.objects,
+                self.paint_button,
+                self.coverage,
+                self.region,
+                self.region_button,
+                self.then_preview,
+            ],
             advanced=[self.pursuit, *self.features.values(), self.nodes, self.seed, self.area],
             pictures=[self.histograms, self.gallery],
             results=[self._actions],
@@ -104,11 +125,13 @@ class LearnWidget(Tool):
             self._offer(list(shelf.values())[-1])
 
     def obstacle(self) -> str:
+        if self.objects.value is None and self.image.value is not None:
+            return "Paint a few of the objects first."
         if reason := lacks_objects(self.objects.value):
             return reason
         if self._by_region:
             if self.region.value in (None, self.objects.value):
-                return "Draw a rectangle in a new Shapes layer, and choose it as the region."
+                return "Draw the region, or choose a layer that marks it."
             if reason := lacks_objects(self.region.value):
                 return reason
         if not (self.pursuit.value or any(box.value for box in self.features.values())):
@@ -121,10 +144,34 @@ class LearnWidget(Tool):
 
     def refresh(self) -> None:
         super().refresh()
-        self.coverage.visible = self.then_preview.visible = self.image.value is not None
-        self.region.visible = self._by_region
+        for control in (self.paint_button, self.coverage, self.then_preview):
+            control.visible = self.image.value is not None
+        self.region.visible = self.region_button.visible = self._by_region
         for box in self.features.values():
             box.visible = not self.pursuit.value
+
+    def paint(self) -> str:
+        """Hand the user the brush in an empty layer; on a huge image, over the visible area."""
+        image = self.image.value
+        grid = Grid.of(self.viewer, image).limited(self.viewer, Area.ALL)
+        if math.prod(grid.shape) > MAX_PLANE_PIXELS:
+            grid = grid.limited(self.viewer, Area.VISIBLE)
+        if math.prod(grid.shape) > MAX_PLANE_PIXELS:
+            raise InputError("Zoom in on the objects that you want to paint.")
+        empty = labels_layer("own labels", grid, np.zeros(grid.shape, np.uint8), opacity=0.7)
+        layer = self.objects.value = self.results(image.name).add(empty)
+        self.viewer.layers.selection.active = layer
+        layer.mode = "paint"
+        return "Paint five to ten objects, each one whole. Press M before each for a new colour."
+
+    def draw_region(self) -> None:
+        """Hand the user the rectangle tool, in the region's layer."""
+        if not isinstance(self.region.value, Shapes) or self.region.value is self.objects.value:
+            self.region.value = self.new_layer(
+                Shapes, "region", self.image.value, edge_color=CYAN, face_color="transparent"
+            )
+        self.viewer.layers.selection.active = self.region.value
+        self.region.value.mode = "add_rectangle"
 
     def launch(self) -> None:
         pair = Pair(self.viewer, self.objects.value, self.image.value, self.area.value)
@@ -134,7 +181,7 @@ class LearnWidget(Tool):
         ticked = [name for name, box in self.features.items() if box.value]
         options: dict[str, Any] = {
             "features": None if self.pursuit.value else ticked,
-            "nodes": self.nodes.value or None,
+            "nodes": int(self.nodes.value) or None,
             "seed": self.seed.value,
             "partial": self.coverage.value is Coverage.SOME and pair.image is not None,
         }
@@ -159,13 +206,14 @@ class LearnWidget(Tool):
 
     def _offer(self, model: Model) -> None:
         self.model, report = model, model.prior.report
-        shown = {feature: report.histograms[feature] for feature in report.order}
+        shown = {} if report is None else {name: report.histograms[name] for name in report.order}
         self.histograms.display(shown, model.prior.potentials)
         self._actions.native.setVisible(True)
         self.preview.offer(model)
 
     def _shelve(self, name: str, model: Model) -> str:
         shelf[name], report = model, model.prior.report
+        assert report is not None
         self._offer(model)
         message = f"Learned from {count(report.examples, 'object')}. Every widget has the model."
         if not report.converged:

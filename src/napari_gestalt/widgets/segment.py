@@ -4,12 +4,17 @@ import math
 from typing import Any
 
 import numpy as np
-from magicgui.widgets import CheckBox, SpinBox
+from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Image
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, colour_choice
+from napari_gestalt.widgets.base.controls import (
+    LayerChoice,
+    area_choice,
+    automatic_number,
+    colour_choice,
+)
 from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pixels
@@ -19,7 +24,7 @@ from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.result import Segmentation
-from napari_gestalt.workflows.segment import segment
+from napari_gestalt.workflows.segment import DIAMETERS, segment
 from napari_gestalt.workflows.tiles import LARGEST_TILE, segment_large
 
 
@@ -35,10 +40,9 @@ class SegmentWidget(Tool):
             text="Objects may cross each other",
             tooltip="For worms and fibres. The outlines then show each object whole.",
         )
-        self.diameter = SpinBox(
-            max=10_000, label="Diameter (px)", tooltip="A typical object's width, in pixels."
+        self.diameter = automatic_number(
+            DIAMETERS[1], "Diameter", "That of a disc with a typical object's area.", " px"
         )
-        self.diameter.native.setSpecialValueText("find it")
         self.colour = colour_choice()
         self.review = Review(self, tour="Least confident")
         self.lay_out(

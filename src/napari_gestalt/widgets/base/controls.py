@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label, PushButton, Widget
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import Qt
@@ -91,7 +91,7 @@ class Text(Label):
         self.native.setWordWrap(True)
         self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         if dim:
-            self.native.setStyleSheet("color: #8a929c")
+            self.native.setStyleSheet("color: #808893")
 
 
 class Fold(Container):
@@ -101,7 +101,7 @@ class Fold(Container):
         self._title, self._content = title, content
         self.heading = button("", "Settings that are seldom needed.", self.toggle)
         self.heading.native.setStyleSheet(
-            "QPushButton {background: transparent; text-align: left; padding-left: 0}"
+            "QPushButton {background: transparent; border: none; text-align: left; padding-left: 0}"
         )
         super().__init__(widgets=[self.heading, content], labels=False)
         self.margins = (0, 0, 0, 0)
@@ -142,6 +142,15 @@ def area_choice() -> ComboBox:
     )
 
 
+def automatic_number(highest: int, label: str, tooltip: str, suffix: str = "") -> FloatSpinBox:
+    """A whole number, whose 0 reads "automatic". magicgui's SpinBox cannot show a word."""
+    box = FloatSpinBox(max=highest, step=1, label=label, tooltip=tooltip)
+    box.native.setDecimals(0)
+    box.native.setSpecialValueText("automatic")
+    box.native.setSuffix(suffix)
+    return box
+
+
 def button(text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
     """A button that calls `action`."""
     made = PushButton(text=text, tooltip=tooltip)
@@ -151,7 +160,7 @@ def button(text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
 
 def column(*widgets: Widget, labels: bool = False) -> Container:
     """Widgets from top to bottom, with no margin of their own."""
-    made = Container(labels=labels)
+    made: Container = Container(labels=labels)
     made.extend(widgets)  # Unlike the constructor, this gives the labels one width.
     made.margins = (0, 0, 0, 0)
     return made

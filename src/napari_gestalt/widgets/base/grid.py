@@ -128,7 +128,7 @@ class Grid:
     def at(cls, corner: ArrayLike, like: Layer | None, viewer: ViewerModel) -> "Grid":
         """An upright plane for things that come from no layer, with the pixel size of `like`."""
         size = {} if like is None else {"scale": like.scale[-2:], "units": like.units[-2:]}
-        return cls.of(viewer, Labels(np.zeros((1, 1), np.uint8), translate=corner, **size))
+        return cls.of(viewer, Image(np.zeros((1, 1), np.uint8), translate=corner, **size))
 
     @property
     def shape(self) -> tuple[int, ...]:

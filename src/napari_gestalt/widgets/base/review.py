@@ -20,8 +20,8 @@ from napari_gestalt.widgets.base.layers import shapes_layer
 from napari_gestalt.widgets.base.outputs import is_untouched
 from napari_gestalt.widgets.base.tool import Tool
 
-CLOSE_UP = 5
-"""The view's shorter side, in lengths of the object that the tour shows."""
+CLOSE_UP, MARGIN = 4, 6
+"""The view's shorter side, in lengths of the tour's box; and that box's margin, in pixels."""
 
 
 class Review(Container):
@@ -92,7 +92,7 @@ class Review(Container):
         self.forth.enabled = self._position < len(findings.tour) - 1
 
         points = np.concatenate(outline.rings)
-        (top, left), (bottom, right) = points.min(axis=0) - 4, points.max(axis=0) + 4
+        (top, left), (bottom, right) = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
         box = np.array([[top, left], [top, right], [bottom, right], [bottom, left]])
         selected = set(viewer.layers.selection)
         marker = shapes_layer("marker", grid, [(box, outline.frame)], "polygon", "white", width=0.7)
@@ -163,7 +163,10 @@ class Review(Container):
             return "To see the table, add the outlines or run again. Save table needs neither."
         viewer.layers.selection.active = layers[0]
         if isinstance(viewer, napari.Viewer):
-            dock, _ = viewer.window.add_plugin_dock_widget("napari", "Features table widget")
+            # The table is wide, and beside this widget it would leave no room for either.
+            dock, _ = viewer.window.add_plugin_dock_widget(
+                "napari", "Features table widget", area="bottom"
+            )
             dock.show()
             dock.raise_()
         return ""

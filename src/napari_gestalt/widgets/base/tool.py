@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import napari
 from magicgui.widgets import Container, ProgressBar, Widget
 from napari.components import ViewerModel
-from napari.layers import Image, Layer, Shapes
+from napari.layers import Image, Layer, Points, Shapes
 from napari.utils.events import Event
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QTimer
@@ -50,6 +50,8 @@ class Tool(Container):
         self._controls: list[Any] = []
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self.poll)
+        # napari loads pint and pandas with its first such layer, which would freeze the first run.
+        Points()
         if isinstance(self.viewer, napari.Viewer):
             self.viewer.update_console({"gestalt_models": shelf})
 
