@@ -37,6 +37,9 @@ _HOMES = {
     "audit": "workflows.audit",
     "complete": "workflows.complete",
     "figure_ground": "workflows.figure",
+    "Hint": "workflows.figure",
+    "stimulus": "workflows.stimuli",
+    "expand_entropy": "surfaces.expansion",
 }
 
 __all__ = sorted(_HOMES)
