@@ -3,7 +3,7 @@
 import sys
 from tempfile import TemporaryDirectory
 
-from environment import PYTHON, install, install_graphics, run
+from environment import PYTHON, install, install_graphics, status_of
 
 KERNEL_TESTS = ("tests/contours", "tests/prior", "tests/surfaces", "tests/io", "tests/workflows")
 
@@ -11,22 +11,25 @@ KERNEL_TESTS = ("tests/contours", "tests/prior", "tests/surfaces", "tests/io", "
 def main():
     install("dev")
     install_graphics({"Xvfb": "xvfb", "xauth": "xauth", "git": "git"})
-    run(PYTHON, "-m", "ruff", "check", ".")
-    run(PYTHON, "-m", "ruff", "format", "--check", ".")
-    run(PYTHON, "-m", "mypy")
-
-    # numba does not notice when a kernel's callee changes, or when bounds checks are turned on,
-    # so each run compiles into a cache of its own.
-    with TemporaryDirectory() as plain, TemporaryDirectory() as checked:
-        pytest = PYTHON, "-m", "pytest", "-q"
+    pytest = PYTHON, "-m", "pytest", "-q"
+    screen, graphics = (), {}
+    if sys.platform == "linux":
         screen = "xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"
-        if sys.platform == "linux":
-            software_gl = {"LIBGL_ALWAYS_SOFTWARE": "1", "QT_QPA_PLATFORM": "xcb"}
-            run(*screen, *pytest, NUMBA_CACHE_DIR=plain, **software_gl)
-        else:
-            run(*pytest, NUMBA_CACHE_DIR=plain)
-        run(*pytest, *KERNEL_TESTS, NUMBA_CACHE_DIR=checked, NUMBA_BOUNDSCHECK="1")
-        run(*pytest, "-m", "installed", "tests/test_installed.py")
+        graphics = {"LIBGL_ALWAYS_SOFTWARE": "1", "QT_QPA_PLATFORM": "xcb"}
+    # numba does not notice when a kernel's callee changes, or when bounds checks are turned on,
+    # so each run of the tests compiles into a cache of its own.
+    with TemporaryDirectory() as plain, TemporaryDirectory() as checked:
+        bounds = {"NUMBA_CACHE_DIR": checked, "NUMBA_BOUNDSCHECK": "1"}
+        statuses = {
+            "lint": status_of(PYTHON, "-m", "ruff", "check", "."),
+            "format": status_of(PYTHON, "-m", "ruff", "format", "--check", "."),
+            "types": status_of(PYTHON, "-m", "mypy"),
+            "tests": status_of(*screen, *pytest, NUMBA_CACHE_DIR=plain, **graphics),
+            "bounds": status_of(*pytest, *KERNEL_TESTS, **bounds),
+            "installed": status_of(*pytest, "-m", "installed", "tests/test_installed.py"),
+        }
+    if failed := [name for name, status in statuses.items() if status]:
+        sys.exit(f"Failed: {', '.join(failed)}.")
     print("Every check passed.")
 
 

@@ -32,11 +32,16 @@ LIBRARIES = {
 """What Qt and OpenGL load on Linux, and the Debian packages that have it."""
 
 
-def run(*command, **variables):
-    """Run a command in the checkout, and stop with its status if it fails."""
+def status_of(*command, **variables):
+    """Run a command in the checkout, with further environment variables."""
     command = [str(part) for part in command]
     print("+", *command, flush=True)
-    if status := subprocess.call(command, cwd=ROOT, env=os.environ | variables):
+    return subprocess.call(command, cwd=ROOT, env=os.environ | variables)
+
+
+def run(*command):
+    """Run a command, and stop with its status if it fails."""
+    if status := status_of(*command):
         sys.exit(status)
 
 

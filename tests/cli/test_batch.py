@@ -118,6 +118,13 @@ def test_a_rerun_replaces_its_own_file(run, crops, name):
     assert contents() != before
 
 
+def test_files_of_one_name_are_told_apart_by_their_paths(run, crops):
+    ng.write_image("more/a.png", crops["b"][1])
+    run("contours labels/a.png more -o all.geojson")
+    files = [Path(drawing.file) for drawing in ng.read_outlines("all.geojson").drawings]
+    assert files == [Path("labels/a.png"), Path("more/a.png")]
+
+
 def test_one_output_never_replaces_another_of_the_same_stem(run, crops):
     ng.write_image("more/a.tif", crops["b"][0])
     assert "same stem" in run("segment images more -o out", status=1)

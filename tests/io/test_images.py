@@ -33,6 +33,14 @@ def test_round_trips(tmp_path, name, spacing, pixels, lazy):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+@pytest.mark.parametrize("budget", [2**19, 2**21, 2**24])
+def test_a_lazy_stack_is_written_piece_by_piece(tmp_path, monkeypatch, budget):
+    monkeypatch.setattr(tiff, "EAGER_PIXELS", budget)
+    pixels = (np.arange(3 * 1100 * 600) % 251).astype(np.uint8).reshape(3, 1100, 600)
+    ng.write_image(tmp_path / "a.tif", da.from_array(pixels, chunks=(1, 700, 400)))
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), pixels)
+
+
 def test_a_hyperstack_becomes_frames_and_is_written_as_it_was(tmp_path):
     metadata = {"axes": "TZYX", "unit": "nm"}
     tifffile.imwrite(

@@ -4,6 +4,7 @@ import pytest
 import zarr
 
 import napari_gestalt as ng
+from napari_gestalt.workflows import tiles
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 
 
@@ -44,6 +45,13 @@ def test_a_series_with_channels_and_an_empty_frame(image):
     np.testing.assert_array_equal(result.table["frame"], expected.table["frame"])
     assert len(set(result.table["label"])) == len(result.contours) > 10
     assert result.field is None
+
+
+def test_colour_in_uneven_chunks_with_its_size_judged_from_patches(image, whole, monkeypatch):
+    monkeypatch.setattr(tiles, "LARGEST_TILE", 500)
+    monkeypatch.setattr(tiles, "PATCH", 150)
+    colours = da.from_array(np.dstack([image] * 3), chunks=(170, 333, 1))
+    assert matched(ng.segment_large(colours, tile=500).labels.compute(), whole.labels) > 0.97
 
 
 @pytest.mark.parametrize("shifts", [(0, 0), (1, -1), (-1, 1)])

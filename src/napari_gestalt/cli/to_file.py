@@ -57,25 +57,24 @@ def contours(options: Namespace, batch: Batch) -> None:
         if options.measure.resolve() == options.output.resolve():
             raise InputError("--measure and -o must name different files.")
 
-    def trace(source: Source, progress: Progress) -> tuple[Drawing, Any]:
+    def trace(source: Source, progress: Progress) -> tuple[Source, Drawing, Any]:
         if source.drawing is not None:
-            return fitted(source.drawing, options.shape), None
+            return source, fitted(source.drawing, options.shape), None
         labels = read_labels(source.path)
         outlines = ng.extract_contours(labels.pixels, progress=progress)
-        return Drawing(outlines, source.name, labels.shape), labels.spacing
+        return source, Drawing(outlines, source.name, labels.shape), labels.spacing
 
     if not (traced := batch.map(trace, sources)):
         return
-    drawings = [drawing for drawing, _ in traced]
-    if len({drawing.file for drawing in drawings}) < len(drawings):
-        raise InputError(
-            "Two inputs have the same name, so their outlines would mix. Run each alone."
-        )
-    _save(options.output, drawings, batch, traced[0][1])
+    kept, drawings, spacings = zip(*traced, strict=True)
+    names = _distinct([drawing.file for drawing in drawings], kept)
+    named = [replace(drawing, file=name) for drawing, name in zip(drawings, names, strict=True)]
+    _save(options.output, named, batch, spacings[0])
     if options.measure:
         stacked = any(outline.frame for drawing in drawings for outline in drawing.outlines)
-        tables = [measured(drawing.outlines, spacing, stacked, {}) for drawing, spacing in traced]
-        write_table(options.measure, join_tables(tables, "file", [d.file for d in drawings]))
+        pairs = zip(drawings, spacings, strict=True)
+        tables = [measured(drawing.outlines, spacing, stacked, {}) for drawing, spacing in pairs]
+        write_table(options.measure, join_tables(tables, "file", names))
 
 
 def learn(options: Namespace, batch: Batch) -> None:
@@ -138,10 +137,8 @@ def audit(options: Namespace, batch: Batch) -> None:
 
     if not (ranked := batch.map(rank, sources)):
         return
-    names = [source.name for source, _ in ranked]
-    if len(set(names)) < len(names):
-        names = [str(source.path.with_name(source.name)) for source, _ in ranked]
-    table = join_tables([table for _, table in ranked], "file", names)
+    kept, tables = zip(*ranked, strict=True)
+    table = join_tables(tables, "file", _distinct([source.name for source in kept], kept))
     order = np.argsort(-table["oddness"], kind="stable")
     columns = dict.fromkeys(["file", "frame", "label", "oddness", "reason", *table])
     write_table(options.output, {name: table[name][order] for name in columns if name in table})
@@ -150,9 +147,10 @@ def audit(options: Namespace, batch: Batch) -> None:
 
 def complete(options: Namespace, batch: Batch) -> None:
     """Close open outlines."""
-    model = options.model and ng.load(options.model)
+    model = options.model if options.model in (None, "generic") else ng.load(options.model)
     paths = find_files(options.inputs, batch, outline_files, "outline files")
     _check_target(options.output, "outlines", paths)
+    unique = len({path.name for path in paths}) == len(paths)
 
     def close(path: Path, progress: Progress) -> Drawing:
         if not (lines := read_outlines(path).lines):
@@ -165,10 +163,17 @@ def complete(options: Namespace, batch: Batch) -> None:
             rows += [(index + 1, rank) for rank in range(len(closed))]
         numbered = [replace(outline, label=label) for label, outline in enumerate(outlines, 1)]
         columns = dict(zip(("line", "rank"), np.array(rows).T, strict=True))
-        return Drawing(numbered, path.name, None, columns)
+        return Drawing(numbered, path.name if unique else str(path), None, columns)
 
     if drawings := batch.map(close, paths):
         _save(options.output, drawings, batch)
+
+
+def _distinct(names: list[str], sources: Sequence[Source]) -> list[str]:
+    """The names, or the paths where two names are the same and their objects would mix."""
+    if len(set(names)) == len(names):
+        return names
+    return [f"{s.path}" + f":{s.name}" * (s.name != s.path.name) for s in sources]
 
 
 def _check_target(path: Path, kind: str, inputs: Sequence[Path]) -> None:

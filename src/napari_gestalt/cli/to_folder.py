@@ -28,7 +28,7 @@ from napari_gestalt.io.picture import EAGER_PIXELS
 SETTINGS = ("diameter", "channel", "overlaps", "tile", "hint", "shape")
 """The options that change a result."""
 
-WHOLE_PIXELS = 3000**2
+WHOLE_PIXELS = 2048**2
 """A larger plane goes in tiles, which bounds the memory."""
 
 Work = Callable[[Source, Progress], tuple[Any, Picture]]

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -160,14 +161,19 @@ def write(path: Path, picture: Picture, record: str) -> None:
 
 
 def _tiles(pixels: Any) -> Iterator[Any]:
-    height, width = pixels.shape[-2:]
-    rows = TILE * max(1, min(pixels.chunksize[-2], EAGER_PIXELS // width) // TILE)
-    for plane in [pixels] if pixels.ndim == 2 else pixels:
-        for start in range(0, height, rows):
-            band = plane[start : start + rows].compute(scheduler="threads")
-            for top in range(0, len(band), TILE):
-                for left in range(0, width, TILE):
-                    yield band[top : top + TILE, left : left + TILE]
+    """Compute a lazy array in bands of a large plane, or several small planes at a time."""
+    stack = pixels if pixels.ndim == 3 else pixels[None]
+    count, height, width = stack.shape
+    planes = max(1, EAGER_PIXELS // (height * width))
+    rows = (
+        height if planes > 1 else TILE * 2 ** int(math.log2(max(1, EAGER_PIXELS // width // TILE)))
+    )
+    for first, start in product(range(0, count, planes), range(0, height, rows)):
+        for band in stack[first : first + planes, start : start + rows].compute(
+            scheduler="threads"
+        ):
+            for top, left in product(range(0, len(band), TILE), range(0, width, TILE)):
+                yield band[top : top + TILE, left : left + TILE]
 
 
 def record(path: Path) -> tuple[str, bool]:

@@ -1,23 +1,21 @@
 """Large images and long series, in tiles on dask."""
 
 import math
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 
-from napari_gestalt.compute import Progress, silent, thread_count, within
+from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.labels import as_numbers, is_colour
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.picture import as_dask
 from napari_gestalt.surfaces.images.cues import WIDEST
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
-from napari_gestalt.workflows.planes import as_image, pick_channel
+from napari_gestalt.workflows.planes import pick_channel
+from napari_gestalt.workflows.scheduling import Windows, patchwork, runner_for
 from napari_gestalt.workflows.segment import find_diameter, segment
 
 MAX_PIXELS = 2**37
@@ -26,19 +24,14 @@ MAX_PIXELS = 2**37
 MAX_TILES = 2**17
 """More would spend minutes and gigabytes on dask's graph."""
 
-TILE, CONTEXT, GRID = 2048, 128, 2 ** (WIDEST + 1)
+TILE, CONTEXT, GRID = 1216, 48, 2 ** (WIDEST + 1)
 """In pixels at the model's working size: a tile's side, how far the evidence looks beyond an
-object, and the step of the coarsest octave, on which all the tiles must agree."""
+object, and the step of the coarsest octave, on which all the tiles must agree. Larger tiles spend
+more on fresh memory than they save on margins."""
 
 LARGEST_TILE = 4096
 SURVEY, PATCH = 4, 768
 """The objects' size in a larger plane is judged from 4 x 4 patches of this side, evenly spread."""
-
-MOST_WORKERS = 6
-"""Each holds about 0.5 GB, so this bounds the memory on any machine. A cluster can use more."""
-
-LOCAL = ("threads", "processes", "synchronous")
-Runner = Callable[[list[Any], Progress], list[Any]]
 
 
 def segment_large(
@@ -74,8 +67,6 @@ def segment_large(
     >>> int(result.labels.max().compute()) == len(result.table["label"])
     True
     """
-    import dask
-
     model = as_model(model)
     model.image_reader()
     pixels, shape = _checked(image, channel)
@@ -84,24 +75,20 @@ def segment_large(
     if tile is not None and not 1 <= tile <= LARGEST_TILE:
         raise InputError(f"A tile's side must be from 1 to {LARGEST_TILE:,} pixels, not {tile}.")
     frames = range(math.prod(shape[:-2]))
-    shared = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
-
-    def window(frame: int, box: Box) -> Any:
-        return pixels[(frame, *box.slices())[-len(shape) :]]
-
-    with _runner(scheduler) as run:
+    with runner_for(scheduler) as runner:
+        windows = Windows(pixels, len(shape) == 3, model, runner)
         diameters = [diameter] * len(frames)
-        if diameter is None and max(shape[-2:]) > (tile or TILE // 2):
-            patches = [[[window(f, box) for box in row] for row in _survey(shape)] for f in frames]
-            tasks = [dask.delayed(_diameter)(rows, shared) for rows in patches]
-            diameters = run(tasks, within(progress, 0, 0.03))
-        plans = [_plan(shape, model, size, tile) for size in diameters]
-        tasks = [
-            dask.delayed(_tile)(window(frame, box), shared, size, frame, core, box, field)
-            for frame, size, plan in zip(frames, diameters, plans, strict=True)
-            for core, box in plan
+        if diameter is None and max(shape[-2:]) > (tile or TILE):
+            boxes, across = _survey(shape)
+            surveys = [patchwork([windows.read(f, box) for box in boxes], across) for f in frames]
+            calls: list[Any] = [(find_diameter, survey) for survey in surveys]
+            diameters = windows.run(calls, within(progress, 0, 0.03))
+        calls = [
+            (partial(_tile, frame, core, box, size, field), windows.read(frame, box))
+            for frame, size in zip(frames, diameters, strict=True)
+            for core, box in _plan(shape, model, size, tile)
         ]
-        tiles = run(tasks, within(progress, 0.03, 0.98))
+        tiles = windows.run(calls, within(progress, 0.03, 0.98))
     mosaic, count = Mosaic(shape), len(tiles)
     tiles.reverse()
     while tiles:
@@ -131,19 +118,15 @@ def _check_count(tiles: int) -> None:
         raise InputError(f"This takes {tiles:,} tiles, which is over the limit of {MAX_TILES:,}.")
 
 
-def _survey(shape: tuple[int, ...]) -> list[list[Box]]:
-    """The whole of a plane that is small enough, or else patches of it."""
+def _survey(shape: tuple[int, ...]) -> tuple[list[Box], int]:
+    """The whole of a plane that is small enough, or else patches; and how many to a row."""
     if math.prod(shape[-2:]) <= LARGEST_TILE**2:
-        return [[Box(0, 0, *shape[-2:])]]
+        return [Box(0, 0, *shape[-2:])], 1
     spans = []
     for side in shape[-2:]:
         starts = [(2 * i + 1) * side // (2 * SURVEY) - PATCH // 2 for i in range(SURVEY)]
         spans.append([(at, at + PATCH) for at in starts] if starts[0] > 0 else [(0, side)])
-    return [[Box(top, left, bottom, right) for left, right in spans[1]] for top, bottom in spans[0]]
-
-
-def _diameter(patches: list[list[Any]], model: Model) -> float:
-    return find_diameter(as_image(np.concatenate([np.hstack(row) for row in patches])), model)
+    return [Box(y[0], x[0], y[1], x[1]) for y, x in product(*spans)], len(spans[1])
 
 
 def _plan(
@@ -163,67 +146,11 @@ def _plan(
         sorted({step * round(size * i / count / step) for i in range(count)} | {size})
         for size, count in zip(shape[-2:], counts, strict=True)
     ]
-    cores = [Box(t, left, b, right) for (t, b), (left, right) in product(*map(pairwise, cuts))]
+    cores = [Box(y[0], x[0], y[1], x[1]) for y, x in product(*map(pairwise, cuts))]
     return [(core, core.grown(margin, shape)) for core in cores]
 
 
 def _tile(
-    pixels: Any, model: Model, diameter: float | None, frame: int, core: Box, box: Box, field: bool
+    frame: int, core: Box, box: Box, diameter: float | None, field: bool, pixels: Any, model: Model
 ) -> Tile:
     return Tile.of(segment(pixels, model, diameter=diameter), frame, core, box, field)
-
-
-@contextmanager
-def _runner(scheduler: Any) -> Iterator[Runner]:
-    if scheduler is None or scheduler in LOCAL:
-        yield partial(_run_here, scheduler or "threads")
-    elif hasattr(scheduler, "gather"):
-        yield partial(_run_on, scheduler)
-    else:
-        with _connect(scheduler) as client:
-            yield partial(_run_on, client)
-
-
-def _connect(address: Any) -> Any:
-    if not isinstance(address, str) or ":" not in address:
-        raise InputError(
-            f"The scheduler must be {', '.join(LOCAL)}, a client or an address with a port, "
-            f"not {address!r}."
-        )
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("A cluster needs dask.distributed: pip install distributed") from error
-    try:
-        return Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No dask scheduler answers at {address} ({error}).") from error
-
-
-def _run_here(scheduler: str, tasks: list[Any], progress: Progress) -> list[Any]:
-    import dask
-
-    waiting = {task.key for task in tasks}
-
-    def finished(key: Any, *rest: Any) -> None:
-        waiting.discard(key)
-        progress(1 - len(waiting) / len(tasks), "Working in tiles")
-
-    workers = min(thread_count(), MOST_WORKERS)
-    callbacks = [(None, None, None, finished, None)]
-    settings = {"scheduler": scheduler, "num_workers": workers, "chunksize": 1}
-    return list(dask.compute(*tasks, callbacks=callbacks, **settings))
-
-
-def _run_on(client: Any, tasks: list[Any], progress: Progress) -> list[Any]:
-    """The scheduler runs again whatever a lost worker held. Results are fetched as they come."""
-    from distributed import as_completed
-
-    futures, results = client.compute(tasks), {}
-    try:
-        for future in as_completed(futures, loop=client.loop):
-            results[future.key] = future.result()
-            progress(len(results) / len(tasks), "Working in tiles")
-    finally:
-        client.cancel(futures)
-    return [results[future.key] for future in futures]
