@@ -11,10 +11,8 @@ from scipy import ndimage
 from napari_gestalt.compute import Progress, kernel, silent, within
 from napari_gestalt.contours import Points, from_rings, mark_cut, trace_labels
 from napari_gestalt.surfaces.diffusion import Window, edge_strengths
-from napari_gestalt.surfaces.drawings.borders import FRAME
 from napari_gestalt.surfaces.drawings.curves import (
     Curve,
-    normals,
     shifted,
     span,
     to_curve,
@@ -33,7 +31,8 @@ from napari_gestalt.surfaces.drawings.scene import (
     build_scene,
 )
 from napari_gestalt.surfaces.entropy import entropy
-from napari_gestalt.workflows.figure_result import FigureGround, Inducers, Stretch
+from napari_gestalt.workflows.figure_inducers import list_inducers
+from napari_gestalt.workflows.figure_result import FigureGround, Stretch
 
 FIELD_CELLS = 256**2
 """The field is smooth, so it is solved on at most this many cells and interpolated."""
@@ -74,7 +73,7 @@ def report(organisation: Organisation, image: Window, progress: Progress = silen
         list(whole.values()),
         energy=organisation.energy,
         stretches=stretches,
-        inducers=_inducers(scene, organisation),
+        inducers=list_inducers(scene, organisation),
     )
 
 
@@ -144,7 +143,9 @@ def _edge_perimeters(labels: Labels, edge: Window, size: int) -> NDArray[np.floa
 
 def _thinned(path: Curve) -> Points:
     line = shapely.linestrings(to_points(path))
-    return np.asarray(shapely.get_coordinates(shapely.simplify(line, SIMPLIFY, False)))
+    return np.asarray(
+        shapely.get_coordinates(shapely.simplify(line, SIMPLIFY, preserve_topology=False))
+    )
 
 
 def _illusory_fraction(surface: Surface) -> float:
@@ -160,42 +161,3 @@ def _stretches(number: int, surface: Surface) -> Iterator[Stretch]:
         starts = np.flatnonzero(kinds != shifted(kinds, -1)).tolist() or [0]
         for start, stop in zip(starts, [*starts[1:], starts[0] + len(ring)], strict=True):
             yield Stretch(number, _thinned(span(ring, start, stop)), KINDS[kinds[start]])
-
-
-def _inducers(scene: Scene, organisation: Organisation) -> Inducers:
-    reading, rows, taken = organisation.reading, [], set[object]()
-    for number, surface in enumerate(scene.surfaces, 1):
-        for loop in surface.loops:
-            taken |= loop.claims
-            rows += [
-                (i.point, i.kind, "passes behind a surface", i.towards, number) for i in loop.hides
-            ]
-            rows += [
-                (i.point, i.kind, "ends with its surface", -i.towards, number) for i in loop.carries
-            ]
-    for one in sorted(reading.inducers, key=lambda one: (len(one.claims), -one.belief)):
-        if taken.isdisjoint(one.claims):
-            taken |= one.claims
-            owner = scene.owners[one.border.region]
-            rows.append((one.point, one.kind, "the ink is the figure", -one.towards, owner))
-    described = {one.border for one in reading.inducers}
-    for border in reading.borders:
-        inward, count = normals(border.ring), len(border.ring)
-        for start, stop, front in border.hidden:
-            for end, on in ((start, start + 3), (stop, stop - 3)):
-                if FRAME not in span(border.facing, end - 2, end + 2):
-                    at, towards = border.ring[end % count], -inward[on % count]
-                    rows.append(
-                        (at, "T-junction", "passes behind a surface", towards, scene.owners[front])
-                    )
-        if border not in described and not border.hidden and (border.facing == 0).any():
-            k, owner = (
-                np.flatnonzero(border.facing == 0)[(border.facing == 0).sum() // 4],
-                scene.owners[border.region],
-            )
-            rows.append((border.ring[k], "edge", "the ink is the figure", inward[k], owner))
-    types = complex, str, str, complex, np.uint32
-    points, kinds, words, towards, labels = (
-        np.array([row[k] for row in rows], t) for k, t in enumerate(types)
-    )
-    return Inducers(to_points(points), kinds, words, to_points(towards), labels)

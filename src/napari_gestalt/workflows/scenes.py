@@ -132,4 +132,4 @@ def stripes(count: int, bulge: float, share: float = 0.5) -> Scene:
     half = share / 2 + swell - swell.mean()
     side = np.column_stack([rows, half])
     column = np.vstack([side * [1, -1], side[::-1]])
-    return Scene(tuple(Polygon(column + np.array([0, k + 0.25])) for k in range(count + 1)))
+    return Scene(tuple(Polygon(column + np.array([0, k])) for k in range(count + 1)))

@@ -35,7 +35,7 @@ CORNER = 0.5
 ELONGATED = 12
 """A region whose perimeter is this many widths may have line ends."""
 SLENDER = 28
-"""Past this many widths its tips are only line ends; short of it, they may be corners too."""
+"""A slender region's perimeter is at least this many widths."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,8 @@ class Border:
         The region across the border at each point: 0 for the backdrop, or `FRAME`.
     width
         Twice the region's area over its perimeter, which for a line is its width.
+    slender
+        Whether the region is a line throughout, so that its tips are line ends and not corners.
     scale, turn
         The steps over which corners are measured, and the turn at each point over that many.
     convex, concave, ends
@@ -60,6 +62,7 @@ class Border:
     ring: Curve
     facing: NDArray[np.int64]
     width: float
+    slender: bool
     scale: int
     turn: Values
     convex: Indices
@@ -122,10 +125,12 @@ def _border(region: int, ring: Curve, width: float, regions: Regions) -> Border:
     ends = _line_ends(smooth, width, facing)
     convex = _peaks(turn, (turn > CORNER) & (sharp > CORNER / 2), scale)
     concave = _peaks(-turn, (turn < -CORNER) & (sharp < -CORNER / 2), scale)
-    if len(ends) and len(ring) > SLENDER * width:
+    deep = regions.labels[pixels(ring + inward * (1.5 * width + 2), shape)] == region
+    slender = len(ring) > SLENDER * width and deep.mean() < 0.2
+    if len(ends) and slender:
         apart = np.abs(ring[convex, None] - ring[ends]).min(axis=1)
         convex = convex[apart > 2 * width + scale]
-    return Border(region, ring, facing, width, scale, turn, convex, concave, ends)
+    return Border(region, ring, facing, width, slender, scale, turn, convex, concave, ends)
 
 
 def _turn(ring: Curve, steps: int) -> Values:

@@ -17,6 +17,8 @@ from napari_gestalt.surfaces.drawings.curves import Curve, angle, span, unit
 
 SHARPEST = 2.6
 """Straight edges that turn by more radians than this to meet are parallel, and do not meet."""
+PARTNERS = 4
+"""How many cuts are tried as the continuation of each."""
 SAME_TONE = 0.25
 """Pieces join only if their tones differ by less than this share of their contrast."""
 
@@ -182,25 +184,28 @@ def _partners(
         return []
     dives, rises = np.array([[tip.point for tip in tips[cut]] for cut in cuts]).T
     down, up = np.array([[tip.heading for tip in tips[cut]] for cut in cuts]).T
-    chords = rises - dives[:, None]
-    leave, arrive = angle(down[:, None], chords), angle(chords, -up)
-    skew, bend = np.abs(leave - arrive), np.abs(leave + arrive)
-    # Any two spokes lie on one circle, so separate lines must run straight on.
-    line = np.array([bool(cut.line) for cut in cuts])
-    host = np.array([cut.border.region for cut in cuts])
-    limit = np.where(line & (host[:, None] != host), 0.25, SHARPEST)
     straight = np.array([[tip.straight for tip in tips[cut]] for cut in cuts])
-    # Straight edges may also meet in a hidden corner, wherever that falls.
-    skew[straight[:, :1] & straight[:, 1] & (np.minimum(leave, arrive) > 0.1)] = 0.2
-    fits = (skew < 0.25 + 3 / (np.abs(chords) + 1)) & (bend < limit)
-    tone = tones[host]
-    contrast = np.linalg.norm(tone, axis=1)
-    slack = np.where(line, 3, 1) * SAME_TONE * contrast
-    fits &= np.linalg.norm(tone[:, None] - tone, axis=2) < slack
-    first, second = np.nonzero(np.triu(fits & fits.T, 1))
-    cost = skew + 0.2 * bend - (host[:, None] == host)
-    order = np.argsort(cost[first, second] + cost[second, first])
-    return [(cuts[first[k]], cuts[second[k]]) for k in order]
+    line, host = np.array([(bool(cut.line), cut.border.region) for cut in cuts]).T
+
+    def misfit(a: NDArray[np.intp], b: NDArray[np.intp]) -> NDArray[np.float64]:
+        chords = rises[b] - dives[a]
+        leave, arrive = angle(down[a], chords), angle(chords, -up[b])
+        skew, bend = np.abs(leave - arrive), np.abs(leave + arrive)
+        # Straight edges may also meet in a hidden corner, wherever that falls.
+        skew[straight[a, 0] & straight[b, 1] & (np.minimum(leave, arrive) > 0.1)] = 0.2
+        # Any two spokes lie on one circle, so separate lines must run straight on.
+        fits = bend < np.where(line[a] & (host[a] != host[b]), 0.25, SHARPEST)
+        fits &= (skew < 0.25 + 3 / (np.abs(chords) + 1)) & (a != b)
+        slack = np.where(line[a], 3, 1) * SAME_TONE * np.linalg.norm(tones[host[a]], axis=-1)
+        fits &= np.linalg.norm(tones[host[a]] - tones[host[b]], axis=-1) < slack
+        return np.where(fits, skew + 0.2 * bend - (host[a] == host[b]), np.inf)
+
+    everyone, pairs = np.arange(len(cuts)), []
+    for block in np.array_split(everyone[:, None], 1 + len(cuts) // 64):
+        costs = misfit(block, everyone) + misfit(everyone, block)
+        for a, row in zip(block[:, 0], costs, strict=True):
+            pairs += [(row[b], a, b) for b in np.argsort(row)[:PARTNERS] if row[b] < np.inf]
+    return [(cuts[a], cuts[b]) for _, a, b in sorted(pairs)]
 
 
 def _trace(borders: list[Border], joins: dict[Cut, tuple[Curve, Cut]]) -> Iterator[WholeRing]:

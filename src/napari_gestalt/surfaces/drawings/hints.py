@@ -74,5 +74,5 @@ def constrain(hint: Hint, inducers: list[Inducer], regions: Labels) -> Constrain
     point = complex(hint.row, hint.column)
     region = int(regions[round(hint.row), round(hint.column)])
     reach = ON_INDUCER if region else SNAP
-    named = frozenset(one for one in inducers if abs(one.point - point) <= reach)
+    named = frozenset(one for one in inducers if np.abs(one.path - point).min() <= reach)
     return Constraint(point, hint.figure, region, named)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.surfaces.drawings.borders import FRAME, SLENDER, Border, end_reach
+from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
 from napari_gestalt.surfaces.drawings.curves import (
     Curve,
     angle,
@@ -118,7 +118,7 @@ def _stretches(border: Border, regions: Labels) -> Iterator[Inducer]:
         return
     taken = border.facing == FRAME
     free = sum(not span(taken, k - border.scale, k + border.scale).any() for k in corners)
-    taken[border.ends] = count > SLENDER * border.width
+    taken[border.ends] = border.slender
     for start, stop, _ in border.hidden:
         taken[np.arange(start + border.scale + 2, stop - border.scale - 1) % count] = True
     chords = shifted(border.ring, 2) - shifted(border.ring, -2)

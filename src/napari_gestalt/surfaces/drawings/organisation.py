@@ -29,7 +29,7 @@ SURFACE = Energy.weighted(
     constant=0.5,
 )
 """The energy of an illusory surface, in nats, against taking its inducers as they look."""
-BACKDROP = Energy.weighted({"entropy": 20.0, "concavity": 3.0, "enclosed": 2.0})
+BACKDROP = Energy.weighted({"entropy": 20.0, "concavity": 6.0, "enclosed": 2.0})
 """The energy of taking everything but one tone as figure."""
 MOST_GAIN = 3.0
 """The most, in nats, that illusory surfaces count for a backdrop. They mend bites in the ink, and
@@ -109,10 +109,11 @@ def organise(drawing: Drawing, hints: Sequence[Hint], progress: Progress) -> lis
         best.append(_best_against(find_regions(drawing, tone), hints, within(step, 0.2, 1)))
     if len(best) > 1:
         gains = np.array([one.energy for one in best])
-        costs = (
-            [_backdrop_energy(one.reading) for one in best] + np.maximum(gains, -MOST_GAIN) - gains
-        )
-        costs -= costs[np.argmin(costs + gains)]
+        costs = np.array([_backdrop_energy(one.reading) for one in best])
+        scores = costs + np.maximum(gains, -MOST_GAIN)
+        first = scores.argmin()
+        # A rival whose surfaces gain more than they may count for is charged the excess.
+        costs = np.maximum(costs - costs[first], gains[first] - gains + scores - scores[first])
         best = [
             Organisation(replace(one.reading, backdrop_energy=cost), one.chosen)
             for one, cost in zip(best, costs, strict=True)

@@ -1,0 +1,62 @@
+"""Every cue of a drawing, with the hypothesis that an organisation takes for it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.surfaces.drawings.borders import FRAME, Border
+from napari_gestalt.surfaces.drawings.curves import normals, span, to_points
+from napari_gestalt.surfaces.drawings.organisation import Organisation
+from napari_gestalt.surfaces.drawings.scene import Scene
+from napari_gestalt.workflows.figure_result import Inducers
+
+BEHIND, CARRIED, PLAIN = "passes behind a surface", "ends with its surface", "the ink is the figure"
+
+Row = tuple[complex, str, str, complex, int]
+
+
+def list_inducers(scene: Scene, organisation: Organisation) -> Inducers:
+    """Corners, T-junctions and line ends, and the middle of each edge between them."""
+    reading = organisation.reading
+    fronts = {border: np.zeros(len(border.ring), int) for border in reading.borders}
+    ends = {one: (PLAIN, scene.owners[one.border.region]) for one in reading.inducers if one.is_end}
+    for border, front in fronts.items():
+        for start, stop, region in border.hidden:
+            front[np.arange(start, stop + 1) % len(front)] = scene.owners[region]
+    for number, surface in enumerate(scene.surfaces, 1):
+        for loop in surface.loops:
+            ends |= dict.fromkeys(loop.carries, (CARRIED, number))
+            ends |= {one: (BEHIND, number) for one in loop.hides if one.is_end}
+            for one in loop.hides:
+                fronts[one.border][np.arange(one.start, one.stop + 1) % len(one.border.ring)] = (
+                    number
+                )
+    rows: list[Row] = [
+        (one.point, one.kind, words, one.towards * (1 if words == BEHIND else -1), owner)
+        for one, (words, owner) in ends.items()
+    ]
+    for border, front in fronts.items():
+        rows += _along(border, front, scene.owners[border.region])
+    points, kinds, hypotheses, towards, labels = (
+        np.array([row[k] for row in rows], kind)
+        for k, kind in enumerate((complex, str, str, complex, np.uint32))
+    )
+    return Inducers(to_points(points), kinds, hypotheses, to_points(towards), labels)
+
+
+def _along(border: Border, front: NDArray[np.int_], owner: int) -> Iterator[Row]:
+    count, inward = len(border.ring), normals(border.ring)
+    junctions = [end % count for start, stop, _ in border.hidden for end in (start, stop)]
+    places = dict.fromkeys(junctions, "T-junction")
+    for k in (*border.convex, *border.concave):
+        if all(abs(border.ring[k] - border.ring[other]) > border.scale for other in junctions):
+            places[k] = "corner"
+    breaks = sorted([*places, *border.ends]) or [0]
+    for start, stop in zip(breaks, [*breaks[1:], breaks[0] + count], strict=True):
+        if stop - start > 2 * border.scale:
+            places[(start + stop) // 2 % count] = "edge"
+    for k, kind in places.items():
+        if FRAME not in span(border.facing, k - 2, k + 2):
+            reading = (BEHIND, -inward[k], front[k]) if front[k] else (PLAIN, inward[k], owner)
+            yield border.ring[k], kind, *reading
