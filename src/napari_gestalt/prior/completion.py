@@ -1,7 +1,7 @@
 """The prior, given a part of the outline.
 
 For each guess at the hidden length, a chain samples the hidden nodes while the seen ones stay.
-Lengths are weighed by their chains' mean energy, and the guesses close in over a few rounds.
+Lengths are weighed by `_cost`, and the guesses close in over a few rounds.
 """
 
 from dataclasses import dataclass
@@ -10,22 +10,29 @@ import numpy as np
 
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
+from napari_gestalt.prior.features import feature_values
 from napari_gestalt.prior.gaps import Gap, Places, along
 from napari_gestalt.prior.gibbs import Prior
-from napari_gestalt.prior.sampler import Chains
+from napari_gestalt.prior.sampler import Chains, area_and_elongation
 from napari_gestalt.prior.state import Floats
 
 ROUNDS, LENGTHS, TAKES = 3, 24, 24
 """Rounds, lengths tried in each, and states taken from each chain."""
 SWEEPS = 60
 """For each chain: the first third settles it."""
-TEMPERATURE = 1.5
-"""In nats: about the error of a chain's mean energy, which the weights must not trust further."""
-LONGEST = 6
-"""The hidden part is at most this many times as long as the seen part."""
+LONGEST = 3
+"""The hidden part is at most about this many times as long as the seen part."""
 POINTS = 64
 """On each arc that is returned."""
-MU = 0.0
+NO_WAY = "No outline was found that closes this path without crossing it."
+
+# Chosen together on training nuclei and worms, with 15 % to 60 % of each outline hidden.
+TRUST = 0.4
+"""The weight of the hidden nodes' energy above the usual. Chains are short, so it is noisy."""
+FREEDOM = 2.3
+"""A slack arc can lie in more ways than a taut one: as its slack to this power."""
+RELUCTANCE = 40
+"""In nats per whole outline hidden. Shorter arcs are preferred where nothing else decides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +41,7 @@ class _Trial:
 
     backwards: bool
     slack: float
-    energy: float
+    cost: float
     arcs: Places
 
 
@@ -43,7 +50,7 @@ def hidden_arcs(
 ) -> tuple[Places, Floats]:
     """Arcs (M, POINTS) from a path's end to its start, and the probability (M,) of each."""
     length = np.abs(np.diff(path)).sum()
-    grid = LONGEST * length * np.linspace(0.12, 1, LENGTHS) ** 3
+    grid = LONGEST * length * np.linspace(0.15, 1, LENGTHS) ** 3
     # Either side of the path may be the inside.
     guesses = [(backwards, slack) for backwards in (False, True) for slack in grid]
     trials: list[_Trial] = []
@@ -51,15 +58,15 @@ def hidden_arcs(
         report = within(progress, done / ROUNDS, (done + 1) / ROUNDS)
         trials += _try(path, guesses, trials, prior, seed.spawn(1)[0], report)
         if not trials:
-            raise InputError("No simple outline continues this path. Does it cross itself?")
-        backwards = min(trials, key=lambda trial: trial.energy).backwards
+            raise InputError(NO_WAY)
+        backwards = min(trials, key=lambda trial: trial.cost).backwards
         trials = sorted((t for t in trials if t.backwards == backwards), key=lambda t: t.slack)
         slacks = np.array([trial.slack for trial in trials])
         edges = np.concatenate(
             [[slacks[0] / 2], (slacks[1:] + slacks[:-1]) / 2, [1.1 * slacks[-1]]]
         )
-        energies = np.array([trial.energy for trial in trials])
-        weights = np.exp((energies.min() - energies) / TEMPERATURE) * np.diff(edges)
+        costs = np.array([trial.cost for trial in trials])
+        weights = np.exp(costs.min() - costs) * np.diff(edges)
         wider = np.concatenate([[0], np.cumsum(np.sqrt(weights * np.diff(edges)))])
         levels = (np.arange(LENGTHS) + 0.5) / LENGTHS * wider[-1]
         guesses = [(backwards, slack) for slack in np.interp(levels, wider, edges)]
@@ -80,7 +87,7 @@ def _try(
 ) -> list[_Trial]:
     """Run a chain for each guess that has a simple start."""
     rng = np.random.default_rng(seed)
-    like = [trial.arcs[-1] for trial in sorted(earlier, key=lambda trial: trial.energy)[:8]]
+    like = [trial.arcs[-1] for trial in sorted(earlier, key=lambda trial: trial.cost)[:8]]
     started = []
     for backwards, slack in guesses:
         progress(0, "Completing")
@@ -96,6 +103,21 @@ def _try(
     trials = []
     for i, (backwards, slack, gap, _) in enumerate(started):
         states = np.ascontiguousarray(taken[:, i])
-        energy = prior.state_energies(states).sum(axis=0).mean() + MU * gap.hidden
-        trials.append(_Trial(backwards, slack, energy, gap.arcs(states)))
+        cost = _cost(states, gap.hidden, slack, prior)
+        trials.append(_Trial(backwards, slack, cost, gap.arcs(states)))
     return trials
+
+
+def _cost(states: Floats, hidden: int, slack: float, prior: Prior) -> float:
+    """Minus the log density of one hidden length, from its chain's states."""
+    touched = np.r_[0, 1, prior.nodes - hidden - 1 : prior.nodes]
+    values = feature_values(states, prior.features, prior.signed)
+    energies = np.zeros(prior.nodes)
+    for name, potential in prior.potentials.items():
+        energies += potential(values[name]).mean(axis=0)
+    usual = energies.sum() if prior.percentiles is None else prior.percentiles.mean()
+    excess = energies[touched].sum() - usual * len(touched) / prior.nodes
+    roundness = max(4 * np.pi * area_and_elongation(states)[0].mean(), 1e-3)
+    surprise = (np.log(roundness / prior.roundness) / prior.roundness_spread) ** 2 / 2
+    share = hidden / prior.nodes
+    return float(TRUST * excess + surprise - FREEDOM * np.log(slack) + RELUCTANCE * share)

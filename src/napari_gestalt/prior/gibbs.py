@@ -39,8 +39,9 @@ class Prior:
         A potential for each feature. With none, the prior is uniform.
     signed
         Whether convex and concave turns differ. In the paper they do not.
-    roundness
-        4 pi area / perimeter^2 of the shape that chains start from.
+    roundness, roundness_spread
+        The examples' median 4 pi area / perimeter^2, at which chains start, and the deviation
+        of its logarithm.
     sweeps
         Sweeps of N moves between independent samples.
     strata
@@ -55,6 +56,7 @@ class Prior:
     potentials: Mapping[str, Potential] = field(repr=False)
     signed: bool = True
     roundness: float = 0.5
+    roundness_spread: float = 1.0
     sweeps: int = 20
     strata: Floats = field(default_factory=EVERYTHING.copy, repr=False)
     percentiles: Floats | None = field(default=None, repr=False)

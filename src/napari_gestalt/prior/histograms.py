@@ -8,27 +8,11 @@ from napari_gestalt.compute import kernel
 from napari_gestalt.prior.features import FEATURES
 from napari_gestalt.prior.state import Floats
 
-KNOT_QUANTILES = (
-    0.003,
-    0.015,
-    0.05,
-    0.1,
-    0.2,
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-    0.95,
-    0.985,
-    0.997,
-)
-"""Knots follow the examples, more closely in the tails, where corners and tips are."""
-BINS = 10
-"""Bins of a reported histogram. Each holds about as many of the examples' nodes."""
-FINEST = 1 / 150
+BIN_QUANTILES = (0.06, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.94)
+"""A reported histogram has a bin around each of these quantiles of the examples."""
+KNOT_QUANTILES = (0.003, 0.015, *BIN_QUANTILES, 0.985, 0.997)
+"""A potential has a knot in each bin, and more in the tails, where corners and tips are."""
+FINEST = 1 / 60
 """The narrowest bin or gap between knots, as a share of the examples' range."""
 LENT = 0.4
 """The examples' share in the covariance that scales gaps and steps."""
@@ -53,12 +37,12 @@ class Histogram:
         return float(np.abs(self.observed - self.sampled).sum())
 
 
-def _quantiles(name: str, values: Floats, levels: Floats | tuple[float, ...]) -> Floats:
-    """Distinct quantiles, kept off exactly 0, where straight sides pile their values up."""
+def _quantiles(name: str, values: Floats, levels: tuple[float, ...]) -> Floats:
+    """Two or more distinct quantiles, on a grid that holds 0, where straight sides pile up."""
     low, high = np.quantile(values, [KNOT_QUANTILES[0], KNOT_QUANTILES[-1]])
     step = FINEST * max(high - low, 0.01 * FEATURES[name].limit)
-    places = np.unique(np.floor(np.quantile(values, levels) / step + 1e-3)) + 0.5
-    return step * (places if len(places) > 1 else places + np.arange(2))
+    places = np.unique(np.round(np.quantile(values, levels) / step)) + 0.0
+    return np.asarray(step * (places if len(places) > 1 else places + np.arange(2)))
 
 
 def choose_knots(name: str, values: Floats, folded: bool) -> Floats:
@@ -77,10 +61,9 @@ def choose_edges(name: str, values: Floats) -> Floats:
     """The edges of the bins in which a feature is reported."""
     if FEATURES[name].binary:
         return np.array([-0.5, 0.5, 1.5])
-    inner = _quantiles(name, values, np.arange(1, BINS) / BINS)
-    low, high = np.quantile(values, [KNOT_QUANTILES[0], KNOT_QUANTILES[-1]])
-    least = np.diff(inner).min() / 2
-    return np.concatenate([[min(low, inner[0] - least)], inner, [max(high, inner[-1] + least)]])
+    middles, outer = (_quantiles(name, values, one) for one in (BIN_QUANTILES, KNOT_QUANTILES))
+    inner = (middles[1:] + middles[:-1]) / 2
+    return np.concatenate([outer[:1], inner, [max(outer[-1], middles[-1])]])
 
 
 def shares(values: Floats, edges: Floats) -> Floats:

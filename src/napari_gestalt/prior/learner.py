@@ -19,6 +19,8 @@ Distance = Literal["l1", "mahalanobis"]
 Watch = Callable[[Snapshot], None]
 
 CHAINS = 2 * STRATA
+LEAST_SPREAD = 0.1
+"""Of the log roundness. Tracing alone changes it by nearly as much."""
 TAKES = 16
 """States taken from each chain for one step."""
 
@@ -33,6 +35,8 @@ class Learner:
         self.observed = observe(states, signed)
         areas, _ = area_and_elongation(states)
         self.roundness = float(np.clip(4 * np.pi * np.median(areas), 0.01, 1))
+        low, high = np.log(np.maximum(np.quantile(areas, [0.16, 0.84]), 1e-4))
+        self.roundness_spread = max(float(high - low) / 2, LEAST_SPREAD)
         self.nodes, self.signed, self.seed, self.watch = polygons.shape[1], signed, seed, watch
         self.potentials: dict[str, Potential] = {}
         self.whole_shapes = whole_shape(states)

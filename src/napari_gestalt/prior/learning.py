@@ -9,6 +9,7 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, Points
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.examples import (
+    FEWEST_EXAMPLES,
     choose_nodes,
     usable_rings,
     with_grain,
@@ -33,12 +34,16 @@ FEWEST_FOR_STRATA = 3 * STRATA
 
 ROUGH_SWEEPS, ROUGH_RATE, ROUGH_STEPS, ROUGH_GAP = 20, 0.7, 14, 0.5
 """After each choice: sweeps a step, the share of Newton's step, and the steps or gap to stop at."""
-FINE_TIMES, FINE_RATE, FINE_STEPS, FINE_AVERAGED = 1.0, 0.4, 28, 20
+FINE_TIMES, FINE_RATE, FINE_STEPS, FINE_AVERAGED = 2.0, 0.4, 28, 20
 """At the end: mixing times a step, the share, the steps, and how many of the last are averaged."""
-CHECK_TIMES = 12
+CHECK_TIMES = 20
 """Mixing times for which each fresh chain is watched."""
-PATIENCE = 1.1e6
-"""The longest mixing time that learning waits for, in sweeps times N (N + 20): it bounds the work."""
+PATIENCE = 7e5
+"""The longest mixing time that learning waits for, in sweeps times N (N + 20)."""
+FEW_PATIENCE = 1.25
+"""The same in sweeps per node, for a few examples, whose histograms are rough anyway."""
+SHORTEST = 30
+"""In sweeps. Histograms can take longer to mix than the measures that are timed."""
 
 
 def learn_prior(
@@ -86,11 +91,20 @@ def learn_prior(
     gaps = _pursue(learner, names, distance, least, progress)
     if features is None and len(rings) >= FEWEST_FOR_STRATA:
         _stratify(learner, progress)
-    sweeps = _refine(learner, progress)
+    longest = max(PATIENCE / (learner.nodes * (learner.nodes + 20)), 8)
+    if len(rings) < FEWEST_EXAMPLES:
+        longest = min(longest, FEW_PATIENCE * learner.nodes)
+    sweeps = _refine(learner, longest, progress)
     histograms, converged, sweeps = _check(learner, sweeps, progress)
     report = Report(len(rings), tuple(learner.potentials), gaps, distance, histograms, converged)
     prior = Prior(
-        learner.nodes, learner.potentials, learner.signed, learner.roundness, sweeps, learner.strata
+        learner.nodes,
+        learner.potentials,
+        learner.signed,
+        learner.roundness,
+        learner.roundness_spread,
+        sweeps,
+        learner.strata,
     )
     percentiles = np.quantile(prior.total_energies(examples), np.linspace(0, 1, 101))
     return replace(prior, percentiles=percentiles, report=report)
@@ -137,10 +151,9 @@ def _stratify(learner: Learner, progress: Progress) -> None:
     _fit_roughly(learner, report)
 
 
-def _refine(learner: Learner, progress: Progress) -> float:
+def _refine(learner: Learner, longest: float, progress: Progress) -> float:
     """Fit closely, on fresh chains. Returns the mixing time that it worked with, in sweeps."""
     step = "Refining the potentials"
-    longest = max(PATIENCE / (learner.nodes * (learner.nodes + 20)), 8)
     learner.restart()
     sweeps, probe = longest, 16.0
     while probe < 4 * min(sweeps, longest):
@@ -148,7 +161,7 @@ def _refine(learner: Learner, progress: Progress) -> float:
         sweeps = learner.mixing_time(
             learner.draw(probe, 2 * TAKES, _part(progress, 0.3, 0, step)), probe
         )
-    sweeps = float(np.clip(sweeps, 8, longest))
+    sweeps = float(min(max(sweeps, SHORTEST), longest))
     trail = []
     for i in range(FINE_STEPS if learner.potentials else 0):
         report = _part(progress, 0.3 + 0.45 * i / FINE_STEPS, 0.45 / FINE_STEPS, step)
@@ -176,4 +189,5 @@ def _check(
         errors = np.std([chain[name].sampled for chain in chains], axis=0) / np.sqrt(CHAINS)
         chance = min(np.sqrt(2 / np.pi) * errors.sum(), MATCHED)
         converged &= bool(histograms[name].l1 <= np.hypot(MATCHED, chance))
-    return histograms, converged, int(np.ceil(learner.mixing_time(states, CHECK_TIMES * sweeps)))
+    mixing = learner.mixing_time(states, CHECK_TIMES * sweeps)
+    return histograms, converged, max(round(mixing), SHORTEST)

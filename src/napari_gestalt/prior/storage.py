@@ -26,6 +26,7 @@ def to_dict(prior: Prior) -> dict[str, Any]:
         "nodes": prior.nodes,
         "signed": prior.signed,
         "roundness": prior.roundness,
+        "roundness_spread": prior.roundness_spread,
         "sweeps": prior.sweeps,
         "strata": prior.strata.tolist(),
         "potentials": [
@@ -42,7 +43,8 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
         potentials = {entry["feature"]: _potential(entry) for entry in data["potentials"]}
         check_features(potentials)
         sweeps, roundness = int(data["sweeps"]), float(data["roundness"])
-        if not (1 <= sweeps <= MOST_SWEEPS and 0 < roundness <= 1):
+        spread = float(data.get("roundness_spread", 0.1))
+        if not (1 <= sweeps <= MOST_SWEEPS and 0 < roundness <= 1 and 0.01 < spread < 100):
             raise ValueError("its sweeps or its roundness are out of range")
         if not isinstance(data["signed"], bool):
             raise ValueError("'signed' is neither true nor false")
@@ -58,7 +60,9 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
         raise InputError(f"The shape prior is damaged: {error} is missing.") from error
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"The shape prior is damaged: {str(error).rstrip('.')}.") from error
-    return Prior(nodes, potentials, data["signed"], roundness, sweeps, strata, percentiles, report)
+    return Prior(
+        nodes, potentials, data["signed"], roundness, spread, sweeps, strata, percentiles, report
+    )
 
 
 def _lists(arrays: Potential | Histogram) -> dict[str, list[float]]:

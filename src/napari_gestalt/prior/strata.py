@@ -15,6 +15,8 @@ BANDS, PARTS = 6, 3
 STRATA = BANDS * PARTS
 EVERYTHING = np.array([[0.0, 1.0, 0.0, 1.0]])
 """The one stratum of a plain prior. A row is the range of solidity, then that of elongation."""
+OUTLIERS = 0.01
+"""The share of the examples left out at each end. Chains would linger at such extremes."""
 NARROWEST = 3e-4
 """A chain would hardly move in a range narrower than this."""
 
@@ -95,7 +97,7 @@ def whole_shape(states: Floats) -> Floats:
 
 
 def _ranges(values: Floats, count: int) -> Floats:
-    edges = [0.0, *np.quantile(values, np.arange(1, count) / count), 1.0]
+    edges = np.quantile(values, np.clip(np.arange(count + 1) / count, OUTLIERS, 1 - OUTLIERS))
     return np.column_stack([edges[:-1], edges[1:]])
 
 
@@ -104,4 +106,5 @@ def choose_strata(observed: Floats) -> Floats:
     solid, wide = observed
     parts = [_ranges(wide[band], PARTS) for band in np.array_split(np.argsort(solid), BANDS)]
     strata = np.hstack([np.repeat(_ranges(solid, BANDS), PARTS, axis=0), np.vstack(parts)])
+    strata[-PARTS:, 1] = 1  # Many examples are exactly convex.
     return strata if (strata[:, 1::2] - strata[:, ::2]).min() >= NARROWEST else EVERYTHING

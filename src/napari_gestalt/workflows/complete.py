@@ -10,7 +10,7 @@ from napari_gestalt.contours import Outline, Points, as_ring, is_simple, orient,
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike
 from napari_gestalt.prior import BUILTIN_PRIORS, Prior, builtin_prior
-from napari_gestalt.prior.completion import hidden_arcs
+from napari_gestalt.prior.completion import NO_WAY, hidden_arcs
 from napari_gestalt.prior.gaps import Places
 from napari_gestalt.prior.sampler import check_seed
 from napari_gestalt.workflows.model import Model, as_model
@@ -50,7 +50,8 @@ def complete(
     if not isinstance(samples, int | np.integer) or not 0 <= samples <= MOST_SAMPLES:
         raise InputError(f"samples must be from 0 to {MOST_SAMPLES}, not {samples!r}.")
     seen, prior, seeds = _as_path(points), _as_prior(model), check_seed(seed)
-    if np.hypot(*(seen[-1] - seen[0])) < CLOSED * perimeter(seen) / prior.nodes and is_simple(seen):
+    first, last = np.asarray(points, np.float64)[[0, -1]]
+    if np.hypot(*(last - first)) < CLOSED * perimeter(seen) / prior.nodes and is_simple(seen):
         return [Outline(label, orient(seen)) for label in range(1, samples + 2)]
     arcs, weights = hidden_arcs(seen @ np.array([1, 1j]), prior, seeds, progress)
 
@@ -62,7 +63,7 @@ def complete(
     nearest = arcs[np.argsort(np.abs(arcs - mean).sum(axis=1))]
     best = next(filter(is_simple, map(closed, chain([mean], nearest))), None)
     if best is None:
-        raise InputError("No simple outline continues this path. Does it cross itself?")
+        raise InputError(NO_WAY)
     drawn = np.random.default_rng(seeds).choice(len(arcs), 4 * samples, p=weights)
     others = chain(filter(is_simple, map(closed, arcs[drawn])), [best] * samples)
     rings = zip(range(1, samples + 2), chain([best], others), strict=False)
@@ -70,9 +71,13 @@ def complete(
 
 
 def _as_path(points: ArrayLike) -> Points:
+    import shapely
+
     seen = as_ring(points)
     if len(seen) < 3:
         raise InputError("An open outline needs at least 3 different points to be continued.")
+    if not shapely.LineString(seen).is_simple:
+        raise InputError("The open outline crosses itself. Draw it again without the loop.")
     return seen
 
 

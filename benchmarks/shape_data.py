@@ -1,0 +1,25 @@
+"""What the benchmarks of the shape prior share: reading outlines, and printing tables."""
+
+from pathlib import Path
+
+from napari_gestalt.contours import Outline, extract_contours
+from napari_gestalt.io import read_labels
+
+
+def read_split(split: Path) -> list[Outline]:
+    """The outlines of a split of a data set, whole where objects overlap."""
+    folder = split / "masks" if (split / "masks").exists() else split / "labels"
+    stacks = [read_labels(path).pixels for path in sorted(folder.iterdir())]
+    planes = [plane for stack in stacks for plane in stack.reshape(-1, *stack.shape[-2:])]
+    return [outline for plane in planes for outline in extract_contours(plane)]
+
+
+def heading(*columns: str) -> None:
+    """Start a Markdown table."""
+    print()
+    row(*columns)
+    print("|" + "---|" * len(columns))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,226 @@
+"""The proofs that the sampler draws from exp(-energy), each against an independent answer."""
+
+import numba
+import numpy as np
+import pytest
+import shapely
+from scipy import special
+
+from napari_gestalt.prior import FEATURES, Potential, Prior, builtin_prior, uniform_prior
+from napari_gestalt.prior.chain import DRAWS, FLIPS, FOUR_BARS, propose, run_chain
+from napari_gestalt.prior.crossings import is_simple_state, new_sides
+from napari_gestalt.prior.features import measure
+from napari_gestalt.prior.lattice import FIREWALL, SIDE, SLACK, LatticeChains
+from napari_gestalt.prior.potentials import energy_of
+from napari_gestalt.prior.ribs import new_discs, update_ribs
+from napari_gestalt.prior.sampler import Chains, area_and_elongation, stadium
+from napari_gestalt.prior.state import copy_state, to_polygons, to_states, update_turns
+from napari_gestalt.prior.strata import EVERYTHING, whole_shape
+
+MOVES = {"flip": (0, FLIPS), "four-bar": (FLIPS, FLIPS + FOUR_BARS), "bend": (FLIPS + FOUR_BARS, 1)}
+SEED = np.random.SeedSequence
+OCTAGONS = Prior(
+    8,
+    {
+        name: Potential(np.array(knots), np.array(values, float))
+        for name, knots, values in [
+            ("curvature", [-3, 0.5, 3], [2, 0, 1]),
+            ("curvature_gradient", [0.0, 1, 6], [0, 0.5, 1]),
+            ("rib_length", [0, 0.15, 0.5], [1, 0, 1]),
+            ("rib_gradient", [0, 0.1], [0, 1]),
+            ("rib_second_derivative", [-0.2, 0, 0.2], [1, 0, 0.5]),
+            ("breaks", [0.0, 1], [0, 0.5]),
+        ]
+    },
+)
+
+
+def draws_of(move, count):
+    draws = np.random.default_rng(0).random((count, DRAWS))
+    draws[:, 0] = np.interp(draws[:, 0], (0, 1), MOVES.get(move, (0, 1)))
+    return draws
+
+
+def summary(states):
+    """Area, elongation and each feature's energy, per state."""
+    states = np.ascontiguousarray(states)
+    return np.vstack([*area_and_elongation(states), OCTAGONS.state_energies(states)])
+
+
+def mean_and_error(values, weights=None):
+    """From 40 consecutive batches, so that correlated values give an honest error."""
+    weights = np.ones(values.shape[-1]) if weights is None else weights
+    parts = np.array_split(np.arange(len(weights)), 40)
+    means = np.array([np.average(values[..., i], -1, weights[i]) for i in parts])
+    return np.average(values, -1, weights), means.std(axis=0) / np.sqrt(40)
+
+
+def assert_agree(ours, theirs):
+    assert (abs(ours[0] - theirs[0]) <= 4 * np.hypot(ours[1], theirs[1]) + 1e-9).all()
+
+
+@pytest.fixture(scope="module")
+def collective():
+    taken = Chains.fresh(4, 8, 0.7, SEED(0)).run(OCTAGONS.tables, 8, 8000)[50:]
+    return mean_and_error(summary(np.concatenate(taken)))
+
+
+@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("move", [*MOVES, "lattice"])
+def test_the_energy_that_moves_add_up_is_the_full_energy(move, name):
+    prior = Prior(30, {name: OCTAGONS.potentials[name]})
+    field, states = prior.tables, to_states(uniform_prior(30).sample(6))
+    chains = (LatticeChains if move == "lattice" else Chains)(states, SEED(0))
+    before, gained = prior.state_energies(chains.states)[0], []
+    for i, state in enumerate(chains.states):
+        if move == "lattice":
+            gained.append(chains.advance(i, field, 6000))
+        else:
+            room = new_discs(30), new_sides(30), draws_of(move, 600)
+            gained.append(run_chain(state, field.contour, field.region, *room, 0, EVERYTHING[0]))
+    change = prior.state_energies(chains.states)[0] - before
+    assert abs(change).max() > 0.01
+    # Ribs are found in single precision.
+    np.testing.assert_allclose(gained, change, atol=0.02 if FEATURES[name].needs_ribs else 1e-6)
+
+
+@numba.njit
+def free_walk(state, terms, draws, use_factor):
+    """The mean of cos 2(theta_i - theta_j) over pairs of edges, after each move."""
+    trial, twist, series = state.copy(), np.empty((4, 10)), np.empty(len(draws))
+    for step in range(len(draws)):
+        copy_state(state, trial)
+        factor, _ = propose(state, trial, twist, terms, draws[step], np.int64(1))
+        if factor > 0 and (draws[step, 6] < factor or not use_factor):
+            copy_state(trial, state)
+        total = 0j
+        for i in range(1, 9):
+            total += complex(state[0, i], state[1, i]) ** 2
+        series[step] = (abs(total) ** 2 - 8) / 56
+    return series
+
+
+@pytest.mark.parametrize("move", ["four-bar", "bend", "all"])
+def test_free_octagons_match_their_closed_form(move):
+    r = np.linspace(0, 400, 400_001)
+    exact = (special.jv(2, r) ** 2 * special.j0(r) ** 6) @ r / (special.j0(r) ** 8 @ r)
+    assert exact == pytest.approx(0.0223, abs=1e-4)
+    start = to_states(uniform_prior(8).sample(1))
+    measure(start, [])
+    terms, draws = uniform_prior(8).tables.contour, draws_of(move, 1_200_000)
+    mean, error = mean_and_error(free_walk(start[0].copy(), terms, draws, True))
+    assert error < 0.0015
+    assert abs(mean - exact) < 4 * error
+    if move == "four-bar":
+        assert abs(free_walk(start[0].copy(), terms, draws, False).mean() - exact) > 6 * error
+
+
+def test_the_chain_agrees_with_direct_importance_sampling(collective):
+    rng = np.random.default_rng(0)
+    edges = np.exp(2j * np.pi * rng.random((600_000, 6)))
+    edges = edges[abs(edges.sum(axis=1)) < 2]
+    chord = -edges.sum(axis=1)
+    across = 1j * chord * np.sqrt(1 / abs(chord) ** 2 - 0.25) * rng.choice([-1, 1], len(chord))
+    edges = np.column_stack([edges, chord / 2 + across, chord / 2 - across])
+    points = np.stack([edges.real, edges.imag], axis=-1).cumsum(axis=1)
+    rings = shapely.linearrings(points)
+    keep = shapely.is_simple(rings) & shapely.is_ccw(rings)
+    values = summary(to_states(points[keep]))
+    closing = abs((edges[keep, -1] * edges[keep, -2].conj()).imag)
+    assert_agree(collective, mean_and_error(values, np.exp(-values[2:].sum(axis=0)) / closing))
+
+
+@numba.njit
+def crosses(state):
+    r, c = np.cumsum(state[0, :-1]), np.cumsum(state[1, :-1])
+    for i in range(8):
+        for j in range(i + 2, 8 if i else 7):
+            ar, ac, br, bc = state[0, i + 1], state[1, i + 1], state[0, j + 1], state[1, j + 1]
+            dr, dc, det = r[j] - r[i], c[j] - c[i], ar * bc - ac * br + 1e-30
+            if 0 <= (dr * bc - dc * br) / det <= 1 and 0 <= (dr * ac - dc * ar) / det <= 1:
+                return True
+    return False
+
+
+@numba.njit
+def single_node_walk(state, terms, discs, rng, taken, every, slack):
+    """The paper's chain without its lattice: sides may be off by `slack`."""
+    trial, energy, one = state.copy(), np.inf, np.int64(1)
+    for step in range(len(taken) * every):
+        i, valid = 1 + int(8 * rng.random()), True
+        copy_state(state, trial)
+        before = i - 1 if i > 1 else 8
+        for axis in range(2):
+            shift = 2 * slack * (2 * rng.random() - 1)
+            trial[axis, before] += shift
+            trial[axis, i] -= shift
+        for edge in (before, i):
+            valid &= abs(np.sqrt(trial[0, edge] ** 2 + trial[1, edge] ** 2) - 1) < slack
+        if valid:
+            update_turns(trial, one, one + 8)
+            update_ribs(trial, discs)
+            new = energy_of(trial, terms, one, one + 8)
+            if rng.random() < np.exp(energy - new) and not crosses(trial):
+                copy_state(trial, state)
+                energy = new
+        copy_state(state, taken[step // every])
+
+
+def test_the_chain_agrees_with_single_node_metropolis(collective):
+    state = stadium(8, 0.7)
+    taken, rng = np.empty((2000, *state.shape)), np.random.default_rng(0)
+    single_node_walk(state, OCTAGONS.tables.terms, new_discs(8), rng, taken, 4000, 0.06)
+    theirs = mean_and_error(summary(taken[20:]))
+    assert_agree(collective, theirs)
+    with pytest.raises(AssertionError):
+        assert_agree(mean_and_error(summary(to_states(uniform_prior(8).sample(4000)))), theirs)
+
+
+def test_the_crossing_test_and_solidity_agree_with_shapely():
+    rng = np.random.default_rng(0)
+    edges = np.exp(1j * np.cumsum(rng.normal(2 * np.pi / 21, 0.8, (2000, 21)), axis=1))
+    for _ in range(200):
+        edges -= edges.mean(axis=1, keepdims=True)
+        edges /= abs(edges)
+    points = np.stack([edges.real, edges.imag], axis=-1).cumsum(axis=1)
+    states, rings = to_states(points), shapely.linearrings(points)
+    measure(states, [])
+    simple = shapely.is_simple(rings) & shapely.is_ccw(rings)
+    assert 0.2 < simple.mean() < 0.8
+    ours = np.array([is_simple_state(state, new_sides(21)) for state in states])
+    assert not (ours & ~simple).any()
+    assert (ours == simple).mean() > 0.998
+    shapes = shapely.polygons(rings[simple])
+    expected = shapely.area(shapes) / shapely.area(shapely.convex_hull(shapes))
+    np.testing.assert_allclose(whole_shape(states[simple])[0], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("prior", [uniform_prior(100), uniform_prior(6), builtin_prior("worms")])
+def test_samples_are_simple_with_equal_sides(prior):
+    samples = prior.sample(40)
+    rings = shapely.linearrings(samples)
+    assert (shapely.is_simple(rings) & shapely.is_ccw(rings)).all()
+    sides = np.linalg.norm(samples - np.roll(samples, 1, axis=1), axis=2)
+    np.testing.assert_allclose(sides, 1 / prior.nodes, rtol=1e-6)
+
+
+def test_each_stratum_gets_its_share_of_the_samples():
+    prior = builtin_prior("nuclei")
+    solid, wide = whole_shape(to_states(prior.sample(3 * len(prior.strata))))
+    for low, high, least, most in prior.strata + np.array([-1, 1, -1, 1]) * 1e-9:
+        assert ((low <= solid) & (solid <= high) & (least <= wide) & (wide <= most)).sum() == 3
+
+
+def test_algorithm_one_keeps_to_the_lattice_and_the_firewall():
+    chains = LatticeChains(np.array([stadium(24, 0.6)] * 2), SEED(0))
+    states = np.concatenate(chains.run(uniform_prior(24).tables, 100, 50))
+    edges = states[:, :2, 1:-1] * SIDE
+    np.testing.assert_allclose(edges, edges.round(), atol=1e-9)
+    assert abs(np.hypot(*edges.swapaxes(0, 1)) - SIDE).max() == pytest.approx(SLACK)
+    shapes = shapely.polygons(edges.cumsum(axis=2).swapaxes(1, 2))
+    assert shapely.is_valid(shapes).all()
+    assert FIREWALL - 1e-6 <= shapely.minimum_clearance(shapes).min() < FIREWALL + 0.5
+    assert (
+        to_polygons(states).shape[1:]
+        == uniform_prior(24).sample(2, 0, "lattice", sweeps=5).shape[1:]
+    )
