@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.diffusion import Window
+from napari_gestalt.surfaces.drawings.drawing import Drawing, Planes
 from napari_gestalt.surfaces.drawings.hints import Hint
 from napari_gestalt.surfaces.drawings.organisation import Organisation, organise, runners_up
-from napari_gestalt.surfaces.drawings.regions import Drawing, Planes
 from napari_gestalt.workflows.figure_report import report
 from napari_gestalt.workflows.figure_result import Alternatives, FigureGround
 from napari_gestalt.workflows.planes import as_image, by_plane

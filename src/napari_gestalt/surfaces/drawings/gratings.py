@@ -9,9 +9,10 @@ from skimage.measure import label
 
 from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.drawings.borders import ELONGATED, Border, Indices
-from napari_gestalt.surfaces.drawings.curves import Values, angle, normals, to_points, unit
+from napari_gestalt.surfaces.drawings.curves import Values, angle, shifted, to_points, unit
+from napari_gestalt.surfaces.drawings.drawing import Planes
 from napari_gestalt.surfaces.drawings.inducers import Inducer
-from napari_gestalt.surfaces.drawings.regions import SPECK, Labels, Planes, Regions, flood
+from napari_gestalt.surfaces.drawings.regions import SPECK, Labels, Regions, flood
 
 LINES = 10
 """A grating has at least this many lines' length, each as long as the grating is wide."""
@@ -27,7 +28,7 @@ def part_lines(regions: Regions, borders: list[Border]) -> Regions | None:
     if not lines:
         return None
     points = np.concatenate([border.ring for border in lines])
-    steps = np.concatenate([normals(border.ring) for border in lines])
+    steps = np.concatenate([unit(shifted(border.ring, 16) - border.ring) for border in lines])
     # The fourth power makes the two sides of a line, and lines at right angles to it, agree.
     grain = (steps**4).mean()
     if abs(grain) < 0.4 or len(points) < 2 * LINES * max(np.ptp(points.real), np.ptp(points.imag)):

@@ -13,13 +13,14 @@ from napari_gestalt.prior import builtin_prior
 from napari_gestalt.surfaces.drawings.borders import FRAME, MAX_RINGS, Border, find_borders
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
 from napari_gestalt.surfaces.drawings.curves import Values, to_points
+from napari_gestalt.surfaces.drawings.drawing import Drawing
 from napari_gestalt.surfaces.drawings.gratings import part_lines
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
 from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
 from napari_gestalt.surfaces.drawings.layers import joint_field, own_layer
 from napari_gestalt.surfaces.drawings.links import end_spacing, find_links
 from napari_gestalt.surfaces.drawings.loops import find_loops
-from napari_gestalt.surfaces.drawings.regions import Drawing, Regions, find_regions
+from napari_gestalt.surfaces.drawings.regions import Regions, find_regions
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.selection import select
@@ -106,7 +107,8 @@ def organise(drawing: Drawing, hints: Sequence[Hint], progress: Progress) -> lis
     for k, tone in enumerate(backdrops):
         step = within(progress, k / len(backdrops), (k + 1) / len(backdrops))
         step(0, "Finding the ink")
-        best.append(_best_against(find_regions(drawing, tone), hints, within(step, 0.2, 1)))
+        regions = find_regions(drawing, tone, within(step, 0, 0.3))
+        best.append(_best_against(regions, hints, within(step, 0.3, 1)))
     if len(best) > 1:
         gains = np.array([one.energy for one in best])
         costs = np.array([_backdrop_energy(one.reading) for one in best])
