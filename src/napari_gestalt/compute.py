@@ -1,10 +1,14 @@
 """How work runs: compiled kernels, threads and progress reports."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -12,6 +16,11 @@ R = TypeVar("R")
 
 Progress = Callable[[float, str], None]
 """Called with the share done (0 to 1) and the step's name. It cancels the work by raising."""
+
+POOL = "gestalt-pool"
+_libraries = cache(ThreadpoolController)
+_limits: list[Any] = []
+_lock = threading.Lock()
 
 
 def silent(done: float, step: str) -> None:
@@ -27,14 +36,19 @@ def within(progress: Progress, start: float, stop: float) -> Progress:
 # `parallel=True` aborts the process when two callers meet on its workqueue layer.
 def kernel(function: F) -> F:
     """Compile a function with strict floating-point arithmetic."""
-    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    return _compiled(function, False)
 
 
 def fast_kernel(function: F) -> F:
     """Compile a function whose sums may be reordered, so that its loops vectorise."""
-    flags = {"reassoc", "contract", "arcp", "nsz", "afn", "nnan", "ninf"}
-    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=flags)
-    return cast(F, compile_(function))
+    return _compiled(function, {"reassoc", "contract", "arcp", "nsz", "afn", "nnan", "ninf"})
+
+
+def _compiled(function: F, fastmath: bool | set[str]) -> F:
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def thread_count() -> int:
@@ -46,7 +60,21 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Apply `function` to each item on a pool of threads, keeping the order."""
     items = list(items)
     workers = min(thread_count(), len(items))
-    if workers < 2:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(function, items))
+    with _serial_blas():
+        if workers < 2 or threading.current_thread().name.startswith(POOL):
+            return [function(item) for item in items]
+        with ThreadPoolExecutor(workers, POOL) as pool:
+            return list(pool.map(function, items))
+
+
+@contextmanager
+def _serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread while any pool runs: its own threads would fight ours."""
+    with _lock:
+        _limits.append(None if _limits else _libraries().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            if first := _limits.pop():
+                first.restore_original_limits()

@@ -13,6 +13,7 @@ from napari_gestalt.compute import Progress, fast_kernel, silent
 
 Floats = NDArray[np.float32]
 
+JITTER = 0.2  # noise on the inputs, in their deviations, so that no faint detail is relied on
 BATCH = 256
 PEAK_RATE = 0.008
 DECAY = 0.05  # shrinkage per unit of learning rate; it keeps a few examples from being memorised
@@ -73,12 +74,14 @@ def fit_perceptron(
     steps: int,
     seed: int,
     progress: Progress = silent,
+    rows: NDArray[np.intp] | None = None,
 ) -> Perceptron:
     """Fit log-odds of (n, outputs) targets in [0, 1] to (n, inputs) values, with Adam.
 
-    A target of NaN is unknown, and teaches nothing.
+    A target of NaN is unknown, and teaches nothing. With `rows`, only those teach.
     """
     random = np.random.default_rng(seed)
+    rows = np.arange(len(values)) if rows is None or not len(rows) else rows
     some = values[:: max(1, len(values) // 20_000)]
     mean, spread = some.mean(axis=0), some.std(axis=0)
     gain = np.where(spread > 1e-4, 1 / (spread + 1e-3), 0).astype(np.float32)
@@ -90,11 +93,12 @@ def fit_perceptron(
     parameters = [part.reshape(-1) for part in net.weights + net.biases]
     moments = [np.zeros((2, len(part)), np.float32) for part in parameters]
     batch = np.empty((BATCH, values.shape[1]), np.float32)
+    jitter = np.float32(JITTER) * random.standard_normal(8 * batch.size, np.float32)
     for step in range(steps):
         if step % 200 == 0:
             progress(step / steps, "Learning")
-        chosen = random.integers(len(values), size=BATCH)
-        _standardise(values, chosen, mean, gain, batch)
+        chosen = rows[random.integers(len(rows), size=BATCH)]
+        _standardise(values, chosen, mean, gain, jitter[random.integers(7 * batch.size) :], batch)
         layers = net.activities(batch.T)
         error = (logistic(layers[-1]) - targets[chosen].T) / BATCH
         error[np.isnan(error)] = 0
@@ -120,12 +124,12 @@ def _shift(values: Floats, bias: Floats, rectify: bool) -> None:
 
 @fast_kernel
 def _standardise(
-    values: Floats, chosen: NDArray[np.int64], mean: Floats, gain: Floats, out: Floats
+    values: Floats, chosen: NDArray[np.int64], mean: Floats, gain: Floats, jitter: Floats, out: Floats
 ) -> None:
     for i in range(len(chosen)):
-        source, target = values[chosen[i]], out[i]
+        source, noise, target = values[chosen[i]], jitter[i * len(mean) :], out[i]
         for j in range(len(mean)):
-            target[j] = (source[j] - mean[j]) * gain[j]
+            target[j] = (source[j] - mean[j]) * gain[j] + noise[j]
 
 
 @fast_kernel

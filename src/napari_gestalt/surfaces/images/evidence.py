@@ -71,20 +71,25 @@ class Glance:
         rows, columns = _coordinates(places, self.shape[1], self.look.step)
         return cues_at(self.view, rows, columns, self.look.depth, self.context)
 
-    def read(self, reader: Perceptron, progress: Progress = silent) -> Maps:
-        """Apply the look's perceptron."""
+    def read(
+        self, reader: Perceptron, progress: Progress = silent, only: NDArray[np.bool_] | None = None
+    ) -> Maps:
+        """Apply the look's perceptron, to the whole image or `only` to some of its pixels."""
+        step, wanted = self.look.step, self.places
+        if only is not None:
+            wanted = wanted[only[::step, ::step].ravel()[wanted]]
         maps = np.zeros((3, self.shape[0] * self.shape[1]), np.float32)
 
         def read_chunk(start: int) -> None:
-            places = self.places[start : start + CHUNK]
+            places = wanted[start : start + CHUNK]
             for plane, values in zip(maps, logistic(reader(self.cues(places))), strict=True):
                 plane[places] = values
 
-        starts = range(0, len(self.places), CHUNK)
+        starts = range(0, len(wanted), CHUNK)
         for first in range(0, len(starts), CHUNKS_PER_REPORT):
             progress(first / len(starts), "Reading edges")
             parallel_map(read_chunk, starts[first : first + CHUNKS_PER_REPORT])
-        return Maps(maps.reshape(3, *self.shape), self.look.step)
+        return Maps(maps.reshape(3, *self.shape), step)
 
 
 def read_evidence(view: View, readers: Sequence[Perceptron], progress: Progress = silent) -> Floats:

@@ -17,15 +17,16 @@ from napari_gestalt.surfaces.images.regions import Regions, window
 from napari_gestalt.surfaces.images.zoom import interpolate, sources
 from napari_gestalt.surfaces.perceptron import Floats
 
-ANCHOR, PULL, PASSAGE = range(3)
-"""The planes of a medium: lambda, lambda |sigma_0|, and 1 - e(k) of equation (2)."""
+ANCHOR, PASSAGE = range(2)
+"""The planes of a medium: lambda and 1 - e(k) of equation (2)."""
 
 MARGIN = 4  # pixels around a surface in which its layer is solved
 TOLERANCE = 0.01
-EDGE_HOLD = 2.0  # lambda on an edge between figure and ground, and on the ground
+EDGE_HOLD = 4.0  # lambda on either side of an edge between figure and ground
+GROUND_HOLD = 0.5  # lambda on the ground
 CORE_HOLD = 0.3  # lambda at an object's centre
-LEAST_HOLD = 0.01  # lambda in a contact; it bounds how far a border may move
-LEAK = 0.03  # what passes the strongest edge
+LEAST_HOLD = 0.005  # lambda in a contact; it bounds how far a border may move
+LEAK = 0.1  # what passes the strongest edge
 
 Layer = tuple[Floats, int, int]
 """P in a window, and the window's first row and column."""
@@ -33,17 +34,18 @@ Layer = tuple[Floats, int, int]
 
 @fast_kernel
 def medium_of(maps: Floats, chance: Floats) -> Floats:
-    """The (3, H, W) weights of the diffusion, from the evidence and the chance of figure."""
-    medium = np.empty((3, *chance.shape), np.float32)
+    """The (2, H, W) weights of the diffusion, from the evidence and the chance of figure."""
+    medium = np.empty((2, *chance.shape), np.float32)
     one = np.float32(1)
     for y in range(chance.shape[0]):
         for x in range(chance.shape[1]):
             figure, core, apart = chance[y, x], maps[CORE, y, x], one - maps[CONTACT, y, x]
-            rim = np.float32(4) * figure * (one - figure)
-            hold = np.float32(EDGE_HOLD) * (one - figure) + np.float32(CORE_HOLD) * core * core
-            hold = hold * (one - figure * (one - apart)) + np.float32(LEAST_HOLD)
-            medium[ANCHOR, y, x] = hold
-            medium[PULL, y, x] = hold * abs(figure + figure - one)
+            ground = one - figure
+            rim = np.float32(4) * figure * ground
+            hold = np.float32(EDGE_HOLD) * rim + np.float32(GROUND_HOLD) * ground * ground * ground
+            hold *= abs(figure - ground) * (ground + figure * apart)
+            hold += np.float32(CORE_HOLD) * core * core * apart
+            medium[ANCHOR, y, x] = hold + np.float32(LEAST_HOLD)
             medium[PASSAGE, y, x] = np.float32(LEAK) + (apart * (one - rim)) ** 2
     return medium
 
@@ -59,11 +61,10 @@ def diffuse_layer(mask: NDArray[np.uint8], top: int, left: int, medium: Floats) 
         np.empty((height, width - 1), np.float32),
     )
     for y in range(height):
-        hold, pull = medium[ANCHOR, top + y, left:], medium[PULL, top + y, left:]
-        passage = medium[PASSAGE, top + y, left:]
+        hold, passage = medium[ANCHOR, top + y, left:], medium[PASSAGE, top + y, left:]
         for x in range(width):
             field[y, x] = np.float32(1 if mask[y, x] else -1)
-            anchor[y, x], load[y, x] = hold[x], pull[x] * field[y, x]
+            anchor[y, x], load[y, x] = hold[x], hold[x] * field[y, x]
         for x in range(width - 1):
             right[y, x] = min(passage[x], passage[x + 1])
         if y + 1 < height:

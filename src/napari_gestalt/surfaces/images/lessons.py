@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.images.evidence import CONTACT, CORE, FIGURE
-from napari_gestalt.surfaces.images.pyramid import blur, dilate
+from napari_gestalt.surfaces.images.pyramid import dilate
 from napari_gestalt.surfaces.images.regions import Regions, areas, depth_inside, regions_of, window
+from napari_gestalt.surfaces.images.variations import noise, relight, stretch
 from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoomed
 from napari_gestalt.surfaces.perceptron import Floats
 
 SIDE = 288  # pixels of a lesson; several objects across, and most of the widest octave's range
-PLAIN_SHARE = 0.5  # lessons left exactly as `segment` would see them
-EMPTY_SHARE = 0.04  # lessons of pure noise, which make "nothing here" a hypothesis
+PLAIN_SHARE = 0.4  # lessons left exactly as `segment` would see them
+EMPTY_SHARE = 0.1  # lessons of pure noise, which make "nothing here" a hypothesis
+SQUARE = 6  # diameters
 CONTACT_REACH = 3  # pixels from a second object at which contact has faded to nothing
 
 
@@ -38,14 +40,31 @@ class Example:
         """The objects' typical size, or NaN without objects."""
         return typical_diameter(areas(self.objects))
 
+    @cached_property
+    def half(self) -> NDArray[np.bool_]:
+        """Squares of a chessboard, each some objects wide, with one corner amid the objects."""
+        count, width = self.objects.shape[0], self.image.shape[1]
+        if not count:
+            return np.zeros(self.image.shape, bool)
+        middle = np.median(np.divmod(self.objects.indices, width), axis=1)
+        rows, columns = (
+            (np.arange(side) - at) // (SQUARE * self.diameter) % 2 == 0
+            for side, at in zip(self.image.shape, middle, strict=True)
+        )
+        return rows[:, None] ^ columns
+
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """A crop as a model sees it, with what it should see there."""
+    """A crop as a model sees it, with what it should see there.
+
+    `half` says in which of two halves of all the examples each pixel lies.
+    """
 
     image: Floats
     objects: Regions
     valid: NDArray[np.bool_]
+    half: NDArray[np.bool_]
     diameter: float
 
     def targets(self) -> Floats:
@@ -79,12 +98,13 @@ def draw_lesson(
     plain = random.random() < PLAIN_SHARE
     zoom = 1.0 if np.isnan(example.diameter) else working / example.diameter
     zoom = round_zoom(zoom * 2 ** random.normal(0, 0.1 if plain else 0.3))
-    image, labels, valid = crop(example, zoom, SIDE, random)
+    image, labels, valid, half = crop(example, zoom, SIDE, random)
     if vary and not plain:
+        image, (labels, valid, half) = stretch(image, (labels, valid, half), random)
         image = relight(image, labels.any(axis=0), random)
     diameter = working if np.isnan(example.diameter) else example.diameter * zoom
     diameter *= 2 ** random.normal(0, 0.08)  # as far as the estimate of it is usually off
-    return Lesson(image, regions_of(labels)[0], valid, diameter)
+    return Lesson(image, regions_of(labels)[0], valid, half, diameter)
 
 
 def choose(examples: Sequence[Example], random: np.random.Generator) -> Example:
@@ -95,55 +115,27 @@ def choose(examples: Sequence[Example], random: np.random.Generator) -> Example:
 
 def crop(
     example: Example, zoom: float, side: int, random: np.random.Generator
-) -> tuple[Floats, NDArray[np.uint32], NDArray[np.bool_]]:
-    """Image, labels and valid mask of up to `side` pixels after zooming, usually at an object."""
+) -> tuple[Floats, NDArray[np.uint32], NDArray[np.bool_], NDArray[np.bool_]]:
+    """Image, labels, valid mask and half of up to `side` pixels after zooming, usually at an object."""
     shape, objects = example.image.shape, example.objects
     pixel = random.integers(example.image.size)
-    if objects.shape[0] and random.random() < 0.85:
+    if objects.shape[0] and random.random() < 0.8:
         pixel = objects.indices[objects.indptr[random.integers(objects.shape[0])]]
     span = int(side / zoom)
     corner = np.array(np.unravel_index(pixel, shape)) - (span * random.uniform(0.2, 0.8, 2))
     top, left = corner.clip(0, np.maximum(np.array(shape) - span, 0)).astype(int)
     box = np.s_[..., top : top + span, left : left + span]
     labels, valid = resized(example.labels[box], zoom), resized(example.valid[box], zoom)
-    return zoomed(example.image[box], zoom), labels, valid
+    return zoomed(example.image[box], zoom), labels, valid, resized(example.half[box], zoom)
 
 
-def relight(image: Floats, figure: NDArray[np.bool_], random: np.random.Generator) -> Floats:
-    """The image under another gamma, focus, lighting, noise and bit depth."""
-    image = (image - image.min()) / (np.ptp(image) or 1)
-    image = blur(image ** np.float32(2 ** random.normal(0, 0.25)), max(random.integers(-3, 3), 0))
-    contrast = float(image[figure].std() if figure.any() else image.std())
-    if figure.any() and not figure.all():
-        contrast = max(contrast, abs(np.median(image[figure]) - np.median(image[~figure])))
-    image = image * np.exp(0.4 * _slope(image.shape, random))
-    image += contrast * random.random() ** 2 * _slope(image.shape, random)
-    noise = random.standard_normal(image.shape, np.float32)
-    image += np.float32(contrast * 0.25 * random.random() ** 3) * noise
-    if contrast and random.random() < 0.2:
-        image = np.round(image * np.float32(random.uniform(10, 60) / contrast))
-    return image.astype(np.float32, copy=False)
 
-
-def empty_lesson(diameter: float, random: np.random.Generator, side: int = SIDE // 2) -> Lesson:
-    """Noise as cameras make it: white, counted or slightly smooth, under uneven light."""
-    shape = (side, side)
-    noise = random.poisson(10 ** random.uniform(-2, 2), shape).astype(np.float32)
-    if random.random() < 0.25:
-        noise = random.random(shape, np.float32)
-    noise = zoomed(blur(noise, max(random.integers(-3, 2), 0)), random.choice([1, 1, 1.5, 2, 3]))
-    noise = noise[:side, :side] + noise.std() * 30 * random.random() ** 4 * _slope(shape, random)
-    if random.random() < 0.25:
-        noise[: random.integers(side // 2, 2 * side)] = noise.min()
-    nothing = Regions((0, noise.size), dtype=np.float32)
-    return Lesson(noise.astype(np.float32), nothing, np.ones(shape, bool), diameter)
-
-
-def _slope(shape: tuple[int, ...], random: np.random.Generator) -> Floats:
-    """A smooth random field that changes by about 1 across a lesson."""
-    y, x = (np.arange(side, dtype=np.float32) / SIDE - 0.5 for side in shape)
-    a, b, c = random.standard_normal(3, np.float32)
-    return (a * y + c * y * y)[:, None] + (b * x + c * x * x)
+def empty_lesson(diameter: float, random: np.random.Generator) -> Lesson:
+    """A lesson of noise alone."""
+    image = noise((SIDE // 2, SIDE // 2), random)
+    nothing = Regions((0, image.size), dtype=np.float32)
+    everywhere, half = np.ones(image.shape, bool), np.full(image.shape, random.random() < 0.5)
+    return Lesson(image, nothing, everywhere, half, diameter)
 
 
 @kernel

@@ -14,6 +14,7 @@ Labels = NDArray[np.int32]
 
 FAINTEST = 0.3  # peak chance of figure that still makes a piece
 SHALLOW = 0.015  # a valley less deep than this, in units of core, divides nothing
+LOWEST = 0.12  # a basin whose core stays below this is only its neighbour's fringe
 SMALLEST = 12  # pixels; a smaller basin joins its neighbour
 
 
@@ -120,7 +121,8 @@ def _merge_shallow(
         high, low = root(parents, np.int64(first[i])), root(parents, np.int64(second[i]))
         if peaks[high] < peaks[low]:
             high, low = low, high
-        if high != low and (peaks[low] - passes[i] < SHALLOW or sizes[low] < SMALLEST):
+        slight = peaks[low] - passes[i] < SHALLOW or peaks[low] < LOWEST or sizes[low] < SMALLEST
+        if high != low and slight:
             parents[low] = high
             sizes[high] += sizes[low]
     for i in range(len(peaks)):

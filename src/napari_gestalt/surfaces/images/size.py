@@ -11,14 +11,8 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress, parallel_map, within
 from napari_gestalt.surfaces.images.cues import WIDEST, View, cue_count, cues_at
-from napari_gestalt.surfaces.images.lessons import (
-    SIDE,
-    Example,
-    choose,
-    crop,
-    empty_lesson,
-    relight,
-)
+from napari_gestalt.surfaces.images.lessons import SIDE, Example, choose, crop
+from napari_gestalt.surfaces.images.variations import noise, relight
 from napari_gestalt.surfaces.images.zoom import nearest
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron, logistic
 
@@ -32,7 +26,7 @@ INPUTS = cue_count(DEPTH, 0, fine=False)
 SPACING = 6  # pixels of a level between the places asked
 MOST_PLACES = 40_000  # per level; more add nothing to a median
 STRAY = 0.5  # nats per octave against a size unlike any example's
-LESSONS, PLACES, STEPS = 240, 250, 5000
+LESSONS, PLACES, STEPS = 500, 150, 8000
 
 
 def find_size(view: View, sizer: Perceptron, working: float, seen: tuple[float, float]) -> float:
@@ -75,10 +69,10 @@ def teach_size(
         zoom = working * 2**offset / example.diameter
         if random.random() < 0.3:
             zoom, offset = 1.0, np.log2(example.diameter / working)
-        image, labels, valid = crop(example, zoom, 4 * SIDE // 3, random)
+        image, labels, valid, _ = crop(example, zoom, 4 * SIDE // 3, random)
         figure = labels.any(axis=0)
         if vary and random.random() < 0.06:
-            image = empty_lesson(working, random, SIDE).image
+            image = noise((SIDE, SIDE), random)
             figure, valid = np.zeros(image.shape, bool), np.ones(image.shape, bool)
         elif vary and random.random() < 0.4:
             image = relight(image, figure, random)

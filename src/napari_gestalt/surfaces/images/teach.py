@@ -24,9 +24,9 @@ from napari_gestalt.surfaces.images.strands import Strand
 from napari_gestalt.surfaces.images.teach_edges import Course
 from napari_gestalt.surfaces.perceptron import Floats, committee, fit_perceptron
 
-LESSONS = 320  # at full effort
-MOST_CANDIDATES = 300  # per lesson
-ENERGY_HIDDEN, ENERGY_STEPS, ENERGY_MEMBERS = (32, 16), 2500, 2
+LESSONS = 400  # at full effort
+MOST_CANDIDATES = 200  # per lesson
+ENERGY_HIDDEN, ENERGY_STEPS, ENERGY_MEMBERS = (48, 24), 5000, 2
 NARROWEST, WIDEST = 9.0, 21.0  # pixels across an object at which the looks read it well
 SMALLEST = 26.0  # pixels of diameter below which it pays to enlarge
 LONG = 7.0  # lengths per width from which objects are followed as strands
@@ -53,7 +53,7 @@ def teach_segmenter(
 
     course = Course(parallel_map(draw, range(int(effort * LESSONS))))
     course.teach(effort, seed, within(progress, 0.2, 0.8))
-    energy = teach_energy(course, build, prior, seed, within(progress, 0.8, 1))
+    energy = teach_energy(course, build, prior, effort, seed, within(progress, 0.8, 1))
     return Segmenter(working, seen, build, sizer, tuple(course.readers), energy)
 
 
@@ -82,6 +82,7 @@ def teach_energy(
     course: Course,
     build: Build,
     prior: Prior,
+    effort: float,
     seed: int,
     progress: Progress,
 ) -> Energy:
@@ -117,7 +118,7 @@ def teach_energy(
     step = within(progress, 0.7, 1)
     members = parallel_map(
         lambda member: fit_perceptron(
-            values, against.astype(np.float32), ENERGY_HIDDEN, ENERGY_STEPS, seed + member, step
+            values, against.astype(np.float32), ENERGY_HIDDEN, int(effort * ENERGY_STEPS), seed + member, step
         ),
         range(ENERGY_MEMBERS),
     )
