@@ -38,7 +38,7 @@ def part_lines(regions: Regions, borders: list[Border]) -> Regions | None:
     mask = chosen[regions.labels]
     cores = _cores(regions.labels * mask, regions.margin, width, unit(grain) ** 0.25)
     parts, count = label(cores, return_num=True)
-    parts[(np.bincount(parts.ravel()) < SPECK)[parts]] = 0
+    parts[(np.bincount(parts.ravel()) < max(SPECK, width**2))[parts]] = 0
     parents = np.zeros(count + 1, np.intp)
     parents[parts[parts > 0]] = regions.labels[parts > 0]
     split = np.bincount(parents, minlength=len(chosen)) > 1

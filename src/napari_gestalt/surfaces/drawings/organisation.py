@@ -155,14 +155,15 @@ def _alike(reading: Reading, k: int) -> NDArray[np.bool_]:
 
 
 def _best_against(regions: Regions, hints: Sequence[Hint], progress: Progress) -> Organisation:
-    """Lines that touch are read as separate if that lowers the energy."""
+    """Lines that touch are read as separate if that gives a stronger surface."""
     borders = find_borders(regions, within(progress, 0, 0.2))
     plain = _read(regions, borders, hints, within(progress, 0.2, 0.6)).best()
     parted = part_lines(regions, borders)
     if parted is None or len(parted.tones) > MAX_RINGS:
         return plain
     borders = find_borders(parted, within(progress, 0.6, 0.7))
-    return min(plain, _read(parted, borders, hints, within(progress, 0.7, 1)).best(), key=_rank)
+    both = plain, _read(parted, borders, hints, within(progress, 0.7, 1)).best()
+    return min(both, key=lambda one: one.reading.energies[list(one.surfaces)].min(initial=0))
 
 
 def _read(
