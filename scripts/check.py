@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from environment import PYTHON, install, install_graphics, status_of
 
-KERNEL_TESTS = ("tests/contours", "tests/prior", "tests/surfaces", "tests/io", "tests/workflows")
+KERNEL_TESTS = "tests", "--ignore=tests/widgets"
 
 
 def main():

@@ -1,6 +1,7 @@
 """The package works away from the checkout, with only the dependencies that it declares."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -36,7 +37,7 @@ def install(requirement, folder):
     programs = folder / ("Scripts" if os.name == "nt" else "bin")
     run(*UV, "venv", "--python", sys.executable, folder)
     run(*UV, "pip", "install", "--python", folder, requirement, cwd=folder)
-    run(programs / "python", "-B", "-c", FIND_EVERYTHING, cwd=folder)
+    run(programs / "python", "-c", FIND_EVERYTHING, cwd=folder)
     return programs
 
 
@@ -65,8 +66,7 @@ def test_from_a_wheel_that_is_read_only(built, tmp_path):
     folders = [path.parent for path in package.rglob("__init__.py")]
     for folder in folders:
         # Permissions do not stop root, but a file in the place of the cache's folder does.
-        for cache in folder.glob("__pycache__"):
-            cache.rmdir()
+        shutil.rmtree(folder / "__pycache__", ignore_errors=True)
         (folder / "__pycache__").touch()
         folder.chmod(0o555)
     before = sorted(package.rglob("*"))

@@ -154,6 +154,15 @@ def test_a_truncated_file_is_never_read_wrongly(tmp_path, options):
     assert refused > 50
 
 
+def test_a_damaged_chunk_of_a_large_store_is_named_when_it_is_read(tmp_path):
+    store = zarr.create_array(tmp_path / "a.zarr", shape=(9000, 9000), chunks=(90, 90), dtype="u1")
+    store[0, 0] = 1
+    (tmp_path / "a.zarr/c/0/0").write_bytes(b"cut")
+    pixels = ng.read_image(tmp_path / "a.zarr").pixels
+    with pytest.raises(ng.InputError, match=r"a\.zarr: damaged"):
+        pixels[:9, :9].compute()
+
+
 def test_huge_labels_are_refused_unread(tmp_path):
     zarr.create_array(tmp_path / "a.zarr", shape=(10**5, 10**5), chunks=(2000, 2000), dtype="u1")
     with pytest.raises(ng.InputError, match="over the limit"):

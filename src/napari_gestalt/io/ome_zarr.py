@@ -9,7 +9,14 @@ import zarr
 from napari_gestalt.contours.labels import is_colour
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import MARK, reading
-from napari_gestalt.io.picture import Picture, Spacing, as_dask, deferred, in_micrometres
+from napari_gestalt.io.picture import (
+    EAGER_PIXELS,
+    Picture,
+    Spacing,
+    Unread,
+    as_dask,
+    in_micrometres,
+)
 
 CHUNK = 1024
 
@@ -22,7 +29,7 @@ def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array):
         plane = "YXS" if is_colour(node.shape) else "YX"
-        return deferred(node), plane.rjust(node.ndim, "Q"), None
+        return _pixels(path), plane.rjust(node.ndim, "Q"), None
     metadata = _metadata(node)
     if labels and "labels" in node:
         return read(_only(path / "labels", _metadata(node["labels"])["labels"]), labels)
@@ -41,7 +48,7 @@ def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
     if "Y" not in names or "X" not in names:
         names = names[:-2] + "YX"
     sides = ((scale[index], axes[index].get("unit")) for index in map(names.index, "YX"))
-    return deferred(node[finest["path"]]), names, in_micrometres(*sides)
+    return _pixels(path / finest["path"]), names, in_micrometres(*sides)
 
 
 def fields(path: Path) -> list[Path]:
@@ -55,6 +62,16 @@ def fields(path: Path) -> list[Path]:
             for well in _metadata(plate)["plate"]["wells"]
             for field in _metadata(plate[well["path"]])["well"]["images"]
         ]
+
+
+def _pixels(path: Path) -> Any:
+    """Read now if they are few, and else a dask array."""
+    array = _open(path)
+    return array[...] if array.size <= EAGER_PIXELS else as_dask(Unread(path, _open))
+
+
+def _open(path: Path) -> Any:
+    return zarr.open_array(path, mode="r")
 
 
 def _metadata(node: Any) -> Any:

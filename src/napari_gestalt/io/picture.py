@@ -1,12 +1,15 @@
 """An image as the readers return it, whatever the order of its axes in the file."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from napari_gestalt.errors import InputError
+from napari_gestalt.io.files import reading
 
 Spacing = tuple[float, float]
 """A pixel's height and width, in micrometres."""
@@ -60,11 +63,20 @@ def in_micrometres(*sides: tuple[Any, Any]) -> Spacing | None:
     return (height, width) if 0 < height < math.inf and 0 < width < math.inf else None
 
 
-def deferred(store: Any) -> Any:
-    """A chunked store's pixels: read now if they are few, and else a dask array."""
-    if math.prod(store.shape) <= EAGER_PIXELS:
-        return np.asarray(store[...])
-    return as_dask(store)
+class Unread:
+    """The pixels of a large file. Each process opens it for itself, with `opener(path)`."""
+
+    def __init__(self, path: Path, opener: Callable[[Path], Any]) -> None:
+        self._path, self._opener, self._array = path.absolute(), opener, opener(path.absolute())
+        self.shape, self.dtype, self.ndim = self._array.shape, self._array.dtype, self._array.ndim
+        self.chunks = getattr(self._array, "chunks", None)
+
+    def __getitem__(self, key: Any) -> Any:
+        with reading(self._path, "an image"):
+            return np.array(self._array[key])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Unread, (self._path, self._opener)
 
 
 def as_dask(store: Any) -> Any:

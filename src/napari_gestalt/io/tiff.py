@@ -6,7 +6,6 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,15 @@ import tifffile
 
 from napari_gestalt.contours.labels import check_size
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK, reading
-from napari_gestalt.io.picture import EAGER_PIXELS, Picture, Spacing, as_dask, in_micrometres
+from napari_gestalt.io.files import MARK
+from napari_gestalt.io.picture import (
+    EAGER_PIXELS,
+    Picture,
+    Spacing,
+    Unread,
+    as_dask,
+    in_micrometres,
+)
 
 PRINTER_PIXEL = 20.0
 """In micrometres. A plain TIFF with larger pixels gives a default for printing, such as 72 dpi."""
@@ -42,7 +48,7 @@ def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
         if len(series) > 1:
             axes, shape = "Q" + axes, (len(series), *shape)
         if len(series) == 1 and math.prod(shape) > EAGER_PIXELS:
-            pixels = as_dask(_Store(path.resolve()))
+            pixels = as_dask(Unread(path, _open))
         else:
             check_size(shape, "An image")
             planes = [one.asarray() for one in series]
@@ -82,31 +88,17 @@ def _check_complete(page: Any, size: int) -> None:
         raise ValueError("its pixels end early")
 
 
-class _Store:
-    """The pixels of a large file, which each process opens for itself."""
+def _open(path: Path) -> Any:
+    """The first series as an array that reads only what is asked for."""
+    import zarr
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        array = self.array
-        self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
-        self.chunks = getattr(array, "chunks", None)
-
-    @cached_property
-    def array(self) -> Any:
-        import zarr
-
-        tiff = tifffile.TiffFile(self.path)
-        weakref.finalize(self, tiff.close)
+    with tifffile.TiffFile(path) as tiff:
         if tiff.series[0].dataoffset is not None:
-            return tifffile.memmap(self.path, mode="r")
-        return zarr.open_array(tiff.series[0].aszarr(level=0), mode="r")
-
-    def __getitem__(self, key: Any) -> Any:
-        with reading(self.path, "an image"):
-            return np.array(self.array[key])
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return _Store, (self.path,)
+            return tifffile.memmap(path, mode="r")
+    tiff = tifffile.TiffFile(path)
+    array = zarr.open_array(tiff.series[0].aszarr(level=0), mode="r")
+    weakref.finalize(array, tiff.close)
+    return array
 
 
 def _spacing(tiff: Any) -> Spacing | None:
