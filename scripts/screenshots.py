@@ -4,6 +4,7 @@ xvfb-run -a -s "-screen 0 1600x1000x24" python scripts/screenshots.py [SCENE...]
 """
 
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from napari.settings import get_settings
 from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtWidgets import QDockWidget
 
 from napari_gestalt.contours import extract_contours
 from napari_gestalt.widgets.base.shelf import shelf
@@ -31,14 +33,13 @@ class Session:
     """One viewer, and what a user does in it."""
 
     def __init__(self) -> None:
-        get_settings().application.save_window_geometry = False
         self.viewer = napari.Viewer()
-        self.viewer.window.resize(1360, 800)
 
     def begin(self, sample: str) -> list[Any]:
         """Clear the viewer and open a sample."""
         self.viewer.layers.clear()
         self.viewer.window.remove_dock_widget("all")
+        self.viewer.window.resize(1360, 800)
         shelf.clear()
         return self.viewer.open_sample(PLUGIN, sample)
 
@@ -81,9 +82,15 @@ def viewer(session: Session) -> None:
     session.press(learn)
     segment = session.open("Segment objects")
     session.press(segment)
-    session.press(session.open("Sample shapes", number=36))
+    session.press(session.open("Sample shapes", number=144))
+    window = learn.native.window()
+    controls = next(d for d in window.findChildren(QDockWidget) if d.name == "layer controls")
+    controls.hide()
+    session.viewer.window.resize(1600, 660)
     session.open("Learn from examples")
+    session.viewer.reset_view(margin=0.02)
     session.save("viewer")
+    controls.show()
 
 
 def segment(session: Session) -> None:
@@ -92,7 +99,10 @@ def segment(session: Session) -> None:
     session.press(widget)
     session.save("widget-segment")
     session.show(widget, "confidence")
-    session.press(widget, widget.review.forth)
+    for outline, _ in widget.review.findings.tour:
+        session.press(widget, widget.review.forth)
+        if not outline.cut:
+            break
     session.save("widget-segment-tour")
 
 
@@ -140,7 +150,7 @@ def contours(session: Session) -> None:
 def sample(session: Session) -> None:
     session.begin("worms")
     session.viewer.layers.clear()
-    widget = session.open("Sample shapes", number=25, ribs=True)
+    widget = session.open("Sample shapes", number=9, ribs=True)
     widget.model.menu.value = "built-in: worms"
     session.press(widget)
     session.save("widget-sample")
@@ -173,8 +183,10 @@ def figure(session: Session) -> None:
 SCENES = (viewer, segment, learn, split, audit, contours, sample, complete, figure)
 
 if __name__ == "__main__":
-    session = Session()
-    for scene in SCENES:
-        if scene.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            scene(session)
-    session.viewer.close()
+    with tempfile.TemporaryDirectory() as folder:
+        get_settings(Path(folder, "settings.yaml"))  # napari's defaults, and yours left alone.
+        session = Session()
+        for scene in SCENES:
+            if scene.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+                scene(session)
+        session.viewer.close()

@@ -115,6 +115,18 @@ def test_a_series_with_channels_uses_the_channel_on_view(viewer, open_widget, cl
     assert all(ids_under(objects, source, [(2, 1, *centre) for centre in CENTRES]))
 
 
+def test_a_layer_with_only_a_channel_axis(viewer, open_widget, click, discs):
+    channels = np.stack([discs[0] * 0, discs[0]])
+    source = viewer.add_image(
+        channels, name="x", axis_labels=("channel", "y", "x"), scale=(1, 2, 2)
+    )
+    viewer.dims.set_current_step(0, 1)
+    click(open_widget(SegmentWidget))
+    objects = viewer.layers["x objects"]
+    first = objects.features.set_index("label").loc[ids_under(objects, source, [(1, 20, 20)])[0]]
+    assert first["area"] == pytest.approx(4 * (discs[1] == 1).sum(), rel=0.25)
+
+
 def test_one_colour_of_rgb(viewer, open_widget, click, discs):
     grey = discs[0].astype(np.uint8)
     viewer.add_image(np.dstack([grey * 0, grey * 0, grey]), name="x")

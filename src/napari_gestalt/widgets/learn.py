@@ -158,7 +158,7 @@ class LearnWidget(Tool):
             grid = grid.limited(self.viewer, Area.VISIBLE)
         if math.prod(grid.shape) > MAX_PLANE_PIXELS:
             raise InputError("Zoom in on the objects that you want to paint.")
-        empty = labels_layer("own labels", grid, np.zeros(grid.shape, np.uint8), opacity=0.7)
+        empty = labels_layer("painted", grid, np.zeros(grid.shape, np.uint8), opacity=0.7)
         layer = self.objects.value = self.results(image.name).add(empty)
         self.viewer.layers.selection.active = layer
         layer.mode = "paint"
@@ -215,7 +215,7 @@ class LearnWidget(Tool):
         shelf[name], report = model, model.prior.report
         assert report is not None
         self._offer(model)
-        message = f"Learned from {count(report.examples, 'object')}. Every widget has the model."
+        message = f"Learned a model from {count(report.examples, 'whole object')}. All widgets now use it."
         if not report.converged:
             message += " Its shapes match the examples only roughly."
         if model.reads_images and self.then_preview.value:

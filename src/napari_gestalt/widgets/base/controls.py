@@ -176,7 +176,7 @@ def row(*widgets: Widget, **options: Any) -> Container:
 def form(widgets: Sequence[Widget]) -> Container:
     """Labelled controls, whose menus shrink with the dock and not the other way round."""
     made = column(*widgets, labels=True)
-    made.native.setStyleSheet("QLabel {min-width: 4.4em}")
+    made.native.setStyleSheet("QLabel {min-width: 5em}")
     for menu in made.native.findChildren(QComboBox):
         menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         menu.setMinimumContentsLength(8)

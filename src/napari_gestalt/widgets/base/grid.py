@@ -156,8 +156,8 @@ class Grid:
     def frame_numbers(self) -> Integers:
         """Each frame's place among all those of the layer."""
         positions = np.array(self.frames, np.int64)[:, ~self.channels]
-        strides = np.cumprod([1, *self.size[:-2][~self.channels][:0:-1]])[::-1]
-        return np.asarray(positions @ strides)
+        sizes = np.maximum(self.size[:-2][~self.channels], 1)
+        return np.asarray(positions @ (np.cumprod(sizes[::-1])[::-1] // sizes))
 
     @property
     def to_world(self) -> Floats:
