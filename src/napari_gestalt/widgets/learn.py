@@ -215,7 +215,8 @@ class LearnWidget(Tool):
         shelf[name], report = model, model.prior.report
         assert report is not None
         self._offer(model)
-        message = f"Learned a model from {count(report.examples, 'whole object')}. All widgets now use it."
+        examples = count(report.examples, "whole object")
+        message = f"Learned from {examples}. Every widget now has the model."
         if not report.converged:
             message += " Its shapes match the examples only roughly."
         if model.reads_images and self.then_preview.value:
