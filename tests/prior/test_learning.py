@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from napari_gestalt import compute
-from napari_gestalt.contours import Outline
+from napari_gestalt.contours import Outline, extract_contours, to_masks
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import (
     BUILTIN_PRIORS,
@@ -48,7 +48,8 @@ def sausage(rng, length=40):
 
 @pytest.fixture(scope="module")
 def sausages():
-    return [sausage(RNG(seed)) for seed in range(80)]
+    masks = to_masks([Outline(1, sausage(RNG(seed)) + 50) for seed in range(80)], (120, 120))
+    return [extract_contours(mask)[0].points for mask in masks]
 
 
 @pytest.fixture(scope="module")

@@ -20,6 +20,7 @@ from napari_gestalt.prior.state import (
     ROWS,
     Floats,
     copy_state,
+    plain,
     unsigned,
     update_turns,
 )
@@ -27,10 +28,23 @@ from napari_gestalt.prior.strata import distance_outside
 
 DRAWS = 8
 """Uniform numbers per move: its kind, five for its shape, and two to accept it."""
-FLIPS, FOUR_BARS = 0.55, 0.33
-"""The shares of these moves. The rest are bends."""
+FLIPS, FOUR_BARS = 0.5, 0.35
+"""A move's first number picks a flip in the first of these spans, a four-bar move in the next, and
+else a bend."""
+ROUGHNESS, FLIP_SHARES, STRIDES = (0.02, 0.1, 0.3), (0.1, 0.45, 0.85), (0.25, 1.0, 1.0)
+"""For shapes whose turn changes by about so many radians a node: the share of flips, which only
+rough shapes accept, and the scale of the other moves' angles."""
 RELABEL_EVERY = 16
 """Moves between renumberings of the nodes, which let arcs span the first node."""
+
+
+def draw_moves(rng: np.random.Generator, count: int, roughness: float) -> Floats:
+    """The random numbers (count, DRAWS) of moves that suit shapes of this roughness."""
+    draws = rng.random((count, DRAWS))
+    flips = np.interp(roughness, ROUGHNESS, FLIP_SHARES)
+    draws[:, 0] = np.interp(draws[:, 0], (0, flips, 1), (0, FLIPS, 1))
+    draws[:, 5] = 0.5 + (draws[:, 5] - 0.5) * np.interp(roughness, ROUGHNESS, STRIDES)
+    return draws
 
 
 @fast_kernel
@@ -97,7 +111,7 @@ def _relabel(state: Floats, spare: Floats, shift: int) -> None:
         scale = 1.5 - 0.5 * (dr * dr + dc * dc)
         spare[EDGE_ROW, i + 1], spare[EDGE_COLUMN, i + 1] = dr * scale, dc * scale
     copy_state(spare, state)
-    update_turns(state, np.int64(1), nodes + 1)
+    update_turns(state, plain(1), nodes + 1)
 
 
 @fast_kernel
@@ -116,7 +130,7 @@ def run_chain(
     Acceptance is delayed: a move must pass on its contour terms before psi is recomputed.
     The polygon stays within `stratum`, or if it starts outside, never moves farther from it.
     """
-    nodes, one = state.shape[1] - 2, np.int64(1)
+    nodes, one = state.shape[1] - 2, plain(1)
     trial, twist = np.empty((ROWS, nodes + 2)), np.empty((4, nodes + 2))
     update_turns(state, one, nodes + 1)
     if len(region):

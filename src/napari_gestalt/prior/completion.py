@@ -53,10 +53,12 @@ def hidden_arcs(
     grid = LONGEST * length * np.linspace(0.15, 1, LENGTHS) ** 3
     # Either side of the path may be the inside.
     guesses = [(backwards, slack) for backwards in (False, True) for slack in grid]
+    typical = prior.percentiles
+    usual = (prior.total_energies(prior.sample(18)) if typical is None else typical).mean()
     trials: list[_Trial] = []
     for done in range(ROUNDS):
         report = within(progress, done / ROUNDS, (done + 1) / ROUNDS)
-        trials += _try(path, guesses, trials, prior, seed.spawn(1)[0], report)
+        trials += _try(path, guesses, trials, prior, usual, seed.spawn(1)[0], report)
         if not trials:
             raise InputError(NO_WAY)
         backwards = min(trials, key=lambda trial: trial.cost).backwards
@@ -82,6 +84,7 @@ def _try(
     guesses: list[tuple[bool, float]],
     earlier: list[_Trial],
     prior: Prior,
+    usual: float,
     seed: np.random.SeedSequence,
     progress: Progress,
 ) -> list[_Trial]:
@@ -103,19 +106,18 @@ def _try(
     trials = []
     for i, (backwards, slack, gap, _) in enumerate(started):
         states = np.ascontiguousarray(taken[:, i])
-        cost = _cost(states, gap.hidden, slack, prior)
+        cost = _cost(states, gap.hidden, slack, prior, usual)
         trials.append(_Trial(backwards, slack, cost, gap.arcs(states)))
     return trials
 
 
-def _cost(states: Floats, hidden: int, slack: float, prior: Prior) -> float:
-    """Minus the log density of one hidden length, from its chain's states."""
+def _cost(states: Floats, hidden: int, slack: float, prior: Prior, usual: float) -> float:
+    """Minus the log density of a hidden length, from its chain's states and the `usual` energy."""
     touched = np.r_[0, 1, prior.nodes - hidden - 1 : prior.nodes]
     values = feature_values(states, prior.features, prior.signed)
     energies = np.zeros(prior.nodes)
     for name, potential in prior.potentials.items():
         energies += potential(values[name]).mean(axis=0)
-    usual = energies.sum() if prior.percentiles is None else prior.percentiles.mean()
     excess = energies[touched].sum() - usual * len(touched) / prior.nodes
     roundness = max(4 * np.pi * area_and_elongation(states)[0].mean(), 1e-3)
     surprise = (np.log(roundness / prior.roundness) / prior.roundness_spread) ** 2 / 2

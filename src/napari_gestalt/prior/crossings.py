@@ -20,7 +20,7 @@ def new_sides(nodes: int) -> Sides:
 
 
 @fast_kernel
-def _meet(sides: Sides, width: np.uint64, apart: np.uint64) -> bool:
+def _meet(sides: Sides, width: int, apart: int) -> bool:
     """Whether any side meets the one that comes `apart` later."""
     meetings = 0
     for i in range(width):

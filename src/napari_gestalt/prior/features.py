@@ -14,7 +14,17 @@ from napari_gestalt.contours.outline import Points
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.ribs import Discs, new_discs, update_ribs
-from napari_gestalt.prior.state import BREAK, ONE, RIB, TURN, Floats, to_states, update_turns
+from napari_gestalt.prior.state import (
+    BREAK,
+    ONE,
+    RIB,
+    TURN,
+    Floats,
+    plain,
+    to_states,
+    unsigned,
+    update_turns,
+)
 
 
 @dataclass(frozen=True)
@@ -81,9 +91,9 @@ def recipe(name: str, signed: bool = True) -> Floats:
 
 
 @fast_kernel
-def read_feature(state: Floats, recipes: Floats, f: int, i: np.uint64) -> float:
+def read_feature(state: Floats, recipes: Floats, f: int, i: int) -> float:
     """The value at node `i` of the feature whose recipe starts row `f`."""
-    row = np.uint64(recipes[f, 0])
+    row = unsigned(recipes[f, 0])
     value = recipes[f, 1] * state[row, i - ONE] + recipes[f, 2] * state[row, i]
     value += recipes[f, 3] * state[row, i + ONE]
     return abs(value) if recipes[f, 4] else value
@@ -93,7 +103,7 @@ def read_feature(state: Floats, recipes: Floats, f: int, i: np.uint64) -> float:
 def _measure(states: Floats, discs: Discs, ribs: bool) -> None:
     for m in range(len(states)):
         state = states[m]
-        update_turns(state, np.int64(1), state.shape[1] - 1)
+        update_turns(state, plain(1), state.shape[1] - 1)
         if ribs:
             update_ribs(state, discs)
 
@@ -104,7 +114,7 @@ def _read_features(states: Floats, recipes: Floats, values: Floats) -> None:
         state = states[m]
         for f in range(len(recipes)):
             for i in range(values.shape[2]):
-                values[f, m, i] = read_feature(state, recipes, f, np.uint64(i + 1))
+                values[f, m, i] = read_feature(state, recipes, f, unsigned(i + 1))
 
 
 def measure(states: Floats, names: Iterable[str]) -> None:

@@ -99,7 +99,7 @@ def _headings(edges: Places) -> Floats:
 
 
 def _closed(headings: Floats, chord: complex) -> Places:
-    """Unit edges near the headings (M, k) that sum to `chord`, for the rows where Newton gets there."""
+    """Unit edges near the headings (M, k) that sum to `chord`, where Newton gets there."""
     for _ in range(CLOSING_STEPS):
         edges = np.exp(1j * headings)
         miss, skew = chord - edges.sum(axis=1), (edges * edges).sum(axis=1)

@@ -42,6 +42,8 @@ class Prior:
     roundness, roundness_spread
         The examples' median 4 pi area / perimeter^2, at which chains start, and the deviation
         of its logarithm.
+    roughness
+        The examples' median curvature gradient, to which the moves are suited.
     sweeps
         Sweeps of N moves between independent samples.
     strata
@@ -57,6 +59,7 @@ class Prior:
     signed: bool = True
     roundness: float = 0.5
     roundness_spread: float = 1.0
+    roughness: float = 0.2
     sweeps: int = 20
     strata: Floats = field(default_factory=EVERYTHING.copy, repr=False)
     percentiles: Floats | None = field(default=None, repr=False)
@@ -70,7 +73,7 @@ class Prior:
     @cached_property
     def tables(self) -> Field:
         """The potentials as the samplers read them."""
-        return Field.of(self.potentials, self.signed)
+        return Field.of(self.potentials, self.signed, self.roughness)
 
     def state_energies(self, states: Floats) -> Floats:
         """The energy (features, M) of polygons that are already in the prior's shape space."""

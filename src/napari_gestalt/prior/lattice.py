@@ -13,6 +13,7 @@ from napari_gestalt.prior.state import (
     ROWS,
     Floats,
     copy_state,
+    plain,
     to_polygons,
     update_turns,
 )
@@ -65,7 +66,7 @@ def run_lattice(
     state: Floats, contour: Floats, region: Floats, discs: Discs, draws: Floats
 ) -> float:
     """Take steps 5 to 10 once per row of `draws` (3 numbers). Returns the energy gained."""
-    nodes, one = state.shape[1] - 2, np.int64(1)
+    nodes, one = state.shape[1] - 2, plain(1)
     points, trial = np.zeros((2, nodes), np.int64), np.empty((ROWS, nodes + 2))
     near, moves = np.empty(nodes, np.int64), np.empty(9, np.int64)
     for i in range(1, nodes):

@@ -37,6 +37,7 @@ class Learner:
         self.roundness = float(np.clip(4 * np.pi * np.median(areas), 0.01, 1))
         low, high = np.log(np.maximum(np.quantile(areas, [0.16, 0.84]), 1e-4))
         self.roundness_spread = max(float(high - low) / 2, LEAST_SPREAD)
+        self.roughness = float(np.median(feature_values(states)["curvature_gradient"]))
         self.nodes, self.signed, self.seed, self.watch = polygons.shape[1], signed, seed, watch
         self.potentials: dict[str, Potential] = {}
         self.whole_shapes = whole_shape(states)
@@ -56,7 +57,7 @@ class Learner:
 
     def draw(self, sweeps: float, takes: int, progress: Progress) -> Floats:
         """States (CHAINS * takes, ...), chain by chain, spread over `sweeps` more sweeps."""
-        field = Field.of(self.potentials, self.signed)
+        field = Field.of(self.potentials, self.signed, self.roughness)
         taken = self.chains.run(field, sweeps / takes, takes, progress)
         return np.concatenate(taken.swapaxes(0, 1))
 

@@ -36,12 +36,15 @@ ROUGH_SWEEPS, ROUGH_RATE, ROUGH_STEPS, ROUGH_GAP = 20, 0.7, 14, 0.5
 """After each choice: sweeps a step, the share of Newton's step, and the steps or gap to stop at."""
 FINE_TIMES, FINE_RATE, FINE_STEPS, FINE_AVERAGED = 2.0, 0.4, 28, 20
 """At the end: mixing times a step, the share, the steps, and how many of the last are averaged."""
+LONGEST = 4
+"""Samples are drawn at most this many mixing times apart, even if the check finds chains slower."""
 CHECK_TIMES = 20
 """Mixing times for which each fresh chain is watched."""
-PATIENCE = 7e5
-"""The longest mixing time that learning waits for, in sweeps times N (N + 20)."""
-FEW_PATIENCE = 1.25
-"""The same in sweeps per node, for a few examples, whose histograms are rough anyway."""
+PATIENCE, FEW_PATIENCE = 2.0, 1.0
+"""The longest mixing time that learning waits for, in sweeps per node. A few examples have rough
+histograms anyway."""
+MOST_WORK = 7e5
+"""The same limit in sweeps times N (N + 20), which is about how a sweep's cost grows."""
 SHORTEST = 30
 """In sweeps. Histograms can take longer to mix than the measures that are timed."""
 
@@ -91,9 +94,8 @@ def learn_prior(
     gaps = _pursue(learner, names, distance, least, progress)
     if features is None and len(rings) >= FEWEST_FOR_STRATA:
         _stratify(learner, progress)
-    longest = max(PATIENCE / (learner.nodes * (learner.nodes + 20)), 8)
-    if len(rings) < FEWEST_EXAMPLES:
-        longest = min(longest, FEW_PATIENCE * learner.nodes)
+    patience = (FEW_PATIENCE if len(rings) < FEWEST_EXAMPLES else PATIENCE) * learner.nodes
+    longest = min(patience, max(MOST_WORK / (learner.nodes * (learner.nodes + 20)), 8))
     sweeps = _refine(learner, longest, progress)
     histograms, converged, sweeps = _check(learner, sweeps, progress)
     report = Report(len(rings), tuple(learner.potentials), gaps, distance, histograms, converged)
@@ -103,6 +105,7 @@ def learn_prior(
         learner.signed,
         learner.roundness,
         learner.roundness_spread,
+        learner.roughness,
         sweeps,
         learner.strata,
     )
@@ -162,6 +165,10 @@ def _refine(learner: Learner, longest: float, progress: Progress) -> float:
             learner.draw(probe, 2 * TAKES, _part(progress, 0.3, 0, step)), probe
         )
     sweeps = float(min(max(sweeps, SHORTEST), longest))
+    for _ in range(ROUGH_STEPS if learner.potentials else 0):
+        # Stiff shapes outlast the short steps of pursuit, and are not yet near enough to average.
+        if learner.step(sweeps, ROUGH_RATE, _part(progress, 0.3, 0, step)) < 2 * ROUGH_GAP:
+            break
     trail = []
     for i in range(FINE_STEPS if learner.potentials else 0):
         report = _part(progress, 0.3 + 0.45 * i / FINE_STEPS, 0.45 / FINE_STEPS, step)
@@ -190,4 +197,4 @@ def _check(
         chance = min(np.sqrt(2 / np.pi) * errors.sum(), MATCHED)
         converged &= bool(histograms[name].l1 <= np.hypot(MATCHED, chance))
     mixing = learner.mixing_time(states, CHECK_TIMES * sweeps)
-    return histograms, converged, max(round(mixing), SHORTEST)
+    return histograms, converged, max(round(min(mixing, LONGEST * sweeps)), SHORTEST)

@@ -99,6 +99,7 @@ def _close(
         for i in range(unsigned(first), unsigned(stop)):
             turn = complex(twist[0, i], sense * twist[1, i])
             z = complex(state[EDGE_ROW, i], state[EDGE_COLUMN, i]) * turn
+            z *= 1.5 - 0.5 * _square(z)  # The map would magnify rounding in the length.
             below = 1 + w.conjugate() * z
             by_w = turn * below.conjugate() * (1 / _square(below))
             edge = (z + w) * by_w

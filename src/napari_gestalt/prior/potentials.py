@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.prior.features import FEATURES, RECIPE, read_feature, recipe
-from napari_gestalt.prior.state import Floats, unsigned, update_turns
+from napari_gestalt.prior.state import Floats, plain, unsigned, update_turns
 
 CELLS = 512
 """Kernels read a potential from this many even cells between its first and last knots."""
@@ -40,19 +40,23 @@ class Potential:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """Potentials as kernels read them: a row per feature, with its recipe and its table."""
+    """Potentials as kernels read them: a row per feature, with its recipe and its table.
+
+    `roughness` only steers the choice of moves.
+    """
 
     terms: Floats
     contour: Floats
     region: Floats
+    roughness: float
 
     @classmethod
-    def of(cls, potentials: Mapping[str, Potential], signed: bool = True) -> "Field":
+    def of(cls, potentials: Mapping[str, Potential], signed: bool, roughness: float) -> "Field":
         """Tabulate potentials: all in order, then the contour and the region ones apart."""
         rows = np.array([tabulate(name, one, signed) for name, one in potentials.items()])
         rows = rows.reshape(-1, TABLE + CELLS + 1)
         region = np.array([FEATURES[name].needs_ribs for name in potentials], bool)
-        return cls(rows, rows[~region], rows[region])
+        return cls(rows, rows[~region], rows[region], roughness)
 
 
 def tabulate(name: str, potential: Potential, signed: bool) -> Floats:
@@ -95,4 +99,4 @@ def fill_energies(states: Floats, terms: Floats, energies: Floats) -> None:
     for f in range(len(terms)):
         term = terms[f : f + 1]
         for m in range(len(states)):
-            energies[f, m] = energy_of(states[m], term, np.int64(1), states.shape[2] - 1)
+            energies[f, m] = energy_of(states[m], term, plain(1), states.shape[2] - 1)

@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import fast_kernel
-from napari_gestalt.prior.state import BREAK, EDGE_COLUMN, EDGE_ROW, RIB, Floats, unsigned, wrap
+from napari_gestalt.prior.state import (
+    BREAK,
+    EDGE_COLUMN,
+    EDGE_ROW,
+    RIB,
+    Floats,
+    plain,
+    unsigned,
+    wrap,
+)
 
 Discs = NDArray[np.float32]
 """Per node: its smoothed place, its inward normal, 1 / the disc's diameter, and psi (or -1)."""
@@ -96,7 +105,7 @@ def update_ribs(state: Floats, discs: Discs) -> None:
     for i in range(nodes):
         j = int(discs[PARTNER, i])
         widest = max(widest, state[RIB, i + 1])
-        if j >= 0 and _is_part(discs, nodes, i, j, np.int64(0)):
+        if j >= 0 and _is_part(discs, nodes, i, j, plain(0)):
             last = i
         else:
             discs[PARTNER, i] = -1
@@ -113,5 +122,5 @@ def update_ribs(state: Floats, discs: Discs) -> None:
             if _is_part(discs, nodes, int(discs[PARTNER, last]), int(discs[PARTNER, i]), gap):
                 state[BREAK, last + 1] = state[BREAK, i + 1] = 1.0
             last, gap = i, 0
-    wrap(state, np.int64(RIB))
-    wrap(state, np.int64(BREAK))
+    wrap(state, plain(RIB))
+    wrap(state, plain(BREAK))

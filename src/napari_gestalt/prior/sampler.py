@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_gestalt.compute import Progress, parallel_map, silent
 from napari_gestalt.errors import InputError
-from napari_gestalt.prior.chain import DRAWS, run_chain
+from napari_gestalt.prior.chain import draw_moves, run_chain
 from napari_gestalt.prior.crossings import new_sides
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.potentials import Field
@@ -70,7 +70,10 @@ class Chains:
 
     def advance(self, chain: int, field: Field, moves: int) -> float:
         """Make some moves of one chain, and return the energy gained."""
-        draws, discs = self.generators[chain].random((moves, DRAWS)), new_discs(self.nodes)
+        draws, discs = (
+            draw_moves(self.generators[chain], moves, field.roughness),
+            new_discs(self.nodes),
+        )
         state, stratum, sides = self.states[chain], self.strata[chain], new_sides(self.nodes)
         return run_chain(
             state, field.contour, field.region, discs, sides, draws, self.fixed[chain], stratum

@@ -4,6 +4,9 @@ Nodes are columns 1 to N. Columns 0 and N + 1 repeat nodes N and 1, so that diff
 modulo. Edge i runs from node i to node i + 1 and has a length of about 1.
 """
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,8 +17,10 @@ Floats = NDArray[np.float64]
 EDGE_ROW, EDGE_COLUMN, TURN, RIB, BREAK = range(5)
 ROWS = 5
 
-# Loops over unsigned indices vectorise, because numba need not wrap negative ones.
-unsigned = np.uint64
+# Both are integers to a type checker. Loops over unsigned indices vectorise, because numba need not
+# wrap negative ones. A constant that is cast does not make numba compile its callee once more.
+unsigned = cast(Callable[[int], int], np.uint64)
+plain = cast(Callable[[int], int], np.int64)
 ONE = unsigned(1)
 
 

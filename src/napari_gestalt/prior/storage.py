@@ -27,6 +27,7 @@ def to_dict(prior: Prior) -> dict[str, Any]:
         "signed": prior.signed,
         "roundness": prior.roundness,
         "roundness_spread": prior.roundness_spread,
+        "roughness": prior.roughness,
         "sweeps": prior.sweeps,
         "strata": prior.strata.tolist(),
         "potentials": [
@@ -44,8 +45,14 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
         check_features(potentials)
         sweeps, roundness = int(data["sweeps"]), float(data["roundness"])
         spread = float(data.get("roundness_spread", 0.1))
-        if not (1 <= sweeps <= MOST_SWEEPS and 0 < roundness <= 1 and 0.01 < spread < 100):
-            raise ValueError("its sweeps or its roundness are out of range")
+        roughness = float(data.get("roughness", 0.1))
+        if not (
+            0 <= roughness < 7
+            and 1 <= sweeps <= MOST_SWEEPS
+            and 0 < roundness <= 1
+            and 0.01 < spread < 100
+        ):
+            raise ValueError("its sweeps, roundness or roughness are out of range")
         if not isinstance(data["signed"], bool):
             raise ValueError("'signed' is neither true nor false")
         strata = np.array([_numbers(row) for row in data.get("strata") or EVERYTHING])
@@ -61,7 +68,16 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"The shape prior is damaged: {str(error).rstrip('.')}.") from error
     return Prior(
-        nodes, potentials, data["signed"], roundness, spread, sweeps, strata, percentiles, report
+        nodes,
+        potentials,
+        data["signed"],
+        roundness,
+        spread,
+        roughness,
+        sweeps,
+        strata,
+        percentiles,
+        report,
     )
 
 

@@ -17,7 +17,7 @@ EVERYTHING = np.array([[0.0, 1.0, 0.0, 1.0]])
 """The one stratum of a plain prior. A row is the range of solidity, then that of elongation."""
 OUTLIERS = 0.01
 """The share of the examples left out at each end. Chains would linger at such extremes."""
-NARROWEST = 3e-4
+NARROWEST = 5e-4
 """A chain would hardly move in a range narrower than this."""
 
 
@@ -105,6 +105,8 @@ def choose_strata(observed: Floats) -> Floats:
     """Strata (STRATA, 4) for the examples' `whole_shape`, or `EVERYTHING` if they hardly vary."""
     solid, wide = observed
     parts = [_ranges(wide[band], PARTS) for band in np.array_split(np.argsort(solid), BANDS)]
-    strata = np.hstack([np.repeat(_ranges(solid, BANDS), PARTS, axis=0), np.vstack(parts)])
-    strata[-PARTS:, 1] = 1  # Many examples are exactly convex.
-    return strata if (strata[:, 1::2] - strata[:, ::2]).min() >= NARROWEST else EVERYTHING
+    both = np.hstack([np.repeat(_ranges(solid, BANDS), PARTS, axis=0), np.vstack(parts)])
+    both[-PARTS:, 1] = 1  # Many examples are exactly convex.
+    by_elongation = np.repeat(np.hstack([[[0, 1]] * BANDS, _ranges(wide, BANDS)]), PARTS, axis=0)
+    roomy = (one for one in (both, by_elongation) if np.diff(one)[:, ::2].min() >= NARROWEST)
+    return next(roomy, EVERYTHING)
