@@ -124,7 +124,12 @@ def _shift(values: Floats, bias: Floats, rectify: bool) -> None:
 
 @fast_kernel
 def _standardise(
-    values: Floats, chosen: NDArray[np.int64], mean: Floats, gain: Floats, jitter: Floats, out: Floats
+    values: Floats,
+    chosen: NDArray[np.int64],
+    mean: Floats,
+    gain: Floats,
+    jitter: Floats,
+    out: Floats,
 ) -> None:
     for i in range(len(chosen)):
         source, noise, target = values[chosen[i]], jitter[i * len(mean) :], out[i]

@@ -64,8 +64,8 @@ def _audit_planes(
 ) -> list[Table]:
     """A table for each plane of labels, all of which lie on one image."""
     clumps = relabel(planes[0])[0]
-    reader, scene, zoom = read_clumps(clumps, image, model, image is None, within(progress, 0, 0.5))
-    found = reader.choose(scene, model.prior, within(progress, 0.5, 0.8)).surfaces
+    reader, finding = read_clumps(clumps, image, model, image is None, within(progress, 0, 0.8))
+    scene, zoom, found = finding.scene, finding.zoom, finding.surfaces
     given, ids = regions_of(planes)
     size = areas(given) * zoom**2 / (np.pi / 4 * scene.diameter**2)
     given = _zoomed(given, planes.shape[1:], zoom)

@@ -13,15 +13,17 @@ from napari_gestalt.prior import Prior, learn_prior
 from napari_gestalt.prior.examples import usable_rings
 from napari_gestalt.prior.learning import Watch
 from napari_gestalt.surfaces.images.clumps import paste_clumps
-from napari_gestalt.surfaces.images.lessons import Example, typical_diameter
+from napari_gestalt.surfaces.images.lessons import Example
 from napari_gestalt.surfaces.images.partial import mark_known
+from napari_gestalt.surfaces.images.regions import typical_diameter
 from napari_gestalt.surfaces.images.teach import study_build, teach_segmenter
 from napari_gestalt.workflows.examples import gather, mask_image
 from napari_gestalt.workflows.model import Model
 
 SIZE_QUANTILES = np.linspace(0.005, 0.995, 51)
 SPLITTER_EFFORT = 0.35  # masks are simple pictures
-FULL_EFFORT_AT = 400  # labelled objects; fewer are learned sooner, and no worse
+LEAST_EFFORT = 0.2
+FULL_EFFORT_AT = 1000  # labelled objects; fewer are learned sooner, and no worse
 PASTED_SCENES = 16
 
 
@@ -69,11 +71,12 @@ def learn(
     sizes = np.quantile([_diameter(ring) for ring in rings], SIZE_QUANTILES)
     reach = float(np.quantile([np.hypot(*np.ptp(ring, axis=0)) for ring in rings], 0.99))
 
+    effort = float(np.clip(np.sqrt(len(outlines) / FULL_EFFORT_AT), LEAST_EFFORT, 1))
     masks = [replace(example, image=mask_image(example.labels)) for example in examples]
     masks += _pasted(groups, rings, seed)
     step = within(progress, share, 1 if images is None else 0.45)
     splitter = teach_segmenter(
-        masks, prior, vary=False, effort=SPLITTER_EFFORT, seed=seed, progress=step
+        masks, prior, vary=False, effort=min(effort / 2, SPLITTER_EFFORT), seed=seed, progress=step
     )
     if images is None:
         return Model(prior, sizes, reach, splitter, None)
@@ -82,7 +85,6 @@ def learn(
         raise InputError("No outline lies on its image. Check that they belong together.")
     if partial:
         examples = mark_known(examples, study_build(examples)[0], seed, within(progress, 0.45, 0.5))
-    effort = float(np.clip(np.sqrt(len(outlines) / FULL_EFFORT_AT), 0.4, 1))
     step = within(progress, 0.5, 1)
     segmenter = teach_segmenter(examples, prior, vary=True, effort=effort, seed=seed, progress=step)
     return Model(prior, sizes, reach, splitter, segmenter)

@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.errors import InputError
-from napari_gestalt.surfaces.images.cues import View
-from napari_gestalt.surfaces.images.layers import Layer, layers_of, paint
-from napari_gestalt.surfaces.images.size import OCTAVES
+from napari_gestalt.surfaces.images.layers import Layer, paint
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.result import Segmentation
@@ -71,10 +69,10 @@ def segment(
 
 def find_diameter(image: ArrayLike, model: Model | None = None) -> float:
     """The diameter that `segment` assumes for a plane; for a stack, the median over its planes."""
-    reader, planes = as_model(model).image_reader(), as_image(image)
-    planes = planes.reshape(-1, *planes.shape[-2:])
+    model, planes = as_model(model), as_image(image)
+    reader, planes = model.image_reader(), planes.reshape(-1, *planes.shape[-2:])
     some = planes[:: math.ceil(len(planes) / SIZED_PLANES)]
-    return float(np.median([reader.find_diameter(View(plane, OCTAVES)) for plane in some]))
+    return float(np.median([reader.try_sizes(plane, model.prior).diameter for plane in some]))
 
 
 def _segment_plane(
@@ -85,10 +83,8 @@ def _segment_plane(
     overlaps: bool,
     progress: Progress,
 ) -> Segmentation:
-    reader = model.image_reader()
-    scene, zoom = reader.scene(image, diameter, None, within(progress, 0, 0.6))
-    surfaces, confidence = reader.choose(scene, model.prior, within(progress, 0.6, 0.9))
-    layers = layers_of(surfaces, scene.medium, zoom, image.shape, within(progress, 0.9, 1))
+    found = model.image_reader().find(image, model.prior, diameter, None, within(progress, 0, 0.9))
+    layers = found.layers(image.shape, within(progress, 0.9, 1))
     labels, field = paint(layers, image.shape)
     seen = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(layers) + 1)[1:])
     numbers = np.arange(1, len(seen) + 1, dtype=np.uint32)
@@ -99,7 +95,7 @@ def _segment_plane(
     whole = None
     if overlaps:
         whole = [_whole(labels, label, layers[i]) for label, i in enumerate(seen, 1)]
-    return Segmentation(labels, field, {"label": numbers, "confidence": confidence[seen]}, whole)
+    return Segmentation(labels, field, {"label": numbers, "confidence": found.match[seen]}, whole)
 
 
 def _whole(labels: NDArray[np.uint32], label: int, layer: Layer) -> Outline:

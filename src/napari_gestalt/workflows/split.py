@@ -11,11 +11,10 @@ from skimage import measure
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import as_labels
 from napari_gestalt.contours.labels import MAX_ID
-from napari_gestalt.surfaces.images.layers import Layer, layers_of
+from napari_gestalt.surfaces.images.layers import Layer
 from napari_gestalt.surfaces.images.pieces import Labels
 from napari_gestalt.surfaces.images.regions import relabel
-from napari_gestalt.surfaces.images.scene import Scene
-from napari_gestalt.surfaces.images.segmenter import Segmenter
+from napari_gestalt.surfaces.images.segmenter import Finding, Segmenter
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.result import Segmentation
@@ -69,7 +68,7 @@ def read_clumps(
     model: Model,
     covering: bool,
     progress: Progress,
-) -> tuple[Segmenter, Scene, float]:
+) -> tuple[Segmenter, Finding]:
     """Read the image or, without one, the clumps' own shapes. `covering` confines it to them."""
     reader = model.splitter if image is None else model.image_reader()
     if image is None:
@@ -77,7 +76,7 @@ def read_clumps(
         image = (clumps > 0).astype(np.float32)
         image[1:][(clumps[1:] != clumps[:-1]) & (clumps[:-1] > 0)] = 0
         image[:, 1:][(clumps[:, 1:] != clumps[:, :-1]) & (clumps[:, :-1] > 0)] = 0
-    return reader, *reader.scene(image, None, clumps if covering else None, progress)
+    return reader, reader.find(image, model.prior, None, clumps if covering else None, progress)
 
 
 def _split_plane(
@@ -89,17 +88,19 @@ def _split_plane(
     progress: Progress,
 ) -> Segmentation:
     clumps, ids = relabel(labels)
-    reader, scene, zoom = read_clumps(clumps, image, model, True, within(progress, 0, 0.6))
-    surfaces, confidence = reader.choose(scene, model.prior, within(progress, 0.6, 0.85))
-    layers = layers_of(surfaces, scene.medium, zoom, labels.shape, within(progress, 0.85, 0.9))
+    found = read_clumps(clumps, image, model, True, within(progress, 0, 0.85))[1]
+    layers = found.layers(labels.shape, within(progress, 0.85, 0.9))
+    surfaces, confidence = found.surfaces, found.match
     members: list[list[int]] = [[] for _ in ids]
-    for index, clump in enumerate(scene.zones.ravel()[surfaces.indices[surfaces.indptr[:-1]]]):
+    for index, clump in enumerate(
+        found.scene.zones.ravel()[surfaces.indices[surfaces.indptr[:-1]]]
+    ):
         members[clump - 1].append(index)
 
     out, field = labels.copy(), np.where(labels > 0, np.float32(1), np.float32(-1))
     last, taken = int(ids.max(initial=0)), set(ids.tolist())
     fresh = (i for i in count(last + 1 if last + len(layers) <= MAX_ID else 1) if i not in taken)
-    smallest = max(SMALLEST_PART * np.pi / 4 * (scene.diameter / zoom) ** 2, 4)
+    smallest = max(SMALLEST_PART * np.pi / 4 * found.diameter**2, 4)
     rows, whole = [], []
     for rank, (box, own) in enumerate(zip(ndimage.find_objects(clumps), members, strict=True)):
         if not rank % 200:

@@ -20,6 +20,7 @@ from napari_gestalt.surfaces.perceptron import Floats
 PER_JET = 7
 PER_OCTAVE = 2 * PER_JET + 3
 WIDEST = 4  # the octave whose range, over some 200 pixels, is the yardstick of contrast
+OBJECT_WIDE = 1  # the octave whose range spans about one object
 QUIET = 0.02  # share of that yardstick below which local contrast is not amplified
 
 
@@ -36,10 +37,10 @@ class View:
         detail = blur(np.abs(self.image - soft))[::2, ::2]
         self.octaves = octaves(soft[::2, ::2], 2, count, detail)
 
-    def yardstick(self, rows: Floats, columns: Floats, first: int = 0) -> Floats:
-        """The range of brightness far around these pixels."""
-        widest = self.octaves[first + WIDEST].at(rows, columns)
-        return widest[HIGH] - widest[LOW] + np.float32(1e-6)
+    def contrast(self, rows: Floats, columns: Floats, octave: int = WIDEST) -> Floats:
+        """The range of brightness within some 6 * 2^octave pixels of these."""
+        around = self.octaves[octave].at(rows, columns)
+        return around[HIGH] - around[LOW] + np.float32(1e-6)
 
 
 def cue_count(depth: int, context: int, fine: bool = True) -> int:
@@ -62,7 +63,7 @@ def cues_at(
     """
     count, start = len(rows), first or 0
     out = np.empty((cue_count(depth, sum(map(len, context)), first is None), count), np.float32)
-    yardstick = view.yardstick(rows, columns, start)
+    yardstick = view.contrast(rows, columns, start + WIDEST)
     levels = [octave.at(rows, columns) for octave in view.octaves[start : start + depth]]
     gains = [1 / (level[HIGH] - level[LOW] + np.float32(QUIET) * yardstick) for level in levels]
     heading = np.zeros((4, count), np.float32)

@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.images.evidence import CONTACT, CORE, FIGURE
 from napari_gestalt.surfaces.images.pyramid import dilate
-from napari_gestalt.surfaces.images.regions import Regions, areas, depth_inside, regions_of, window
+from napari_gestalt.surfaces.images.regions import (
+    Regions,
+    areas,
+    depth_inside,
+    regions_of,
+    typical_diameter,
+    window,
+)
 from napari_gestalt.surfaces.images.variations import noise, relight, stretch
 from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoomed
 from napari_gestalt.surfaces.perceptron import Floats
@@ -76,17 +83,6 @@ class Lesson:
         return maps
 
 
-def typical_diameter(sizes: NDArray[np.int64]) -> float:
-    """The diameter of a disc of the median area, with objects weighed by their diameter.
-
-    The weights keep specks from deciding it.
-    """
-    if not len(sizes):
-        return np.nan
-    diameters = np.sqrt(4 / np.pi * sizes)
-    return float(np.quantile(diameters, 0.5, weights=diameters, method="inverted_cdf"))
-
-
 def draw_lesson(
     examples: Sequence[Example], working: float, seed: Sequence[int], vary: bool = True
 ) -> Lesson:
@@ -127,7 +123,6 @@ def crop(
     box = np.s_[..., top : top + span, left : left + span]
     labels, valid = resized(example.labels[box], zoom), resized(example.valid[box], zoom)
     return zoomed(example.image[box], zoom), labels, valid, resized(example.half[box], zoom)
-
 
 
 def empty_lesson(diameter: float, random: np.random.Generator) -> Lesson:

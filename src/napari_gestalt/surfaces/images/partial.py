@@ -11,17 +11,17 @@ import numpy as np
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.surfaces.images.cues import View, cues_at
-from napari_gestalt.surfaces.images.evidence import FIGURE, LOOKS, Glance
+from napari_gestalt.surfaces.images.evidence import FIGURE, Glance, Look
 from napari_gestalt.surfaces.images.lessons import Example, draw_lesson
-from napari_gestalt.surfaces.images.pyramid import dilate
+from napari_gestalt.surfaces.images.pyramid import blur, dilate
 from napari_gestalt.surfaces.images.segmenter import zoom_for
-from napari_gestalt.surfaces.images.zoom import nearest, zoomed
+from napari_gestalt.surfaces.images.zoom import zoomed
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron
 
-NEAR = 49  # cues of the pixel and two octaves; wider ones would tell where the labels happen to be
+CLOSE = Look(1, 2, (0, 0, 0))  # wider cues would tell where the labels happen to be
 LESSONS, PLACES, HIDDEN, STEPS = 24, 400, (6,), 400
-UNLIKE = 0.15  # chance of being an object below which a pixel is taken for ground
-RIM = 0.1  # diameters around a labelled object that are surely not that object
+UNLIKE = 0.2  # chance of being an object below which a pixel is taken for ground
+RIM = 0.1  # diameters around a labelled object in which it takes less to count as ground
 
 
 def mark_known(
@@ -29,20 +29,18 @@ def mark_known(
 ) -> list[Example]:
     """The examples, valid only on labelled objects, their rims and what is clearly ground."""
     labelled = [example for example in examples if example.objects.shape[0]]
-    reader, step = _teach_likeness(labelled, working, seed), LOOKS[0].step
+    reader = _teach_likeness(labelled, working, seed)
     marked = []
     for index, example in enumerate(labelled):
         progress(index / len(labelled), "Telling ground from unlabelled objects")
         zoom = zoom_for(working, example.diameter)
-        likeness = Glance(View(zoomed(example.image, zoom)), LOOKS[0], None).read(reader).values
-        rows, columns = (
-            nearest(((np.arange(full) + 0.5) * zoom - 0.5) / step, side)
-            for full, side in zip(example.image.shape, likeness.shape[1:], strict=True)
-        )
-        ground = (dilate(likeness[FIGURE]) < UNLIKE)[rows][:, columns]
+        likeness = Glance(View(zoomed(example.image, zoom)), CLOSE, None).read(reader).values
+        rows, columns = example.image.shape
+        likeness = zoomed(blur(likeness[FIGURE]), 1 / zoom)[:rows, :columns]
         figure = example.labels.any(axis=0).astype(np.float32)
-        rim = dilate(figure, max(2, round(RIM * example.diameter))) > 0
-        marked.append(replace(example, valid=example.valid & (ground | rim)))
+        near = dilate(figure, max(2, round(RIM * example.diameter))) > 0
+        known = (likeness < UNLIKE) | (dilate(figure) > 0) | near & (likeness < 0.5)
+        marked.append(replace(example, valid=example.valid & known))
     return marked
 
 
@@ -56,8 +54,7 @@ def _teach_likeness(examples: Sequence[Example], working: float, seed: int) -> P
         for answer in (False, True) if figure.any() and not figure.all() else ():
             pixels = random.choice(np.flatnonzero(figure == answer), PLACES)
             rows, columns = np.array(np.divmod(pixels, lesson.image.shape[1]), np.float32)
-            cues.append(cues_at(View(lesson.image), rows, columns, LOOKS[0].depth).T)
+            cues.append(cues_at(View(lesson.image), rows, columns, CLOSE.depth).T)
             answers.append(np.full((PLACES, 3), answer, np.float32))
     values = np.ascontiguousarray(np.concatenate(cues))
-    values[:, NEAR:] = 0
     return fit_perceptron(values, np.concatenate(answers), HIDDEN, STEPS, seed)

@@ -101,18 +101,18 @@ def _measure(plane: Floats, soft: Floats, low: Floats, high: Floats, texture: Fl
 def _interpolate(
     channels: Floats, rows: Floats, columns: Floats, scale: float, out: Floats
 ) -> None:
-    height, width = channels.shape[:2]
+    height, width, depth = channels.shape
     flat = channels.reshape(-1)
     mixed = np.empty(CHANNELS, np.float32)
     for i in range(len(rows)):
         y, x = rows[i] * scale, columns[i] * scale
         top, left = min(int(y), height - 1), min(int(x), width - 1)
         down, across = y - np.float32(top), x - np.float32(left)
-        # Unsigned indices need no check for wrapping, so the loop becomes a few vector steps.
-        a = np.uint64((top * width + left) * CHANNELS)
-        b = a + np.uint64(CHANNELS if left + 1 < width else 0)
-        below = np.uint64(width * CHANNELS if top + 1 < height else 0)
-        for c in range(np.uint64(CHANNELS)):
+        # With unsigned indices, and a length that is no constant, the loop is vectorised.
+        a = np.uint64((top * width + left) * depth)
+        b = a + np.uint64(depth if left + 1 < width else 0)
+        below = np.uint64(width * depth if top + 1 < height else 0)
+        for c in range(np.uint64(depth)):
             upper = flat[a + c] + across * (flat[b + c] - flat[a + c])
             lower = flat[a + below + c] + across * (flat[b + below + c] - flat[a + below + c])
             mixed[c] = upper + down * (lower - upper)

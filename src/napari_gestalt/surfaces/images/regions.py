@@ -38,6 +38,23 @@ def areas(regions: Regions) -> NDArray[np.int64]:
     return np.diff(regions.indptr).astype(np.int64)
 
 
+def typical_diameter(sizes: NDArray[np.int64]) -> float:
+    """The diameter of a disc of the median area, with objects weighed by their diameter.
+
+    The weights keep specks from deciding it.
+    """
+    if not len(sizes):
+        return np.nan
+    diameters = np.sqrt(4 / np.pi * sizes)
+    return float(np.quantile(diameters, 0.5, weights=diameters, method="inverted_cdf"))
+
+
+def some_pixels(regions: Regions, width: int) -> NDArray[np.float32]:
+    """The rows and the columns of one pixel of each region."""
+    pixels = regions.indices[regions.indptr[:-1] + areas(regions) // 2]
+    return np.array(np.divmod(pixels, width), np.float32)
+
+
 def best_overlap(regions: Regions, others: Regions) -> NDArray[np.float64]:
     """Each region's largest intersection over union with one of `others`."""
     both = (regions @ others.T).tocoo()

@@ -11,10 +11,11 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.images import size
-from napari_gestalt.surfaces.images.cues import View
+from napari_gestalt.surfaces.images.cues import OBJECT_WIDE, View
 from napari_gestalt.surfaces.images.evidence import LOOKS, read_evidence
+from napari_gestalt.surfaces.images.layers import Layer, layers_of
 from napari_gestalt.surfaces.images.pieces import Labels
-from napari_gestalt.surfaces.images.regions import Regions
+from napari_gestalt.surfaces.images.regions import Regions, areas, some_pixels, typical_diameter
 from napari_gestalt.surfaces.images.scene import Build, Scene
 from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoomed
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, logistic
@@ -27,11 +28,34 @@ WORTH = 0.45
 """The chance of being a good outline from which a candidate beats "nothing here"."""
 
 
-class Choice(NamedTuple):
-    """The chosen candidates, and the chance that each matches a real object."""
+TRIAL_SIDE = 1200  # pixels; sizes are tried out on a patch of a larger image
+MISJUDGED = 0.3  # octaves between the size assumed and the size found that call for another try
 
+
+class Finding(NamedTuple):
+    """The candidates chosen in an image that was read for objects of one `diameter`.
+
+    `good` and `match` are each one's chances of being a good outline, and of matching at all.
+    """
+
+    scene: Scene
+    zoom: float
+    diameter: float
     surfaces: Regions
-    confidence: NDArray[np.float64]
+    good: NDArray[np.float64]
+    match: NDArray[np.float64]
+
+    @property
+    def merit(self) -> float:
+        """How much of the image it explains, to compare with findings at other sizes."""
+        view = self.scene.view
+        contrast = view.contrast(*some_pixels(self.surfaces, view.shape[1]), OBJECT_WIDE)
+        sizes = (areas(self.surfaces) / self.zoom**2) ** 0.75
+        return float(sizes * contrast @ (self.good - WORTH).clip(0))
+
+    def layers(self, shape: tuple[int, ...], progress: Progress) -> list[Layer]:
+        """Each surface's diffusion, on the grid of the image."""
+        return layers_of(self.surfaces, self.scene.medium, self.zoom, shape, progress)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,39 +90,55 @@ class Segmenter:
         if not (4 <= self.working <= 400 and 0 < self.seen[0] <= self.seen[1]):
             raise ValueError("its diameters are out of range")
 
-    def find_diameter(self, view: View) -> float:
-        """The objects' typical diameter, in a view with `size.OCTAVES` octaves."""
-        return size.find_size(view, self.sizer, self.working, self.seen)
-
     def zoom(self, diameter: float) -> float:
         """The factor by which an image with objects of this diameter is resized."""
         return zoom_for(self.working, diameter)
 
-    def scene(
+    def find(
         self,
         image: Floats,
+        prior: Prior,
         diameter: float | None = None,
         clumps: Labels | None = None,
         progress: Progress = silent,
-    ) -> tuple[Scene, float]:
-        """Read an image at the working size. Returns its candidates and the zoom."""
-        view = None
+    ) -> Finding:
+        """The set of candidates that is expected to have the fewest errors."""
         if diameter is None:
-            progress(0, "Finding the size")
-            view = View(image, size.OCTAVES)
-            diameter = self.find_diameter(view)
-        zoom = self.zoom(diameter)
-        if image.size * zoom**2 > MAX_WORKING_PIXELS:
-            raise InputError(
-                f"Objects {diameter:.0f} pixels across are read at {zoom:g} times their size, which "
-                f"takes this plane over the limit of {MAX_WORKING_PIXELS:,} pixels in one piece. "
-                "Crop it, or use `segment_large`."
+            whole = image.size <= TRIAL_SIDE**2
+            trial = self.try_sizes(image, prior, clumps, within(progress, 0, 1 if whole else 0.2))
+            if whole:
+                return trial
+            diameter, progress = trial.diameter, within(progress, 0.2, 1)
+        return self._find(image, prior, diameter, clumps, None, progress)
+
+    def try_sizes(
+        self, image: Floats, prior: Prior, clumps: Labels | None = None, progress: Progress = silent
+    ) -> Finding:
+        """The best finding among the likely sizes, in the image or in a patch of a large one."""
+        progress(0, "Finding the size")
+        whole = View(image, size.OCTAVES)
+        view: View | None = whole
+        guesses, centre = size.guess_sizes(whole, self.sizer, self.working, self.seen)
+        if image.size > TRIAL_SIDE**2:
+            corner = np.minimum(
+                np.subtract(centre, TRIAL_SIDE // 2), np.subtract(image.shape, TRIAL_SIDE)
             )
-        if view is None or zoom != 1:
-            view = View(zoomed(image, zoom))
-        maps = read_evidence(view, self.readers, within(progress, 0.1, 1))
-        clumps = None if clumps is None else resized(clumps, zoom)
-        return Scene(view, maps, diameter * zoom, self.build, clumps), zoom
+            patch = tuple(slice(start, start + TRIAL_SIDE) for start in corner.clip(0))
+            image, clumps, view = (
+                image[patch],
+                None if clumps is None else clumps[patch].copy(),
+                None,
+            )
+        steps = np.linspace(0.05, 0.9, len(guesses) + 1)
+        trials = (
+            self._find(image, prior, guess, clumps, view, within(progress, *steps[i : i + 2]))
+            for i, guess in enumerate(guesses)
+        )
+        best = max(trials, key=lambda trial: trial.merit)
+        found = typical_diameter(areas(best.surfaces)[best.good > WORTH]) / best.zoom
+        if abs(np.log2(found / best.diameter)) > MISJUDGED:
+            return self._find(image, prior, found, clumps, view, within(progress, 0.9, 1))
+        return best
 
     def judge(
         self, scene: Scene, regions: Regions, prior: Prior, progress: Progress = silent
@@ -108,12 +148,32 @@ class Segmenter:
             return np.zeros((2, 0))
         return logistic(-self.energy.outputs(scene.terms(regions, prior, progress)))
 
-    def choose(self, scene: Scene, prior: Prior, progress: Progress = silent) -> Choice:
-        """The set of candidates that is expected to have the fewest errors."""
+    def _find(
+        self,
+        image: Floats,
+        prior: Prior,
+        diameter: float,
+        clumps: Labels | None,
+        view: View | None,
+        progress: Progress,
+    ) -> Finding:
+        """Find objects of a known size; `view` is the image's own, if that is at hand."""
+        zoom = self.zoom(diameter)
+        if image.size * zoom**2 > MAX_WORKING_PIXELS:
+            raise InputError(
+                f"Objects {diameter:.0f} pixels across are read at {zoom:g} times their size, "
+                f"which takes this plane over the limit of {MAX_WORKING_PIXELS:,} pixels in one "
+                "piece. Crop it, or use `segment_large`."
+            )
+        if view is None or zoom != 1:
+            view = View(zoomed(image, zoom))
+        maps = read_evidence(view, self.readers, within(progress, 0, 0.6))
+        clumps = None if clumps is None else resized(clumps, zoom)
+        scene = Scene(view, maps, diameter * zoom, self.build, clumps)
         candidates = scene.proposals[0]
-        good, match = self.judge(scene, candidates, prior, within(progress, 0, 0.8))
-        chosen = scene.choose(WORTH - good, within(progress, 0.8, 1))
-        return Choice(candidates[chosen], match[chosen])
+        good, match = self.judge(scene, candidates, prior, within(progress, 0.6, 0.9))
+        chosen = scene.choose(WORTH - good, within(progress, 0.9, 1))
+        return Finding(scene, zoom, diameter, candidates[chosen], good[chosen], match[chosen])
 
 
 def zoom_for(working: float, diameter: float) -> float:

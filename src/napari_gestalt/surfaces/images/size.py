@@ -1,7 +1,8 @@
 """Finding how large the objects of an image are.
 
 One perceptron asks at every octave whether a pixel lies in an object of about the working size,
-and how far off that size is. The answers are pooled by area.
+and how far off that size is. The answers are pooled, each object counting by its size and its contrast,
+since the grain of an oversampled image can look like many faint objects.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress, parallel_map, within
-from napari_gestalt.surfaces.images.cues import WIDEST, View, cue_count, cues_at
+from napari_gestalt.surfaces.images.cues import OBJECT_WIDE, WIDEST, View, cue_count, cues_at
 from napari_gestalt.surfaces.images.lessons import SIDE, Example, choose, crop
 from napari_gestalt.surfaces.images.variations import noise, relight
 from napari_gestalt.surfaces.images.zoom import nearest
@@ -26,13 +27,19 @@ INPUTS = cue_count(DEPTH, 0, fine=False)
 SPACING = 6  # pixels of a level between the places asked
 MOST_PLACES = 40_000  # per level; more add nothing to a median
 STRAY = 0.5  # nats per octave against a size unlike any example's
+RIVAL, MOST_GUESSES = 0.3, 3  # a size with this share of the best one's votes is tried too
 LESSONS, PLACES, STEPS = 500, 150, 8000
 
 
-def find_size(view: View, sizer: Perceptron, working: float, seen: tuple[float, float]) -> float:
-    """The objects' diameter in pixels; `seen` is its range among the examples."""
+def guess_sizes(
+    view: View, sizer: Perceptron, working: float, seen: tuple[float, float]
+) -> tuple[list[float], tuple[int, int]]:
+    """The diameters worth trying, likeliest first, and a pixel that surely has objects around it.
+
+    `seen` is the range of diameters among the examples.
+    """
     sizes = np.arange(OFFSETS[0], OFFSETS[-1] + LEVELS - 0.75, 0.5)
-    votes, asked = np.zeros(len(sizes)), np.zeros(len(sizes))
+    votes, asked, places = np.zeros(len(sizes)), np.zeros(len(sizes)), []
     spacing = max(SPACING, np.sqrt(view.image.size / MOST_PLACES))
     for level in range(LEVELS):
         if level and working * 2 ** (level - 1) > min(view.shape):
@@ -40,15 +47,20 @@ def find_size(view: View, sizer: Perceptron, working: float, seen: tuple[float, 
         rows, columns = _grid(view.shape, spacing * 2**level)
         chance = logistic(sizer(cues_at(view, rows, columns, DEPTH, first=level)))
         # Squares keep a wide ground's faint chances from outvoting a few clear objects.
-        votes[2 * level : 2 * level + len(OFFSETS)] += (chance * chance.sum(axis=0)).mean(axis=1)
+        figure = chance.sum(axis=0) * view.contrast(rows, columns, level + OBJECT_WIDE)
+        votes[2 * level : 2 * level + len(OFFSETS)] += (chance * figure).mean(axis=1)
         asked[2 * level : 2 * level + len(OFFSETS)] += 1
+        places.append((figure.max(), int(rows[figure.argmax()]), int(columns[figure.argmax()])))
     low, high = np.log2(np.array(seen) / working)
-    votes = (
-        (votes + 1e-6) / np.maximum(asked, 1) * np.exp(-STRAY * abs(sizes - sizes.clip(low, high)))
-    )
-    peak = int(np.argmax(np.convolve(votes, [0.5, 1, 0.5], "same")))
-    near = slice(max(peak - 1, 0), peak + 2)
-    return float(working * 2 ** np.average(sizes[near], weights=votes[near]))
+    odds = np.exp(-STRAY * abs(sizes - sizes.clip(low, high))) / 2 ** (sizes / 2)
+    votes = (votes + 1e-12) / np.maximum(asked, 1) * odds
+    support, guesses = np.convolve(votes, [0.5, 1, 0.5], "same"), []
+    enough = RIVAL * support.max()
+    while len(guesses) < MOST_GUESSES and support[peak := int(support.argmax())] >= enough:
+        near = slice(max(peak - 1, 0), peak + 2)
+        guesses.append(float(working * 2 ** np.average(sizes[near], weights=votes[near])))
+        support[max(peak - 2, 0) : peak + 3] = 0
+    return guesses, max(places)[1:]
 
 
 def teach_size(
@@ -65,7 +77,7 @@ def teach_size(
     def draw(index: int) -> tuple[Floats, Floats]:
         progress(0, "Learning sizes")
         random = np.random.default_rng([seed, index, 1])
-        example, offset = choose(examples, random), random.uniform(-2.2, 2.6)
+        example, offset = choose(examples, random), random.uniform(-2.2, 3.6)
         zoom = working * 2**offset / example.diameter
         if random.random() < 0.3:
             zoom, offset = 1.0, np.log2(example.diameter / working)

@@ -118,7 +118,12 @@ def teach_energy(
     step = within(progress, 0.7, 1)
     members = parallel_map(
         lambda member: fit_perceptron(
-            values, against.astype(np.float32), ENERGY_HIDDEN, int(effort * ENERGY_STEPS), seed + member, step
+            values,
+            against.astype(np.float32),
+            ENERGY_HIDDEN,
+            int(effort * ENERGY_STEPS),
+            seed + member,
+            step,
         ),
         range(ENERGY_MEMBERS),
     )

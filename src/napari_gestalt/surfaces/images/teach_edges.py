@@ -41,7 +41,10 @@ class Course:
         if not done:
             return view, None
         glance, half = Glance(view, LOOKS[done - 1], self._maps[index]), self.lessons[index].half
-        one, other = glance.read(self._halves[0], only=half), glance.read(self._halves[1], only=~half)
+        one, other = (
+            glance.read(self._halves[0], only=half),
+            glance.read(self._halves[1], only=~half),
+        )
         return view, Maps(one.values + other.values, one.step)
 
     def teach(self, effort: float, seed: int, progress: Progress) -> None:
@@ -50,9 +53,14 @@ class Course:
             step = within(progress, number / len(LOOKS), (number + 1) / len(LOOKS))
             cues, truth, half = self._samples(effort * PIXELS, seed, within(step, 0, 0.5))
             steps, step = int(effort * STEPS), within(step, 0.5, 1)
-            jobs = [(None, steps), (np.flatnonzero(~half), steps // 2), (np.flatnonzero(half), steps // 2)]
+            jobs = [
+                (None, steps),
+                (np.flatnonzero(~half), steps // 2),
+                (np.flatnonzero(half), steps // 2),
+            ]
             reader, *self._halves = parallel_map(
-                lambda job: fit_perceptron(cues, truth, HIDDEN[number], job[1], seed, step, job[0]), jobs
+                lambda job: fit_perceptron(cues, truth, HIDDEN[number], job[1], seed, step, job[0]),
+                jobs,
             )
             self.readers.append(reader)
 
@@ -64,7 +72,10 @@ class Course:
             progress(index / len(indices), "Learning edges")
             view, maps = self.read(index)
             glance, truth = Glance(view, look, maps), self.lessons[index].targets()
-            interest = _interest(truth, look.step, maps) * self.lessons[index].valid[:: look.step, :: look.step]
+            interest = (
+                _interest(truth, look.step, maps)
+                * self.lessons[index].valid[:: look.step, :: look.step]
+            )
             return glance, maps, truth, interest.ravel()[glance.places]
 
         pilots = parallel_map(lambda i: float(study(i)[3].sum()), indices[:PILOTS])

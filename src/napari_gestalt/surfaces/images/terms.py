@@ -9,7 +9,7 @@ from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.images.cues import QUIET, View
 from napari_gestalt.surfaces.images.evidence import CONTACT, CORE, FIGURE
 from napari_gestalt.surfaces.images.layers import MARGIN, diffuse_layer
-from napari_gestalt.surfaces.images.regions import Regions, areas, depth_inside, window
+from napari_gestalt.surfaces.images.regions import Regions, areas, depth_inside, some_pixels, window
 from napari_gestalt.surfaces.perceptron import Floats
 
 DOUBT = entropy(np.linspace(0, 1, 257, dtype=np.float32))
@@ -41,8 +41,7 @@ def measure(
     terms["width"] = np.log(terms["width"] / diameter)
     terms["size"] = np.log(size / (np.pi / 4 * diameter**2))
     terms["border length"] = np.log(terms["border length"] / np.sqrt(size))
-    middles = np.array(np.divmod(pixels[starts[:-1] + size // 2], view.shape[1]), np.float32)
-    unit = view.yardstick(middles[0], middles[1])
+    unit = view.contrast(*some_pixels(candidates, view.shape[1]))
     step = np.abs(terms["contrast"]) + QUIET * unit
     for name in ("texture", "sharpness", "dip"):
         terms[name] = np.arcsinh(3 * terms[name] / step)
