@@ -1,7 +1,7 @@
 """`figure_ground` on every family of stimuli, and its speed.
 
-    python benchmarks/figures.py              # 8 of each family, in about two minutes
-    python benchmarks/figures.py --count 100  # the documented figures
+    python benchmarks/figures.py              # 8 of each family
+    python benchmarks/figures.py --count 60   # the documented figures
 
 A stimulus passes if each true surface is matched at IoU 0.92 by a surface that is more than 0.05
 illusory, and no other such surface is found. Tuning used seeds below 1,000.

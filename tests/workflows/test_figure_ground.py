@@ -253,10 +253,11 @@ def test_a_stack_goes_plane_by_plane():
     assert {stretch.frame for stretch in result.stretches} == {0, 2}
 
 
-def test_progress_stays_in_range_and_cancels():
+def test_progress_rises_and_cancels():
     done = []
     ng.figure_ground(KANIZSA, progress=lambda share, step: done.append(share))
-    assert min(done) == 0 and 0.9 < max(done) <= 1
+    assert done == sorted(done)
+    assert done[0] == 0 and 0.9 < done[-1] <= 1
 
     def cancel(share, step):
         if share > 0.3:

@@ -201,7 +201,7 @@ def reciprocal(values: Vector) -> Vector:
 class Graph:
     """The coarse version of a finer level, whose links it consumes."""
 
-    def __init__(self, anchor: Vector, links: tuple[Vector, ...], block: Vector) -> None:
+    def __init__(self, anchor: Vector, links: tuple[Vector, Vector, Vector], block: Vector) -> None:
         self.group, count = _aggregate(anchor, *links, block)
         anchor = np.bincount(self.group, anchor, count + 1)
         used = _contract(*links, self.group, anchor)

@@ -38,11 +38,13 @@ def list_inducers(scene: Scene, organisation: Organisation) -> Inducers:
     ]
     for border, front in fronts.items():
         rows += _along(border, front, scene.owners[border.region])
-    points, kinds, hypotheses, towards, labels = (
-        np.array([row[k] for row in rows], kind)
-        for k, kind in enumerate((complex, str, str, complex, np.uint32))
+    return Inducers(
+        to_points(np.array([row[0] for row in rows], complex)),
+        np.array([row[1] for row in rows], str),
+        np.array([row[2] for row in rows], str),
+        to_points(np.array([row[3] for row in rows], complex)),
+        np.array([row[4] for row in rows], np.uint32),
     )
-    return Inducers(to_points(points), kinds, hypotheses, to_points(towards), labels)
 
 
 def _along(border: Border, front: NDArray[np.int_], owner: int) -> Iterator[Row]:
@@ -58,5 +60,5 @@ def _along(border: Border, front: NDArray[np.int_], owner: int) -> Iterator[Row]
             places[(start + stop) // 2 % count] = "edge"
     for k, kind in places.items():
         if FRAME not in span(border.facing, k - 2, k + 2):
-            reading = (BEHIND, -inward[k], front[k]) if front[k] else (PLAIN, inward[k], owner)
-            yield border.ring[k], kind, *reading
+            words, way = (BEHIND, -inward[k]) if front[k] else (PLAIN, inward[k])
+            yield border.ring[k], kind, words, way, front[k] or owner

@@ -46,7 +46,7 @@ def report(organisation: Organisation, image: Window, progress: Progress = silen
     labels, numbered = scene.labels, list(enumerate(scene.surfaces, 1))
     progress(0.4, "Diffusing the whole")
     field = _field(scene)
-    whole, stretches = {}, []
+    whole, stretches = {}, list[Stretch]()
     for number, surface in numbered:
         progress(0.6 + 0.3 * number / len(numbered), "Drawing outlines")
         if outline := from_rings(number, [_thinned(ring) for ring, _ in surface.rings]):
@@ -149,10 +149,9 @@ def _thinned(path: Curve) -> Points:
 
 
 def _illusory_fraction(surface: Surface) -> float:
-    lengths = sum(
-        np.bincount(kinds, np.abs(shifted(ring, 1) - ring), len(KINDS))
-        for ring, kinds in surface.rings
-    )
+    lengths = np.zeros(len(KINDS))
+    for ring, kinds in surface.rings:
+        lengths += np.bincount(kinds, np.abs(shifted(ring, 1) - ring), len(KINDS))
     return float(lengths[ILLUSORY] / (lengths[REAL] + lengths[ILLUSORY] or 1))
 
 

@@ -1,6 +1,7 @@
 """The rings round regions, with their corners, line ends and T-junctions."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -174,7 +175,7 @@ def _find_t_junctions(borders: list[Border]) -> None:
     for border in borders:
         facing, count = border.facing, len(border.ring)
         changes = np.flatnonzero(facing != shifted(facing, -1))
-        for start, stop in zip(changes, np.append(changes[1:], changes[:1] + count), strict=True):
+        for start, stop in pairwise(np.append(changes, changes[:1] + count).tolist()):
             if facing[start] not in by_region or stop - start < 4:
                 continue
             junctions = [
@@ -190,4 +191,4 @@ def _find_t_junctions(borders: list[Border]) -> None:
                 # Where both turn, a third surface hides them both, and that settles nothing.
                 votes += int(own > CORNER) - int(other > CORNER)
             if votes > 0:
-                border.hidden.append((int(start), int(stop), int(facing[start])))
+                border.hidden.append((start, stop, int(facing[start])))

@@ -87,7 +87,7 @@ def make_candidate(
     if gaps and abs(curves.area(ring)) / len(ring) < SLIVER * np.median(gaps):
         return None
 
-    hides, carries, leave, arrive = list(chain), [], loop.leave, loop.arrive
+    hides, carries, leave, arrive = list(chain), list[Inducer](), loop.leave, loop.arrive
     for _ in range(GROWTH if side > 0 else 0):
         extra = _ends_along(
             chain, paths, inducers, spacing, set().union(*(one.claims for one in hides + carries))

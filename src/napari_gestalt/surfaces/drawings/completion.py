@@ -97,7 +97,7 @@ def _merge(cuts: list[Cut]) -> list[Cut]:
         shift = cut.start % count - cut.start
         merged.append(replace(cut, start=cut.start + shift, stop=cut.stop + shift))
         if len(merged) > 1 and merged[-1].start < merged[-2].stop + 6:
-            merged[-2:] = [_union(*merged[-2:], 0)]
+            merged[-2:] = [_union(merged[-2], merged[-1], 0)]
     if len(merged) > 1 and merged[0].start + count < merged[-1].stop + 6:
         merged = [*merged[1:-1], _union(merged[-1], merged[0], count)]
     return [cut for cut in merged if cut.stop - cut.start < count - 6]

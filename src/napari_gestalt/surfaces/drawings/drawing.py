@@ -92,6 +92,6 @@ def lighting(drawing: Drawing, backdrop: Planes) -> Planes:
         fits = np.linalg.norm(sample - terms @ weights, axis=1) < drawing.threshold / 2
     if fits.sum() <= UNEVEN * level.sum():
         return backdrop[:, None, None]
-    y, x = np.ogrid[:height, :width]
-    y, x, w = np.float32(y / height), np.float32(x / width), np.float32(weights)[..., None, None]
+    y, x = np.arange(height, dtype="f4")[:, None] / height, np.arange(width, dtype="f4") / width
+    w = weights.astype("f4")[..., None, None]
     return np.asarray(w[0] + y * (w[1] + y * w[2]) + x * (w[3] + x * w[4] + y * w[5]))

@@ -64,8 +64,10 @@ class Reading:
 
     def best(self, extra: Values | float = 0.0) -> "Organisation":
         """The compatible candidates of least energy, with `extra` added for the choice only."""
-        chosen = select(self.energies + self.bias + extra, self.claims) if self.candidates else []
-        return Organisation(self, tuple(map(int, chosen)))
+        if not self.candidates:
+            return Organisation(self, ())
+        chosen = select(self.energies + self.bias + extra, self.claims)
+        return Organisation(self, tuple(chosen.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,10 +131,10 @@ def runners_up(best: list[Organisation], count: int) -> list[Organisation]:
     order = [k for k in np.argsort(reading.energies) if reading.candidates[k].area > 0]
     rivals, seen = list(best[1:]), {first.surfaces}
     for k in [k for k in order if k in first.chosen][-count:]:
-        rivals.append(reading.best(2 * BINDING * _alike(reading, k)))
+        rivals.append(reading.best(np.where(_alike(reading, k), 2 * BINDING, 0.0)))
     same = np.any([_alike(reading, k) for k in first.chosen] + [reading.bias > 0], axis=0)
     for k in [k for k in order if not same[k]][:count]:
-        rivals.append(reading.best(-BINDING / 10 * (np.arange(len(same)) == k)))
+        rivals.append(reading.best(np.where(np.arange(len(same)) == k, -BINDING / 10, 0.0)))
     rivals.append(reading.best(BINDING / 10))
     distinct = []
     for rival in sorted(rivals, key=_rank):
@@ -207,7 +209,7 @@ def _propose(
     for hint in [None, *(hint for hint in constraints if hint.asks)]:
         assumed = hint.benefit(inducers, belief) if hint else belief
         for loop in find_loops(inducers, links, assumed, progress):
-            progress(0.5, "Searching for surfaces")
+            progress(0, "Searching for surfaces")
             found = make_candidate(loop, inducers, assumed, spacing)
             if found and (
                 hint.concerns(found) if hint else found.continuation + found.corners < HOPELESS

@@ -77,7 +77,7 @@ def build_scene(organisation: Organisation, progress: Progress) -> Scene:
         if name in illusory:
             body, *holes = (shapely.make_valid(loop.polygon) for loop in illusory[name].loops)
             return body - shapely.union_all(holes) if holes else body
-        return shapely.make_valid(shapely.Polygon(to_points(outer.get(name, np.zeros(4)))))
+        return shapely.make_valid(shapely.Polygon(to_points(outer.get(name, np.zeros(4, complex)))))
 
     kept = set(borders)
     whole = complete_borders(
@@ -88,7 +88,9 @@ def build_scene(organisation: Organisation, progress: Progress) -> Scene:
         within(progress, 0.3, 0.7),
     )
     joined = [(min(ring.regions), region) for ring in whole for region in ring.regions]
-    groups = connected_components(_graph([*joined, *enumerate(names)], len(names)), False)[1]
+    groups = connected_components(_graph([*joined, *enumerate(names.tolist())], len(names)), False)[
+        1
+    ]
     surfaces = defaultdict(
         lambda: Surface([]), {groups[name]: one for name, one in illusory.items()}
     )
