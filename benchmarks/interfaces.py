@@ -3,7 +3,7 @@
 usage: python benchmarks/interfaces.py [FEATURE...]
 
 The usual input is the 512 x 512 sample (125 nuclei), 100 samples, one Kanizsa square or ten open
-outlines. Kernels are compiled before the clock starts; commands include start-up and files.
+outlines. Commands include start-up and files. Run scripts/demo.py first, to compile `learn`.
 """
 
 import json
@@ -23,7 +23,6 @@ from napari_gestalt.workflows.stimuli import kanizsa
 
 FEATURES = {
     "contours": (lambda x: ng.extract_contours(x.labels), "labels.tif -o o.geojson"),
-    "learn": (lambda x: ng.learn(x.labels, x.image), "labels.tif --images image.tif -o o.json"),
     "sample": (lambda x: ng.load("nuclei").sample(x.count), "nuclei -n {count} -o s.geojson"),
     "segment": (lambda x: ng.segment(x.image), "image.tif -o segmented"),
     "split": (lambda x: ng.split(x.labels > 0), "mask.tif -o split"),
@@ -33,6 +32,7 @@ FEATURES = {
     ),
     "figure": (lambda x: ng.figure_ground(x.drawing), "drawing.tif -o figure"),
     "complete": (lambda x: [ng.complete(arc) for arc in x.arcs], "arcs.geojson -o c.geojson"),
+    "learn": (lambda x: ng.learn(x.labels, x.image), "labels.tif --images image.tif -o o.json"),
 }
 
 
@@ -91,7 +91,8 @@ def features(names, tiny, usual, large):
     print("|---" * 7 + "|")
     for name in names:
         function, line = FEATURES[name]
-        function(tiny)
+        if name != "learn":  # It is slow, and the others have loaded most of its kernels.
+            function(tiny)
         times = [seconds(function, given) for given in (tiny, usual, large)]
         for given in (tiny, large):
             words = line.format(count=given.count).split()
