@@ -2,8 +2,8 @@
 
 usage: python benchmarks/interfaces.py [FEATURE...]
 
-The usual input is the 512 x 512 sample (125 nuclei), 100 samples, one Kanizsa square or ten open
-outlines. Commands include start-up and files. Run scripts/demo.py first, to compile `learn`.
+The usual input is the 512 x 512 sample (125 nuclei), 100 samples, one Kanizsa square or one open
+outline. Commands include start-up and files. Run scripts/demo.py first, to compile `learn`.
 """
 
 import json
@@ -40,7 +40,7 @@ def inputs(folder, copies):
     """The inputs at one size, as arrays and as files. With no copies they are tiny."""
     image, labels = ng.load_sample("nuclei")
     whole = [outline for outline in ng.extract_contours(labels) if not outline.cut]
-    arcs = [resample(outline.points, 60)[:42] for outline in whole[: max(1, 10 * copies)]]
+    arcs = [resample(outline.points, 60)[:42] for outline in whole[: max(1, copies)]]
     drawing = kanizsa(size=512 if copies else 128).image
     if copies:
         labels = np.hstack([(labels + 1000 * i) * (labels > 0) for i in range(copies)])
