@@ -48,7 +48,7 @@ def plot_histograms(axis, title, curves):
     for label, turns in curves.items():
         shares = np.where(histogram(turns) > 0, histogram(turns) / 2, np.nan)
         axis.semilogy(np.r_[-middles[::-1], middles], np.r_[shares[::-1], shares], label=label)
-    axis.set(title=title, xlabel="turn (radians)", ylim=(1e-4, 1))
+    axis.set(title=title, xlabel="curvature (radians a side)", ylim=(1e-4, 1))
     axis.legend(frameon=False, loc="lower center")
 
 
@@ -62,10 +62,11 @@ def scales(animals, fish, samples, folder):
     figure, axes = plt.subplots(2, 3, figsize=(10, 5.4), layout="constrained")
     sets = {"animals": animals, "uniform": samples["uniform"], "experiment II": samples["II"]}
     for axis, (name, polygons) in zip(axes[0], sets.items(), strict=True):
-        turns = [values(polygons, halvings=scale) for scale in range(3)]
+        # Curvature is the turn per length, and sides double with each scale.
+        turns = [values(polygons, halvings=scale) / 2**scale for scale in range(3)]
         plot_histograms(axis, name, {f"scale {i}": one for i, one in enumerate(turns)})
         means = ", ".join(f"{one.mean():.2f}" for one in turns)
-        row(f"Scales 0, 1, 2: {name}", f"L1 {l1(*turns[:2])}, {l1(*turns[1:])}; mean turn {means}")
+        row(f"Scales 0, 1, 2: {name}", f"L1 {l1(*turns[:2])}, {l1(*turns[1:])}; mean size {means}")
     sizes = {
         f"N = {100 * 2**i}": values(uniform_prior(100 * 2**i).sample(108, sweeps=10), halvings=i)
         for i in range(3)

@@ -48,13 +48,6 @@ def draw_moves(rng: np.random.Generator, count: int, roughness: float) -> Floats
 
 
 @fast_kernel
-def _spread(draw: float, low: float, high: float) -> float:
-    """A size from `low` to `high`, about as often in each octave."""
-    root = np.sqrt(np.sqrt(low))
-    return (root + draw * (np.sqrt(np.sqrt(high)) - root)) ** 4
-
-
-@fast_kernel
 def propose(
     state: Floats, trial: Floats, twist: Floats, terms: Floats, draw: Floats, first: int
 ) -> tuple[float, float]:
@@ -67,12 +60,14 @@ def propose(
     angle = 2 * draw[5] - 1
     angle *= 0.4 + 1.2 * angle * angle
     if draw[0] < FLIPS:
-        size = int(_spread(draw[1], 2.0, free + 0.0))
+        # Flipping over half of the nodes would turn the polygon inside out.
+        size = 2 + int(draw[1] * (0.5 + 0.5 * draw[1]) * (min(free, end // 2 + 1) - 2))
         low = first + int(draw[2] * (free - size + 1))
         high = low + size
-        factor = flip(state, trial, low, high, 1 + int(3 * draw[3]))
+        factor = flip(state, trial, low, high, 1 + int(2.5 * draw[3]))
     elif draw[0] < FLIPS + FOUR_BARS:
-        scale = _spread((draw[0] - FLIPS) / FOUR_BARS, 1.0, free / 2)
+        # Arcs of one side to half of the nodes, about as often in each octave.
+        scale = (1 + (draw[0] - FLIPS) / FOUR_BARS * (np.sqrt(np.sqrt(free / 2)) - 1)) ** 4
         ab, bc, cd = 1 + int(scale * draw[1]), 1 + int(scale * draw[2]), 1 + int(scale * draw[3])
         if ab + bc + cd > free:
             return 0.0, 0.0
