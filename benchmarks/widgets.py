@@ -63,6 +63,7 @@ def prepare(viewer: napari.Viewer, name: str, size: float) -> Any:
         widget.number.value = round(100 * size)
     if name == "learn":
         widget.then_preview.value = False
+        widget.pursuit.value = False
     return widget
 
 
@@ -85,12 +86,17 @@ def run(widget: Any) -> tuple[float, float, float]:
     """Seconds from the click to the result, of the longest freeze, and of adding the layers."""
     start = time.perf_counter()
     widget.run()
-    job = widget.job
-    computing = np.diff([start, *wait(job.result.done)])
-    adding = np.diff(wait(lambda: widget.job is None))
+    done = []
+
+    def finished() -> bool:
+        done.append(widget.job is None or not widget.cancel_button.enabled)
+        return widget.job is None
+
+    gaps = np.diff([start, *wait(finished)[1:]])
+    computing, adding = gaps[~np.array(done)], gaps[done]
     if widget.status.native.styleSheet():
         raise RuntimeError(widget.status.value)
-    return computing.sum() + adding.sum(), computing.max(), adding.sum()
+    return computing.sum() + adding.sum(), computing.max(initial=0), adding.sum()
 
 
 def cancel(widget: Any, after: float) -> tuple[float, float]:
@@ -132,15 +138,21 @@ def main() -> None:
     print(" thread stops | later starts |" + " first start |" * options.first_start)
     print("|---" * (9 + options.first_start) + "|")
     for name in options.names:
-        run(prepare(viewer, name, SIZES["tiny"]))
+        if name != "learn":  # Loading its kernels is lost in the time that learning takes.
+            run(prepare(viewer, name, SIZES["tiny"]))
         runs = [run(widget := prepare(viewer, name, size)) for size in SIZES.values()]
         totals, freezes, adding = zip(*runs, strict=True)
-        row = [*totals, max(freezes), adding[-1], *cancel(widget, (totals[-1] - adding[-1]) / 3)]
+        row = [
+            *totals,
+            max(freezes),
+            adding[-1],
+            *cancel(widget, min(totals[-1] - adding[-1], 9) / 3),
+        ]
         viewer.window.remove_dock_widget("all")
-        cells = [f"{seconds:.2f} s" for seconds in row] + [f"+{extra_at_start(name):.1f} s"]
+        cells = [f"{seconds:.2f} s" for seconds in row] + [f"{extra_at_start(name):+.1f} s"]
         if options.first_start:
             with tempfile.TemporaryDirectory() as cache:
-                cells.append(f"+{extra_at_start(name, NUMBA_CACHE_DIR=cache):.0f} s")
+                cells.append(f"{extra_at_start(name, NUMBA_CACHE_DIR=cache):+.0f} s")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     viewer.close()
 

@@ -82,7 +82,7 @@ def viewer(session: Session) -> None:
     session.press(learn)
     segment = session.open("Segment objects")
     session.press(segment)
-    session.press(session.open("Sample shapes", number=144))
+    session.press(session.open("Sample shapes", number=100))
     window = learn.native.window()
     controls = next(d for d in window.findChildren(QDockWidget) if d.name == "layer controls")
     controls.hide()

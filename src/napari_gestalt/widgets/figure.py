@@ -164,13 +164,15 @@ def _findings(
     cues = Counter(
         pair for i in planes for pair in zip(i.inducers.kind, i.inducers.hypothesis, strict=True)
     )
+    key = "Edges are green, corners pink, T-junctions blue and line ends yellow."
     readings = [f"{kind} ({number:,}): {words}" for (kind, words), number in cues.most_common(6)]
     found.views = {
         "borders": View(
             ("borders", "surfaces"), "Green borders are real, pink illusory, and blue hidden."
         ),
         "inducers": View(
-            ("inducers", "hypotheses"), "\n".join(["Arrows point into the figure.", *readings])
+            ("inducers", "hypotheses"),
+            "\n".join([f"{key} Arrows point into the figure.", *readings]),
         ),
         "whole surfaces": View(("outlines",), "Each surface with its hidden parts."),
     } | FIELD_VIEWS

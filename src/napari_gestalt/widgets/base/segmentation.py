@@ -87,5 +87,7 @@ def _add_pictures(found: Findings, result: Segmentation) -> None:
     if "confidence" in table:
         alarm = 1 - table["confidence"]
         found.layers.append(alarm_layer("confidence", grid, result.labels, table, alarm, **hidden))
-        found.views["confidence"] = View(("confidence",), "Blue is sure, and red is doubtful.")
+        found.views["confidence"] = View(
+            ("confidence", "outlines"), "Blue is sure, and red is doubtful."
+        )
     found.views |= FIELD_VIEWS
