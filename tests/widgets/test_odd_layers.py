@@ -36,12 +36,16 @@ CASES = {
 def test_each_widget_copes(viewer, open_widget, click, discs, case):
     image, labels = CASES[case](discs[0][:40, :80], discs[1][:40, :80])
     picture = viewer.add_image(image, contrast_limits=(0, 255), rgb=False)
-    objects = viewer.add_labels(labels)
+    objects = viewer.add_labels(labels, name="x")
     expected = {"1 x 1": 1, "constant": 0}.get(case, 2)
     for kind in (ContoursWidget, AuditWidget, SplitWidget):
         widget = open_widget(kind, objects=objects)
         click(widget)
-        assert len(widget.review.findings.table["label"]) == expected
+        if kind is SplitWidget:
+            parts = viewer.layers["x split"].data
+            np.testing.assert_array_equal(parts.squeeze() > 0, labels.squeeze() > 0)
+        else:
+            assert len(widget.review.findings.table["label"]) == expected
         if widget.review.findings.tour:
             widget.review.step(1)
     for kind in (SegmentWidget, FigureWidget):
