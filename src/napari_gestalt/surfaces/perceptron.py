@@ -14,6 +14,7 @@ from napari_gestalt.compute import Progress, fast_kernel, silent
 Floats = NDArray[np.float32]
 
 JITTER = 0.2  # noise on the inputs, in their deviations, so that no faint detail is relied on
+LEAST_SPREAD = 0.01  # an input that varies less than this is not amplified further
 BATCH = 256
 PEAK_RATE = 0.008
 DECAY = 0.05  # shrinkage per unit of learning rate; it keeps a few examples from being memorised
@@ -84,7 +85,7 @@ def fit_perceptron(
     rows = np.arange(len(values)) if rows is None or not len(rows) else rows
     some = values[:: max(1, len(values) // 20_000)]
     mean, spread = some.mean(axis=0), some.std(axis=0)
-    gain = np.where(spread > 1e-4, 1 / (spread + 1e-3), 0).astype(np.float32)
+    gain = np.where(spread > 1e-4, 1 / (spread + LEAST_SPREAD), 0).astype(np.float32)
     sizes = list(pairwise([values.shape[1], *hidden, targets.shape[1]]))
     net = Perceptron(
         tuple(random.normal(0, a**-0.5, (b, a)).astype(np.float32) for a, b in sizes),

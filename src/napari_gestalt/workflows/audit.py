@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import as_labels, trace_labels
+from napari_gestalt.contours import as_labels, signed_area, trace_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.images.regions import Regions, areas, best_overlap, regions_of, relabel
 from napari_gestalt.surfaces.images.zoom import nearest, sources
@@ -13,7 +13,7 @@ from napari_gestalt.workflows.planes import as_image, join_tables
 from napari_gestalt.workflows.result import Table
 from napari_gestalt.workflows.split import read_clumps
 
-SUSPECT = 0.3  # oddness from which an object gets a reason
+SUSPECT = 0.4  # oddness from which an object gets a reason
 RAGGED = 0.97  # share of the examples whose outline the prior likes better
 SIZE_RANGE = (0.2, 3.0)  # areas, as shares of a typical object's, that are not remarkable
 
@@ -70,8 +70,13 @@ def _audit_planes(
     size = areas(given) * zoom**2 / (np.pi / 4 * scene.diameter**2)
     given = _zoomed(given, planes.shape[1:], zoom)
     seen, good = np.flatnonzero(areas(given)), np.zeros(len(ids))
-    good[seen] = reader.judge(scene, given[seen], model.prior, within(progress, 0.8, 1))[0]
-    oddness = 1 - (good + best_overlap(given, found)) / 2
+    good[seen] = reader.judge(scene, given[seen], model.prior, within(progress, 0.8, 1)).mean(
+        axis=0
+    )
+    outlines = trace_labels(planes)
+    # The energy sees one outline, so an object in several pieces counts only for its largest.
+    good *= [signed_area(o.points) / sum(map(signed_area, (o.points, *o.pieces))) for o in outlines]
+    oddness = 1 - good * (1 + best_overlap(given, found)) / 2
 
     both = (given @ found.T).tocoo()
     of_given, of_found = both.data / areas(given)[both.row], both.data / areas(found)[both.col]
@@ -79,7 +84,6 @@ def _audit_planes(
     def total(values: NDArray[np.bool_] | NDArray[np.float64]) -> NDArray[np.float64]:
         return np.bincount(both.row, values, len(ids)).astype(float)
 
-    outlines = trace_labels(planes)
     shape = model.prior.oddness([outline.points for outline in outlines])
     whole = np.array([not outline.cut for outline in outlines], bool)
     causes = {

@@ -13,7 +13,8 @@ from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.images.clumps import pack
 from napari_gestalt.surfaces.images.lessons import Example
-from napari_gestalt.surfaces.images.regions import relabel
+from napari_gestalt.surfaces.images.noise import without_spikes
+from napari_gestalt.surfaces.images.regions import figure_of, relabel
 from napari_gestalt.workflows.planes import as_image
 
 
@@ -55,7 +56,7 @@ def gather(
 
 def mask_image(planes: NDArray[np.uint32]) -> NDArray[np.float32]:
     """A (K, H, W) stack of labels as a splitter sees it: 1 on any object."""
-    return np.asarray(planes.any(axis=0), np.float32)
+    return figure_of(planes).astype(np.float32)
 
 
 def _is_outlines(item: Any) -> bool:
@@ -117,8 +118,12 @@ def _examples(
         )
     masks = np.broadcast_to(True if known is None else known, stack.shape)
     for frame, layers in enumerate(stack[:, None] if framed else [_packed(stack)]):
-        picture = mask_image(layers) if image is None else image[frame] if framed else image
-        whole = masks[frame] if known is None else masks[frame] | layers.any(axis=0)
+        picture = (
+            mask_image(layers)
+            if image is None
+            else without_spikes(image[frame] if framed else image)
+        )
+        whole = masks[frame] if known is None else masks[frame] | figure_of(layers)
         yield Example(picture, layers, whole)
 
 

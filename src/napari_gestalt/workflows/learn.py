@@ -12,6 +12,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior, learn_prior
 from napari_gestalt.prior.examples import usable_rings
 from napari_gestalt.prior.learning import Watch
+from napari_gestalt.prior.sampler import check_seed
 from napari_gestalt.surfaces.images.clumps import paste_clumps
 from napari_gestalt.surfaces.images.lessons import Example
 from napari_gestalt.surfaces.images.partial import mark_known
@@ -36,6 +37,7 @@ def learn(
     nodes: int | None = None,
     prior: Prior | None = None,
     partial: bool = False,
+    effort: float | None = None,
     seed: int = 0,
     progress: Progress = silent,
     watch: Watch | None = None,
@@ -57,9 +59,15 @@ def learn(
         Use this prior, and learn only the rest.
     partial
         Only some objects are labelled, so what looks like them is not taken for ground.
+    effort
+        Scales the time spent on images, from 0.1 to 4. By default it grows with the number of
+        objects, up to 1.
     watch
         Called with the prior's histograms and potentials as they are learned.
     """
+    if effort is not None and not 0.1 <= effort <= 4:
+        raise InputError(f"The effort must be from 0.1 to 4, not {effort}.")
+    check_seed(seed)
     groups, examples = gather(labels, images, valid, within(progress, 0, 0.03))
     outlines = [outline for group in groups for outline in group]
     share = 0.6 if images is None else 0.3
@@ -71,12 +79,12 @@ def learn(
     sizes = np.quantile([_diameter(ring) for ring in rings], SIZE_QUANTILES)
     reach = float(np.quantile([np.hypot(*np.ptp(ring, axis=0)) for ring in rings], 0.99))
 
-    effort = float(np.clip(np.sqrt(len(outlines) / FULL_EFFORT_AT), LEAST_EFFORT, 1))
+    effort = effort or float(np.clip(np.sqrt(len(outlines) / FULL_EFFORT_AT), LEAST_EFFORT, 1))
     masks = [replace(example, image=mask_image(example.labels)) for example in examples]
     masks += _pasted(groups, rings, seed)
     step = within(progress, share, 1 if images is None else 0.45)
     splitter = teach_segmenter(
-        masks, prior, vary=False, effort=min(effort / 2, SPLITTER_EFFORT), seed=seed, progress=step
+        masks, prior, masks=True, effort=min(effort / 2, SPLITTER_EFFORT), seed=seed, progress=step
     )
     if images is None:
         return Model(prior, sizes, reach, splitter, None)
@@ -86,7 +94,9 @@ def learn(
     if partial:
         examples = mark_known(examples, study_build(examples)[0], seed, within(progress, 0.45, 0.5))
     step = within(progress, 0.5, 1)
-    segmenter = teach_segmenter(examples, prior, vary=True, effort=effort, seed=seed, progress=step)
+    segmenter = teach_segmenter(
+        examples, prior, masks=False, effort=effort, seed=seed, progress=step
+    )
     return Model(prior, sizes, reach, splitter, segmenter)
 
 

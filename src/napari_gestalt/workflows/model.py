@@ -18,6 +18,7 @@ from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.images import storage
 from napari_gestalt.surfaces.images.segmenter import Segmenter
 
+FITTED = Path(__file__).parent / "fitted"
 BUILTIN_MODELS = ("nuclei", "rods", "worms")
 """The names that `load` knows. The first is used where no model is given."""
 
@@ -92,7 +93,7 @@ class Model:
         """The model that `to_dict` described."""
         prior = Prior.from_dict(data["prior"])
         sizes, reach = np.array(data["sizes"], np.float64), float(data["reach"])
-        if sizes.ndim != 1 or len(sizes) < 2 or not 0 < min(sizes.min(), reach):
+        if sizes.ndim != 1 or len(sizes) < 2 or min(sizes.min(), reach) <= 0:
             raise ValueError("its sizes are not positive numbers")
         splitter, segmenter = storage.from_dict(data["splitter"], prior), None
         if data["segmenter"] is not None:
@@ -126,4 +127,4 @@ def as_model(model: Model | PathLike | None) -> Model:
 
 @cache
 def _builtin(name: str) -> Model:
-    return load(Path(__file__).parent / "fitted" / f"{name}.json")
+    return load(FITTED / f"{name}.json")

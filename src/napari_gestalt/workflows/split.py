@@ -92,10 +92,10 @@ def _split_plane(
     layers = found.layers(labels.shape, within(progress, 0.85, 0.9))
     surfaces, confidence = found.surfaces, found.match
     members: list[list[int]] = [[] for _ in ids]
-    for index, clump in enumerate(
+    for number, clump in enumerate(
         found.scene.zones.ravel()[surfaces.indices[surfaces.indptr[:-1]]]
     ):
-        members[clump - 1].append(index)
+        members[clump - 1].append(number)
 
     out, field = labels.copy(), np.where(labels > 0, np.float32(1), np.float32(-1))
     last, taken = int(ids.max(initial=0)), set(ids.tolist())

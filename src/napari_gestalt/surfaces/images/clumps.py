@@ -14,7 +14,7 @@ ALONE = 0.3  # share of the objects that start a new clump
 SQUEEZE = 0.16  # the largest share of an object that its neighbours press in
 
 Mask = NDArray[np.bool_]
-Patch = tuple[Mask, tuple[slice, slice]]
+Patch = tuple[Mask, tuple[slice, ...]]
 
 
 def paste_clumps(
@@ -28,7 +28,7 @@ def paste_clumps(
     covered, patches = np.zeros((side, side), bool), []
     centres: list[NDArray[np.float64]] = []
     for _ in range(OBJECTS // 3 if crossing else OBJECTS):
-        mask = _turned(shapes[random.integers(len(shapes))] * diameter, random)
+        mask = _turned(shapes[int(random.integers(len(shapes)))] * diameter, random)
         alone = not centres or random.random() < ALONE
         start = random.uniform(0, side, 2) if alone else centres[random.integers(len(centres))]
         start = start + crossing * random.normal(0, diameter / 2, 2)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from napari_gestalt.compute import Progress, fast_kernel, kernel
 from napari_gestalt.surfaces.diffusion import solve_window
 from napari_gestalt.surfaces.images.evidence import CONTACT, CORE
+from napari_gestalt.surfaces.images.pyramid import dilate
 from napari_gestalt.surfaces.images.regions import Regions, window
 from napari_gestalt.surfaces.images.zoom import interpolate, sources
 from napari_gestalt.surfaces.perceptron import Floats
@@ -32,16 +33,21 @@ Layer = tuple[Floats, int, int]
 """P in a window, and the window's first row and column."""
 
 
-@fast_kernel
 def medium_of(maps: Floats, chance: Floats) -> Floats:
     """The (2, H, W) weights of the diffusion, from the evidence and the chance of figure."""
+    return _medium(maps, chance, dilate(chance) + dilate(-chance))
+
+
+@fast_kernel
+def _medium(maps: Floats, chance: Floats, steps: Floats) -> Floats:
     medium = np.empty((2, *chance.shape), np.float32)
     one = np.float32(1)
     for y in range(chance.shape[0]):
         for x in range(chance.shape[1]):
             figure, core, apart = chance[y, x], maps[CORE, y, x], one - maps[CONTACT, y, x]
             ground = one - figure
-            rim = np.float32(4) * figure * ground
+            # A soft edge shows as even odds, and a crisp one only as a step between neighbours.
+            rim = max(np.float32(4) * figure * ground, steps[y, x])
             hold = np.float32(EDGE_HOLD) * rim + np.float32(GROUND_HOLD) * ground * ground * ground
             hold *= abs(figure - ground) * (ground + figure * apart)
             hold += np.float32(CORE_HOLD) * core * core * apart

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.images.evidence import CONTACT, CORE, FIGURE
-from napari_gestalt.surfaces.images.pyramid import dilate
+from napari_gestalt.surfaces.images.pyramid import blur, dilate
 from napari_gestalt.surfaces.images.regions import (
     Regions,
     areas,
     depth_inside,
     regions_of,
+    figure_of,
     typical_diameter,
     window,
 )
@@ -24,8 +25,9 @@ from napari_gestalt.surfaces.perceptron import Floats
 
 SIDE = 288  # pixels of a lesson; several objects across, and most of the widest octave's range
 PLAIN_SHARE = 0.4  # lessons left exactly as `segment` would see them
-EMPTY_SHARE = 0.1  # lessons of pure noise, which make "nothing here" a hypothesis
+EMPTY_SHARE = 0.15  # lessons of pure noise, which make "nothing here" a hypothesis
 SQUARE = 6  # diameters
+PADDED_SHARE = 0.12  # varied lessons with a blank margin, as stitching and registration leave
 CONTACT_REACH = 3  # pixels from a second object at which contact has faded to nothing
 
 
@@ -82,6 +84,13 @@ class Lesson:
             maps[CONTACT][unsure & (maps[CONTACT] < 1)] = np.nan
         return maps
 
+    def weights(self, step: int) -> Floats:
+        """How much every `step`th pixel counts: most near small objects, and not where unknown."""
+        smallness = (self.diameter / np.sqrt(4 / np.pi * areas(self.objects))).clip(0.6, 4)
+        near = (self.objects.T @ smallness.astype(np.float32)).reshape(self.image.shape)
+        near = dilate(near[::step, ::step].copy(), 4 // step)
+        return blur(np.where(near > 0, near, 1), 2) * self.valid[::step, ::step]
+
 
 def draw_lesson(
     examples: Sequence[Example], working: float, seed: Sequence[int], vary: bool = True
@@ -97,7 +106,16 @@ def draw_lesson(
     image, labels, valid, half = crop(example, zoom, SIDE, random)
     if vary and not plain:
         image, (labels, valid, half) = stretch(image, (labels, valid, half), random)
-        image = relight(image, labels.any(axis=0), random)
+        image = relight(image, figure_of(labels), random)
+        if random.random() < PADDED_SHARE:
+            margins = [(0, 0), *random.integers(0, 40, (2, 2))]
+            image = np.pad(
+                image,
+                margins[1:],
+                constant_values=image.min() - image.std() * random.exponential(2),
+            )
+            labels, half = np.pad(labels, margins), np.pad(half, margins[1:], "edge")
+            valid = np.pad(valid, margins[1:], constant_values=True)
     diameter = working if np.isnan(example.diameter) else example.diameter * zoom
     diameter *= 2 ** random.normal(0, 0.08)  # as far as the estimate of it is usually off
     return Lesson(image, regions_of(labels)[0], valid, half, diameter)
@@ -112,7 +130,7 @@ def choose(examples: Sequence[Example], random: np.random.Generator) -> Example:
 def crop(
     example: Example, zoom: float, side: int, random: np.random.Generator
 ) -> tuple[Floats, NDArray[np.uint32], NDArray[np.bool_], NDArray[np.bool_]]:
-    """Image, labels, valid mask and half of up to `side` pixels after zooming, usually at an object."""
+    """Image, labels, valid mask and half, at most `side` pixels wide and usually at an object."""
     shape, objects = example.image.shape, example.objects
     pixel = random.integers(example.image.size)
     if objects.shape[0] and random.random() < 0.8:

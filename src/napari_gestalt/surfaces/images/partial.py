@@ -14,6 +14,7 @@ from napari_gestalt.surfaces.images.cues import View, cues_at
 from napari_gestalt.surfaces.images.evidence import FIGURE, Glance, Look
 from napari_gestalt.surfaces.images.lessons import Example, draw_lesson
 from napari_gestalt.surfaces.images.pyramid import blur, dilate
+from napari_gestalt.surfaces.images.regions import figure_of
 from napari_gestalt.surfaces.images.segmenter import zoom_for
 from napari_gestalt.surfaces.images.zoom import zoomed
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron
@@ -37,7 +38,7 @@ def mark_known(
         likeness = Glance(View(zoomed(example.image, zoom)), CLOSE, None).read(reader).values
         rows, columns = example.image.shape
         likeness = zoomed(blur(likeness[FIGURE]), 1 / zoom)[:rows, :columns]
-        figure = example.labels.any(axis=0).astype(np.float32)
+        figure = figure_of(example.labels).astype(np.float32)
         near = dilate(figure, max(2, round(RIM * example.diameter))) > 0
         known = (likeness < UNLIKE) | (dilate(figure) > 0) | near & (likeness < 0.5)
         marked.append(replace(example, valid=example.valid & known))

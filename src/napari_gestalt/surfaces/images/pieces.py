@@ -1,6 +1,6 @@
 """Cutting the figure into pieces, each of which lies in one object."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,9 @@ def cut_pieces(maps: Floats, clumps: Labels | None = None) -> tuple[Labels, Floa
     order = np.argsort(-passes, kind="stable")
     sizes = np.bincount(basins.ravel(), minlength=len(peaks))
     merged = _merge_shallow(first[order], second[order], passes[order], peaks, sizes)
-    figure = maps[FIGURE] if clumps is None else (clumps > 0).astype(np.float32)
+    figure = maps[FIGURE]
+    if clumps is not None:  # Only its side of even odds is forced: the energy learned soft edges.
+        figure = np.where(clumps > 0, figure.clip(0.55, 1), figure.clip(0, 0.45))
     return _trim(basins, merged, figure)
 
 
@@ -53,12 +55,12 @@ def joints(pieces: Labels, zones: Labels, values: Floats) -> Joints:
 
 
 @kernel
-def root(parents: Labels, item: int) -> int:
+def root(parents: Labels, item: Any) -> int:
     """The head of an item's group in a union-find forest."""
     while parents[item] != item:
         parents[item] = parents[parents[item]]
         item = parents[item]
-    return item
+    return int(item)
 
 
 @kernel

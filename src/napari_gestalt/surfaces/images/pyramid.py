@@ -99,7 +99,7 @@ def _measure(plane: Floats, soft: Floats, low: Floats, high: Floats, texture: Fl
 
 @fast_kernel
 def _interpolate(
-    channels: Floats, rows: Floats, columns: Floats, scale: float, out: Floats
+    channels: Floats, rows: Floats, columns: Floats, scale: np.float32, out: Floats
 ) -> None:
     height, width, depth = channels.shape
     flat = channels.reshape(-1)

@@ -1,6 +1,6 @@
 """Sets of pixels that may overlap: true objects, pieces and candidates alike."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from scipy import sparse
 
 from napari_gestalt.compute import kernel
 
-Regions = sparse.csr_array
+Regions: TypeAlias = sparse.csr_array
 """One row per region, and one column per pixel in raster order."""
 
 
@@ -24,6 +24,11 @@ def regions_of(planes: NDArray[Any]) -> tuple[Regions, NDArray[Any]]:
         parts.append(from_lists(pixels, np.append(starts, len(pixels)), size))
         ids.append(values[starts])
     return sparse.vstack(parts, format="csr"), np.concatenate(ids)
+
+
+def figure_of(planes: NDArray[Any]) -> NDArray[np.bool_]:
+    """The pixels of any object in a (K, H, W) stack of labels."""
+    return np.asarray(planes.any(axis=0))
 
 
 def from_lists(members: NDArray[Any], starts: NDArray[Any], width: int) -> Regions:
@@ -66,19 +71,19 @@ def best_overlap(regions: Regions, others: Regions) -> NDArray[np.float64]:
 
 @kernel
 def window(
-    pixels: NDArray[np.int32], height: int, width: int, margin: int
+    pixels: NDArray[np.int32], height: int, width: int, margin: int | np.int64
 ) -> tuple[NDArray[np.uint8], int, int]:
     """A region's mask, in its box grown by `margin` within the image, and the box's corner."""
-    top, bottom, left, right = height, 0, width, 0
+    top, bottom, left, right, grow = height, 0, width, 0, int(margin)
     for pixel in pixels:
-        y = np.int64(np.uint32(pixel) // np.uint32(width))
+        y = pixel // np.int32(width)
         x = pixel - y * width
         top, bottom, left, right = min(top, y), max(bottom, y), min(left, x), max(right, x)
-    top, left = max(top - margin, 0), max(left - margin, 0)
-    bottom, right = min(bottom + margin + 1, height), min(right + margin + 1, width)
+    top, left = max(top - grow, 0), max(left - grow, 0)
+    bottom, right = min(bottom + grow + 1, height), min(right + grow + 1, width)
     mask = np.zeros((bottom - top, right - left), np.uint8)
     for pixel in pixels:
-        y = np.int64(np.uint32(pixel) // np.uint32(width))
+        y = pixel // np.int32(width)
         mask[y - top, pixel - y * width - left] = 1
     return mask, int(top), int(left)
 

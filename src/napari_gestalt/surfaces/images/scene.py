@@ -35,11 +35,21 @@ class Build:
 
 
 class Scene:
-    """The candidates of one image at the working size; with `clumps`, those that divide them."""
+    """The candidates of one image at the working size.
+
+    With `clumps` they divide those, and with `structure` each must touch that mask.
+    """
 
     def __init__(
-        self, view: View, maps: Floats, diameter: float, build: Build, clumps: Labels | None = None
+        self,
+        view: View,
+        maps: Floats,
+        diameter: float,
+        build: Build,
+        clumps: Labels | None = None,
+        structure: NDArray[np.bool_] | None = None,
     ) -> None:
+        self.structure = structure
         self.view, self.maps, self.diameter, self.build = view, maps, diameter, build
         self.pieces, chance = cut_pieces(maps, clumps)
         self.covering = clumps is not None
@@ -49,6 +59,13 @@ class Scene:
     @cached_property
     def proposals(self) -> tuple[Regions, sparse.csr_array]:
         """The candidates, and what each claims that no other may have."""
+        candidates, claims = self._propose()
+        if self.structure is None:
+            return candidates, claims
+        real = np.flatnonzero(candidates @ self.structure.ravel().astype(np.float32))
+        return candidates[real], claims[real]
+
+    def _propose(self) -> tuple[Regions, sparse.csr_array]:
         pieces = regions_of(self.pieces)[0]
         borders = joints(self.pieces, self.zones, self.maps[CONTACT])
         largest, strand = self.build.largest * self.diameter**2, self.build.strand

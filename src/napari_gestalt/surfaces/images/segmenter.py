@@ -14,6 +14,7 @@ from napari_gestalt.surfaces.images import size
 from napari_gestalt.surfaces.images.cues import OBJECT_WIDE, View
 from napari_gestalt.surfaces.images.evidence import LOOKS, read_evidence
 from napari_gestalt.surfaces.images.layers import Layer, layers_of
+from napari_gestalt.surfaces.images.noise import structured, without_spikes
 from napari_gestalt.surfaces.images.pieces import Labels
 from napari_gestalt.surfaces.images.regions import Regions, areas, some_pixels, typical_diameter
 from napari_gestalt.surfaces.images.scene import Build, Scene
@@ -24,9 +25,10 @@ MOST_ZOOM = 4.0
 MAX_WORKING_PIXELS = 2**26
 """The most pixels of a plane after zooming; the work takes about 80 bytes for each."""
 
-WORTH = 0.45
+WORTH = 0.46
 """The chance of being a good outline from which a candidate beats "nothing here"."""
-
+PART_WORTH = 0.6
+"""The same for a part of a clump, where "nothing" is no rival: at even odds, it stays whole."""
 
 TRIAL_SIDE = 1200  # pixels; sizes are tried out on a patch of a larger image
 MISJUDGED = 0.3  # octaves between the size assumed and the size found that call for another try
@@ -49,7 +51,8 @@ class Finding(NamedTuple):
     def merit(self) -> float:
         """How much of the image it explains, to compare with findings at other sizes."""
         view = self.scene.view
-        contrast = view.contrast(*some_pixels(self.surfaces, view.shape[1]), OBJECT_WIDE)
+        rows, columns = some_pixels(self.surfaces, view.shape[1])
+        contrast = view.contrast(rows, columns, OBJECT_WIDE)
         sizes = (areas(self.surfaces) / self.zoom**2) ** 0.75
         return float(sizes * contrast @ (self.good - WORTH).clip(0))
 
@@ -87,8 +90,9 @@ class Segmenter:
             raise ValueError("its perceptrons do not have the inputs and outputs needed")
         if self.energy.combine.shape[1] != 2:
             raise ValueError("its energy does not have two outputs")
-        if not (4 <= self.working <= 400 and 0 < self.seen[0] <= self.seen[1]):
-            raise ValueError("its diameters are out of range")
+        sized = 4 <= self.working <= 400 and 0 < self.seen[0] <= self.seen[1]
+        if not sized or self.build.largest <= 0:
+            raise ValueError("its sizes are out of range")
 
     def zoom(self, diameter: float) -> float:
         """The factor by which an image with objects of this diameter is resized."""
@@ -109,13 +113,14 @@ class Segmenter:
             if whole:
                 return trial
             diameter, progress = trial.diameter, within(progress, 0.2, 1)
-        return self._find(image, prior, diameter, clumps, None, progress)
+        return self._find(without_spikes(image), prior, diameter, clumps, None, progress)
 
     def try_sizes(
         self, image: Floats, prior: Prior, clumps: Labels | None = None, progress: Progress = silent
     ) -> Finding:
         """The best finding among the likely sizes, in the image or in a patch of a large one."""
         progress(0, "Finding the size")
+        image = without_spikes(image)
         whole = View(image, size.OCTAVES)
         view: View | None = whole
         guesses, centre = size.guess_sizes(whole, self.sizer, self.working, self.seen)
@@ -158,21 +163,28 @@ class Segmenter:
         progress: Progress,
     ) -> Finding:
         """Find objects of a known size; `view` is the image's own, if that is at hand."""
-        zoom = self.zoom(diameter)
-        if image.size * zoom**2 > MAX_WORKING_PIXELS:
+        zoom = wanted = self.zoom(diameter)
+        while image.size * zoom**2 > MAX_WORKING_PIXELS:
+            zoom = round_zoom(zoom / 1.4)
+        if zoom < wanted / 2:
             raise InputError(
-                f"Objects {diameter:.0f} pixels across are read at {zoom:g} times their size, "
-                f"which takes this plane over the limit of {MAX_WORKING_PIXELS:,} pixels in one "
-                "piece. Crop it, or use `segment_large`."
+                f"Objects {diameter:.0f} pixels across must be enlarged to be read, which takes "
+                f"this plane over the limit of {MAX_WORKING_PIXELS:,} pixels in one piece. Crop "
+                "it; `segment_large` and `napari-gestalt segment` work in tiles of their own."
             )
         if view is None or zoom != 1:
             view = View(zoomed(image, zoom))
         maps = read_evidence(view, self.readers, within(progress, 0, 0.6))
-        clumps = None if clumps is None else resized(clumps, zoom)
-        scene = Scene(view, maps, diameter * zoom, self.build, clumps)
+        if clumps is None:
+            scene = Scene(
+                view, maps, diameter * zoom, self.build, None, structured(image, diameter, zoom)
+            )
+        else:
+            scene = Scene(view, maps, diameter * zoom, self.build, resized(clumps, zoom))
         candidates = scene.proposals[0]
         good, match = self.judge(scene, candidates, prior, within(progress, 0.6, 0.9))
-        chosen = scene.choose(WORTH - good, within(progress, 0.9, 1))
+        parting = clumps is not None and self.build.strand is None
+        chosen = scene.choose((PART_WORTH if parting else WORTH) - good, within(progress, 0.9, 1))
         return Finding(scene, zoom, diameter, candidates[chosen], good[chosen], match[chosen])
 
 

@@ -1,8 +1,8 @@
 """Finding how large the objects of an image are.
 
 One perceptron asks at every octave whether a pixel lies in an object of about the working size,
-and how far off that size is. The answers are pooled, each object counting by its size and its contrast,
-since the grain of an oversampled image can look like many faint objects.
+and how far off that size is. The answers are pooled, each object counting by its size and its
+contrast, since the grain of an oversampled image can look like many faint objects.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from napari_gestalt.compute import Progress, parallel_map, within
 from napari_gestalt.surfaces.images.cues import OBJECT_WIDE, WIDEST, View, cue_count, cues_at
 from napari_gestalt.surfaces.images.lessons import SIDE, Example, choose, crop
+from napari_gestalt.surfaces.images.regions import figure_of
 from napari_gestalt.surfaces.images.variations import noise, relight
 from napari_gestalt.surfaces.images.zoom import nearest
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron, logistic
@@ -54,7 +55,8 @@ def guess_sizes(
     low, high = np.log2(np.array(seen) / working)
     odds = np.exp(-STRAY * abs(sizes - sizes.clip(low, high))) / 2 ** (sizes / 2)
     votes = (votes + 1e-12) / np.maximum(asked, 1) * odds
-    support, guesses = np.convolve(votes, [0.5, 1, 0.5], "same"), []
+    support = np.convolve(votes, [0.5, 1, 0.5], "same")
+    guesses: list[float] = []
     enough = RIVAL * support.max()
     while len(guesses) < MOST_GUESSES and support[peak := int(support.argmax())] >= enough:
         near = slice(max(peak - 1, 0), peak + 2)
@@ -82,7 +84,7 @@ def teach_size(
         if random.random() < 0.3:
             zoom, offset = 1.0, np.log2(example.diameter / working)
         image, labels, valid, _ = crop(example, zoom, 4 * SIDE // 3, random)
-        figure = labels.any(axis=0)
+        figure = figure_of(labels)
         if vary and random.random() < 0.06:
             image = noise((SIDE, SIDE), random)
             figure, valid = np.zeros(image.shape, bool), np.ones(image.shape, bool)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from napari_gestalt.compute import Progress, parallel_map, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior
-from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.energy import Energy, Terms
 from napari_gestalt.surfaces.images.lessons import Example, Lesson, draw_lesson
 from napari_gestalt.surfaces.images.regions import (
     Regions,
@@ -36,24 +36,27 @@ def teach_segmenter(
     examples: Sequence[Example],
     prior: Prior,
     *,
-    vary: bool,
+    masks: bool,
     effort: float,
     seed: int,
     progress: Progress,
 ) -> Segmenter:
-    """Learn from examples. `vary` changes their light, and `effort` scales the time taken."""
+    """Learn from examples. Their images may be `masks`, and `effort` scales the time taken."""
     working, build = study_build(examples)
     diameters = [example.diameter for example in examples]
     seen = float(np.nanmin(diameters)), float(np.nanmax(diameters))
-    sizer = teach_size(examples, working, vary, effort, seed, within(progress, 0, 0.15))
+    sizer = teach_size(examples, working, not masks, effort, seed, within(progress, 0, 0.15))
 
     def draw(index: int) -> Lesson:
         progress(0.15, "Learning edges")
-        return draw_lesson(examples, working, [seed, index], vary)
+        return draw_lesson(examples, working, [seed, index], not masks)
 
     course = Course(parallel_map(draw, range(int(effort * LESSONS))))
     course.teach(effort, seed, within(progress, 0.2, 0.8))
-    energy = teach_energy(course, build, prior, effort, seed, within(progress, 0.8, 1))
+    terms, overlap = grade_candidates(
+        course, build, masks, prior, seed, within(progress, 0.8, 0.93)
+    )
+    energy = fit_energy(terms, overlap, effort, seed, within(progress, 0.93, 1))
     return Segmenter(working, seen, build, sizer, tuple(course.readers), energy)
 
 
@@ -64,11 +67,12 @@ def study_build(examples: Sequence[Example]) -> tuple[float, Build]:
         objects, diameter = example.objects, example.diameter
         for index in range(0, objects.shape[0], 1 + objects.shape[0] * len(examples) // 5000):
             pixels = objects.indices[objects.indptr[index] : objects.indptr[index + 1]]
-            depth = depth_inside(window(pixels, *example.image.shape, 1)[0]).max()
+            height, width = example.image.shape
+            depth = depth_inside(window(pixels, height, width, 1)[0]).max()
             rows.append((diameter, len(pixels) / diameter**2, (2 * depth - 1) / diameter))
-    diameter, area, width = np.array(rows).T
+    diameter, area, breadth = np.array(rows).T
     usual = area > np.median(area) / 3
-    length, typical_width = (area / width)[usual], float(np.median(width[usual]))
+    length, typical_width = (area / breadth)[usual], float(np.median(breadth[usual]))
     working = max(min(np.median(diameter), WIDEST / typical_width), NARROWEST / typical_width)
     strand = None
     if np.median(length) > LONG * typical_width:
@@ -78,23 +82,19 @@ def study_build(examples: Sequence[Example]) -> tuple[float, Build]:
     return float(np.clip(working, SMALLEST, 100)), Build(float(largest), strand)
 
 
-def teach_energy(
-    course: Course,
-    build: Build,
-    prior: Prior,
-    effort: float,
-    seed: int,
-    progress: Progress,
-) -> Energy:
-    """Fit the energy to how well each lesson's candidates match its objects."""
+def grade_candidates(
+    course: Course, build: Build, masks: bool, prior: Prior, seed: int, progress: Progress
+) -> tuple[Terms, NDArray[np.float64]]:
+    """The terms of the lessons' candidates, and each one's best overlap with a true object."""
     lessons = course.lessons
 
     def grade(index: int) -> tuple[dict[str, Floats], NDArray[np.float64]] | None:
-        progress(0.7 * index / len(lessons), "Learning what to choose")
+        progress(index / len(lessons), "Learning what to choose")
         lesson, random = lessons[index], np.random.default_rng([seed, index, 2])
         view, maps = course.read(index)
         assert maps is not None
-        scene = Scene(view, maps.values, lesson.diameter, build)
+        clumps = (lesson.image > 0.5).astype(np.int32) if masks else None
+        scene = Scene(view, maps.values, lesson.diameter, build, clumps)
         candidates: Regions = scene.proposals[0]
         known = np.flatnonzero(candidates @ lesson.valid.ravel() > areas(candidates) / 2)
         if not len(known):
@@ -109,22 +109,20 @@ def teach_energy(
             "Nothing in the images tells the labelled objects from the rest. "
             "Check that each image is paired with its own labels."
         )
-    names = tuple(graded[0][0])
-    values = np.concatenate([np.column_stack(list(terms.values())) for terms, _ in graded])
-    match = ((overlap - 0.45) / 0.1).clip(0, 1)
+    return {name: np.concatenate([t[name] for t, _ in graded]) for name in graded[0][0]}, overlap
+
+
+def fit_energy(
+    terms: Terms, overlap: NDArray[np.float64], effort: float, seed: int, progress: Progress
+) -> Energy:
+    """Fit the log-odds against a good outline, and against any match."""
     # Worth rises with the overlap so steeply that two halves never outweigh their whole.
-    good = ((overlap - 0.3) / 0.6).clip(0, 1)
-    values, against = values.astype(np.float32), np.column_stack([1 - good, 1 - match])
-    step = within(progress, 0.7, 1)
+    good, match = ((overlap - 0.3) / 0.6).clip(0, 1), ((overlap - 0.45) / 0.1).clip(0, 1)
+    values = np.column_stack(list(terms.values())).astype(np.float32)
+    against = np.column_stack([1 - good, 1 - match]).astype(np.float32)
+    steps = int(effort * ENERGY_STEPS)
     members = parallel_map(
-        lambda member: fit_perceptron(
-            values,
-            against.astype(np.float32),
-            ENERGY_HIDDEN,
-            int(effort * ENERGY_STEPS),
-            seed + member,
-            step,
-        ),
-        range(ENERGY_MEMBERS),
+        lambda own: fit_perceptron(values, against, ENERGY_HIDDEN, steps, own, progress),
+        range(seed, seed + ENERGY_MEMBERS),
     )
-    return Energy(names, committee(members))
+    return Energy(tuple(terms), committee(members))

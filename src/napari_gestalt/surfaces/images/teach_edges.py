@@ -51,18 +51,19 @@ class Course:
         """Learn every look in turn."""
         for number in range(len(LOOKS)):
             step = within(progress, number / len(LOOKS), (number + 1) / len(LOOKS))
-            cues, truth, half = self._samples(effort * PIXELS, seed, within(step, 0, 0.5))
-            steps, step = int(effort * STEPS), within(step, 0.5, 1)
-            jobs = [
-                (None, steps),
-                (np.flatnonzero(~half), steps // 2),
-                (np.flatnonzero(half), steps // 2),
-            ]
-            reader, *self._halves = parallel_map(
-                lambda job: fit_perceptron(cues, truth, HIDDEN[number], job[1], seed, step, job[0]),
-                jobs,
-            )
-            self.readers.append(reader)
+            self._teach_next(effort, seed, step)
+
+    def _teach_next(self, effort: float, seed: int, progress: Progress) -> None:
+        cues, truth, half = self._samples(effort * PIXELS, seed, within(progress, 0, 0.5))
+        hidden, step = HIDDEN[len(self.readers)], within(progress, 0.5, 1)
+
+        def fit(rows: NDArray[np.intp] | None) -> Perceptron:
+            steps = int(effort * STEPS) // (1 if rows is None else 2)
+            return fit_perceptron(cues, truth, hidden, steps, seed, step, rows)
+
+        parts = None, np.flatnonzero(~half), np.flatnonzero(half)
+        reader, *self._halves = parallel_map(fit, parts)
+        self.readers.append(reader)
 
     def _samples(self, count: float, seed: int, progress: Progress) -> Samples:
         """About `count` pixels for the next look: their cues, true maps and half."""
@@ -71,11 +72,9 @@ class Course:
         def study(index: int) -> tuple[Glance, Maps | None, Floats, Floats]:
             progress(index / len(indices), "Learning edges")
             view, maps = self.read(index)
-            glance, truth = Glance(view, look, maps), self.lessons[index].targets()
-            interest = (
-                _interest(truth, look.step, maps)
-                * self.lessons[index].valid[:: look.step, :: look.step]
-            )
+            lesson = self.lessons[index]
+            glance, truth = Glance(view, look, maps), lesson.targets()
+            interest = _interest(truth, look.step, maps) * lesson.weights(look.step)
             return glance, maps, truth, interest.ravel()[glance.places]
 
         pilots = parallel_map(lambda i: float(study(i)[3].sum()), indices[:PILOTS])

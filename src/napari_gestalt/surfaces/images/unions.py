@@ -55,7 +55,9 @@ def _small_unions(links: Links, area: list[int], largest: float) -> Unions:
 
 def _hierarchy(links: Links, area: list[int], largest: float) -> Unions:
     """The groups that form as pieces merge, weakest border first."""
-    groups = [((piece,), size) for piece, size in enumerate(area)]
+    groups: list[tuple[tuple[int, ...], int]] = [
+        ((piece,), size) for piece, size in enumerate(area)
+    ]
     found: Unions = {}
     for (a, b), cost in links:
         (first, one), (second, other) = groups[a], groups[b]

@@ -31,7 +31,9 @@ def relight(image: Floats, figure: NDArray[np.bool_], random: np.random.Generato
     """The image under another gamma, focus, staining, lighting, noise and bit depth."""
     shape = image.shape
     image = (image - image.min()) / (np.ptp(image) or 1)
-    image = blur(image ** np.float32(2 ** random.normal(0, 0.25)), max(random.integers(-3, 3), 0))
+    image = blur(
+        image ** np.float32(2 ** random.normal(0, 0.25)), max(int(random.integers(-3, 3)), 0)
+    )
     some, inside = image[::3, ::3], figure[::3, ::3]
     contrast = float(some[inside].std() if inside.any() else some.std())
     if inside.any() and not inside.all():
@@ -49,13 +51,18 @@ def relight(image: Floats, figure: NDArray[np.bool_], random: np.random.Generato
 
 
 def noise(shape: tuple[int, int], random: np.random.Generator) -> Floats:
-    """Noise as cameras make it: white, counted or slightly smooth, under uneven light."""
-    zoom = random.choice([0.5, 1, 1, 1.5, 2, 3, 4])
+    """Noise as cameras make it: white, counted, banded or smooth, under uneven light."""
+    zoom = random.choice([0.5, 1, 1.5, 2, 3, 4, 6])
     drawn = [int(side / zoom) + 1 for side in shape]
     image = random.poisson(10 ** random.uniform(-2, 2), drawn).astype(np.float32)
     if random.random() < 0.25:
         image = random.random(drawn, np.float32)
-    image = zoomed(blur(image, max(random.integers(-3, 2), 0)), zoom)[: shape[0], : shape[1]]
+    image += (
+        image.std()
+        * random.choice([0, 0, 0, 1])
+        * random.standard_normal((drawn[0], 1), np.float32)
+    )
+    image = zoomed(blur(image, max(int(random.integers(-1, 4)), 0)), zoom)[: shape[0], : shape[1]]
     image = image + image.std() * 30 * random.random() ** 4 * _slope(shape, random)
     if random.random() < 0.25:
         image[: random.integers(shape[0] // 2, 2 * shape[0])] = image.min()

@@ -1,0 +1,72 @@
+"""Telling a camera's noise from structure, on the image's own pixels.
+
+Enlarged noise can look like faint objects to anything learned, so "nothing here" also gets a test
+that is not learned: white noise has the same power at the objects' scale as between neighbours.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.compute import fast_kernel
+from napari_gestalt.surfaces.images.pyramid import blur
+from napari_gestalt.surfaces.images.zoom import nearest, sources
+from napari_gestalt.surfaces.perceptron import Floats
+
+SIGNIFICANT = 6.0  # power at the objects' scale, in units of what white noise would give
+ROUNDING = 1e-6  # of the brightness; weaker ripples come from the arithmetic
+SPIKE = 4.0  # how many of its neighbours' ranges a pixel must stand out by to be a defect
+
+
+def structured(image: Floats, diameter: float, zoom: float) -> NDArray[np.bool_]:
+    """Where, on the zoomed grid, the image has more than noise at the scale of such objects."""
+    halvings = max(0, int(np.log2(diameter / 4)))
+    signal, grain = _powers(image, halvings)
+    floor = (ROUNDING * np.abs(image).max()) ** 2
+    found = signal > SIGNIFICANT * _white_ratio(halvings) * grain + floor
+    for axis, side in enumerate(image.shape):
+        found = found.take(nearest(sources(side, zoom) / 2**halvings, found.shape[axis]), axis)
+    return found
+
+
+def _powers(image: Floats, halvings: int) -> tuple[Floats, Floats]:
+    """The local power after so many halvings, and that between neighbouring pixels."""
+    soft = blur(image)
+    grain = np.square(image - soft)
+    for _ in range(halvings):
+        soft, grain = blur(soft[::2, ::2]), blur(grain)[::2, ::2]
+    return blur(np.square(soft - blur(soft, 4)), 6), blur(grain, 6)
+
+
+@cache
+def _white_ratio(halvings: int) -> float:
+    if halvings > 3:
+        return _white_ratio(halvings - 1) / 4
+    white = np.random.default_rng(0).standard_normal((256, 256), np.float32)
+    signal, grain = _powers(white, halvings)
+    return float(signal.mean() / grain.mean())
+
+
+@fast_kernel
+def without_spikes(image: Floats) -> Floats:
+    """The image with hot and dead pixels levelled, since they would dim all around them."""
+    out = image.copy()
+    height, width = image.shape
+    for y in range(height if min(height, width) > 1 else 0):
+        up, row, down, target = (
+            image[abs(y - 1)],
+            image[y],
+            image[y + 1 if y + 1 < height else y - 1],
+            out[y],
+        )
+        highs, lows = np.empty(width + 2, np.float32), np.empty(width + 2, np.float32)
+        for x in range(width):
+            highs[x + 1], lows[x + 1] = max(up[x], row[x], down[x]), min(up[x], row[x], down[x])
+        highs[0], lows[0], highs[-1], lows[-1] = highs[2], lows[2], highs[-3], lows[-3]
+        for x in range(width):
+            high = max(highs[x], highs[x + 2], up[x], down[x])
+            low = min(lows[x], lows[x + 2], up[x], down[x])
+            level = min(max(row[x], low), high)
+            target[x] = level if abs(row[x] - level) > np.float32(SPIKE) * (high - low) else row[x]
+    return out
