@@ -16,15 +16,16 @@ from napari_gestalt.io.images import is_image, read_record
 from napari_gestalt.io.model_file import is_model
 from napari_gestalt.io.outlines import OUTLINE_FORMATS, outline_format
 from napari_gestalt.io.picture import Spacing
+from napari_gestalt.io.tables import is_unedited
 from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.planes import as_image
 from napari_gestalt.workflows.result import Table
 
 HEADERS = {
-    "audit": rb"file,(frame,)?label,oddness,reason(,\w+)*\r\n",
-    "table": rb"file,(frame,)?label,area,perimeter,diameter,major_axis,[\w,]*,unit\r\n",
+    "audit": rb"file,(frame,)?label,oddness,reason,(\w+,)*checksum\r\n",
+    "table": rb"file,(frame,)?label,area,perimeter,diameter,major_axis,[\w,]*,unit,checksum\r\n",
 }
-"""CSV has no place for a mark, so our tables are known by their exact columns."""
+"""The columns that tell one command's table from another's."""
 
 OVERLAY_SIDE = 4096
 GOLDEN = 0.618034
@@ -44,8 +45,8 @@ class Guard:
             raise InputError(f"{target} is an input, and is never overwritten. Choose another -o.")
         if target.exists() and not is_ours(target, kind):
             raise InputError(
-                f"{target} exists and is not this command's output, so it is left as it is. "
-                "Remove it or choose another -o."
+                f"{target} exists and is not this command's output, or has been edited, so it is "
+                "left as it is. Move it or choose another -o."
             )
 
 
@@ -62,7 +63,7 @@ def is_ours(path: Path, kind: str) -> bool:
     if kind == "outlines":
         return path.suffix.lower() in OUTLINE_FORMATS and bool(outline_format(path).is_ours(path))
     with path.open("rb") as file:
-        return re.fullmatch(HEADERS[kind], file.readline(4096)) is not None
+        return bool(re.fullmatch(HEADERS[kind], file.readline(4096))) and is_unedited(path)
 
 
 def in_order_of(outlines: Sequence[Outline], table: Table) -> Table:

@@ -59,8 +59,6 @@ class Results:
         self.extras = [name for name in EXTRAS if getattr(options, name)]
         self.overlaps = getattr(options, "overlaps", False)
         guard.check(self.labels, "image")
-        for name in self.extras:
-            guard.check(self._path(name), EXTRAS[name][1])
         self.old = recorded(self.labels)
         self.new = {"command": options.command, "source": str(source.path.absolute())}
         self.new |= {"input": digest(source.path), "recipe": recipe}
@@ -69,6 +67,8 @@ class Results:
         self.same = all(self.old.get(key) == self.new[key] for key in ("input", "recipe"))
         earlier = [name for name in self.old.get("extras", []) if name in EXTRAS]
         self.earlier = [name for name in earlier if self._path(name).exists()]
+        for name in () if self.current else self.extras:
+            guard.check(self._path(name), EXTRAS[name][1])
 
     def _path(self, extra: str) -> Path:
         return Path(self.folder, EXTRAS[extra][0].format(self.source.stem))
@@ -104,7 +104,8 @@ class Results:
             write_outlines(self._path("outlines"), [drawing])
         if "table" in self.extras:
             table = measured(outlines, like.spacing, bool(like.frames), columns)
-            write_table(self._path("table"), {"file": [self.source.name] * len(outlines)} | table)
+            names = {"file": [self.source.name] * len(outlines)}
+            write_table(self._path("table"), names | table, checksum=True)
         if "field" in self.extras:
             write_image(self._path("field"), replace(grid, pixels=result.field))
         if "overlay" in self.extras:

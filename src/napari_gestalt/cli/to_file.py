@@ -74,7 +74,7 @@ def contours(options: Namespace, batch: Batch) -> None:
         stacked = any(outline.frame for drawing in drawings for outline in drawing.outlines)
         pairs = zip(drawings, spacings, strict=True)
         tables = [measured(drawing.outlines, spacing, stacked, {}) for drawing, spacing in pairs]
-        write_table(options.measure, join_tables(tables, "file", names))
+        write_table(options.measure, join_tables(tables, "file", names), checksum=True)
 
 
 def learn(options: Namespace, batch: Batch) -> None:
@@ -141,7 +141,8 @@ def audit(options: Namespace, batch: Batch) -> None:
     table = join_tables(tables, "file", _distinct([source.name for source in kept], kept))
     order = np.argsort(-table["oddness"], kind="stable")
     columns = dict.fromkeys(["file", "frame", "label", "oddness", "reason", *table])
-    write_table(options.output, {name: table[name][order] for name in columns if name in table})
+    table = {name: table[name][order] for name in columns if name in table}
+    write_table(options.output, table, checksum=True)
     batch.note(f"{counted(len(order), 'object')} in {options.output}, the oddest first.")
 
 
