@@ -118,6 +118,34 @@ def test_a_rerun_replaces_its_own_file(run, crops, name):
     assert contents() != before
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "audit labels/a.png -o a.csv",
+        "contours labels/a.png -o a.geojson --measure a.csv",
+        "segment images/a.png -o . --table --diameter {}",
+    ],
+)
+def test_only_an_unedited_table_is_replaced(run, crops, line):
+    run(line.format(20))
+    run(line.format(24))
+    header, *rows = Path("a.csv").read_bytes().splitlines(keepends=True)
+    for edited in (rows[1:], rows[::-1], [b"b" + rows[0], *rows[1:]], [b"\xff\r\n"]):
+        Path("a.csv").write_bytes(b"".join([header, *edited]))
+        before = contents()
+        assert "has been edited" in run(line.format(28), status=1)
+        assert contents() == before
+
+
+def test_an_edited_table_outlives_a_rerun_that_does_not_need_its_place(run, crops):
+    run("segment images/a.png -o out --table")
+    edited = Path("out/a.csv").read_bytes().replace(b",px,", b",mm,")
+    Path("out/a.csv").write_bytes(edited)
+    assert "1 skipped" in run("segment images/a.png -o out --table")
+    run("segment images/a.png -o out --diameter 40")
+    assert Path("out/a.csv").read_bytes() == edited
+
+
 def test_files_of_one_name_are_told_apart_by_their_paths(run, crops):
     ng.write_image("more/a.png", crops["b"][1])
     run("contours labels/a.png more -o all.geojson")
@@ -134,3 +162,15 @@ def test_one_output_never_replaces_another_of_the_same_stem(run, crops):
     assert contents() == before
     shutil.move("images", "moved")
     assert "2 skipped" in run("segment moved -o out")
+
+
+def test_a_plane_too_large_to_enlarge_goes_in_tiles(run, monkeypatch):
+    small = ng.load_sample("nuclei")[0][::2, ::2]
+    ng.write_image("small.png", small)
+    monkeypatch.setattr("napari_gestalt.surfaces.images.segmenter.MAX_WORKING_PIXELS", 400**2)
+    monkeypatch.setattr("napari_gestalt.workflows.tiles.WHOLE_PIXELS", 100**2)
+    monkeypatch.setattr("napari_gestalt.workflows.tiles.TILE", 384)
+    with pytest.raises(ng.InputError, match="over the limit"):
+        ng.segment(small, diameter=5)
+    run("segment small.png -o out --diameter 5")
+    assert tifffile.imread("out/small.tif").max() > 50

@@ -167,3 +167,12 @@ def test_huge_labels_are_refused_unread(tmp_path):
     zarr.create_array(tmp_path / "a.zarr", shape=(10**5, 10**5), chunks=(2000, 2000), dtype="u1")
     with pytest.raises(ng.InputError, match="over the limit"):
         ng.read_labels(tmp_path / "a.zarr")
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.zarr"])
+def test_two_unnamed_channels_on_the_last_axis(tmp_path, name):
+    save = tifffile.imwrite if name == "a.tif" else zarr.save_array
+    save(tmp_path / name, np.dstack([0 * PLANE, PLANE]))
+    np.testing.assert_array_equal(ng.read_image(tmp_path / name, 1).pixels, PLANE)
+    with pytest.raises(ng.InputError, match="2 channels"):
+        ng.read_image(tmp_path / name)

@@ -30,6 +30,13 @@ def test_colour_channels_and_transparency():
     np.testing.assert_array_equal(as_image(black_ink), 255 * (RAMP <= 20))
 
 
+def test_a_last_axis_of_one_is_no_stack():
+    np.testing.assert_array_equal(as_image(RAMP[..., None]), RAMP)
+    np.testing.assert_array_equal(as_image(np.stack([RAMP] * 2)[..., None]), [RAMP] * 2)
+    [outline] = ng.extract_contours(RAMP[..., None] > 9)
+    np.testing.assert_array_equal(ng.to_labels([outline], RAMP.shape), RAMP > 9)
+
+
 def test_planes_with_nothing_finite():
     np.testing.assert_array_equal(as_image(np.full((2, 1, 1), np.nan)), np.zeros((2, 1, 1)))
 
@@ -39,6 +46,7 @@ def test_planes_with_nothing_finite():
     [
         (np.zeros(5), None, "plane"),
         (np.zeros((2, 2, 6, 6)), None, "Choose one channel"),
+        (np.zeros((6, 6, 2)), None, "Choose one channel"),
         (RAMP, 1, "no channel 1"),
         (RAMP * 1j, None, "real numbers"),
         (np.broadcast_to(0, (9000, 9000)), None, "segment_large"),

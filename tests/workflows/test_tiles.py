@@ -4,6 +4,7 @@ import pytest
 import zarr
 
 import napari_gestalt as ng
+from napari_gestalt.surfaces.images.segmenter import MAX_WORKING_PIXELS, MOST_ZOOM
 from napari_gestalt.workflows import tiles
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 
@@ -110,3 +111,16 @@ def test_progress_can_cancel(image):
 def test_bad_calls_are_refused_before_any_work(shape, options, message):
     with pytest.raises(ng.InputError, match=message):
         ng.segment_large(np.broadcast_to(np.uint8(0), shape), **options)
+
+
+@pytest.mark.parametrize("tile", [None, 4096])
+@pytest.mark.parametrize("diameter", [2, 9, 30, 200])
+def test_tiles_stay_within_the_limit_once_enlarged(tile, diameter):
+    model = ng.load("nuclei")
+    windows = [window for _, window in tiles._plan((9000, 9000), model, diameter, tile)]
+    largest = max(np.prod(window.shape) for window in windows)
+    assert largest * model.image_reader().zoom(diameter) ** 2 <= MAX_WORKING_PIXELS
+
+
+def test_a_plane_that_is_read_whole_fits_at_any_zoom():
+    assert tiles.WHOLE_PIXELS * MOST_ZOOM**2 <= MAX_WORKING_PIXELS

@@ -28,14 +28,13 @@ from napari_gestalt.io.picture import EAGER_PIXELS
 SETTINGS = ("diameter", "channel", "overlaps", "tile", "hint", "shape")
 """The options that change a result."""
 
-WHOLE_PIXELS = 2048**2
-"""A larger plane goes in tiles, which bounds the memory."""
-
 Work = Callable[[Source, Progress], tuple[Any, Picture]]
 
 
 def segment(options: Namespace, batch: Batch) -> None:
     """Find the objects in images."""
+    from napari_gestalt.workflows.tiles import WHOLE_PIXELS
+
     model = _model(options)
     forced = options.tile or options.scheduler
     if forced and options.overlaps:

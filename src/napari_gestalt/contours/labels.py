@@ -46,6 +46,21 @@ def is_colour(shape: tuple[int, ...]) -> bool:
     return len(shape) > 2 and shape[-1] in (3, 4) and max(shape[-3:-1]) > 4
 
 
+def has_channels_last(shape: tuple[int, ...]) -> bool:
+    """Whether the last axis holds one or two channels, and not the columns of thin planes."""
+    return len(shape) > 2 and shape[-1] in (1, 2) and min(shape[-3:-1]) > 4
+
+
+def without_lone_channel(values: Any, what: str) -> Any:
+    """Drop a last axis with one channel, and refuse one with two."""
+    shape = tuple(values.shape)
+    if not has_channels_last(shape):
+        return values
+    if shape[-1] == 2:
+        raise InputError(f"{what} of shape {shape} has 2 channels. Choose one channel.")
+    return values[..., 0]
+
+
 def as_labels(array: ArrayLike) -> NDArray[np.uint32]:
     """Check labels, and number the 8-connected pieces of each plane that is a mask.
 
@@ -69,7 +84,7 @@ def as_labels(array: ArrayLike) -> NDArray[np.uint32]:
 
 def as_ids(array: ArrayLike) -> NDArray[np.uint32]:
     """A plane or a stack of whole numbers, each kept as it is."""
-    values = as_numbers(array, "A label image")
+    values = without_lone_channel(as_numbers(array, "A label image"), "A label image")
     if is_colour(values.shape) and min(values.shape[-3:-1]) > 4:
         values = _from_colours(values)
     if values.ndim not in (2, 3):

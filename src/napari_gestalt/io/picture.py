@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_gestalt.contours.labels import has_channels_last
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import reading
 
@@ -95,6 +96,8 @@ def arrange(pixels: Any, axes: str, spacing: Spacing | None, channel: int | None
     """Order named axes: Y and X, S for colour, C for channels, Q for unknown, the rest frames."""
     if "Y" not in axes or "X" not in axes or len(axes) != pixels.ndim:
         raise InputError(f"an array of shape {pixels.shape} is not an image.")
+    if axes.endswith("QYX") and has_channels_last(pixels.shape):
+        axes = axes[:-3] + "YXC"
     keep = [size != 1 or axis in "YX" for axis, size in zip(axes, pixels.shape, strict=True)]
     pixels = pixels[tuple(slice(None) if kept else 0 for kept in keep)]
     axes = "".join(axis for axis, kept in zip(axes, keep, strict=True) if kept)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours.labels import as_numbers, is_colour
+from napari_gestalt.contours.labels import as_numbers, is_colour, without_lone_channel
 from napari_gestalt.errors import InputError
 from napari_gestalt.workflows.result import Segmentation, Table
 
@@ -41,8 +41,7 @@ def as_image(array: ArrayLike, channel: int | None = None) -> NDArray[np.float32
            [1., 5., 1.]], dtype=float32)
     """
     values: Any = array if hasattr(array, "shape") else as_numbers(array, "An image")
-    if channel is not None:
-        values = pick_channel(values, channel)
+    values = pick_channel(values, channel)
     colour = channel is None and is_colour(values.shape)
     shape = tuple(values.shape[:-1] if colour else values.shape)
     if len(shape) not in (2, 3):
@@ -64,8 +63,10 @@ def as_image(array: ArrayLike, channel: int | None = None) -> NDArray[np.float32
     return image
 
 
-def pick_channel(values: Any, channel: int) -> Any:
+def pick_channel(values: Any, channel: int | None) -> Any:
     """One channel of an array, which stays lazy if it was. A plane is its own channel 0."""
+    if channel is None:
+        return without_lone_channel(values, "An image")
     shape = tuple(values.shape)
     axis = len(shape) - (1 if shape and shape[-1] <= 4 else 3)
     count = shape[axis] if len(shape) > 2 else 1

@@ -29,6 +29,10 @@ TILE, CONTEXT, GRID = 1216, 48, 2 ** (WIDEST + 1)
 object, and the step of the coarsest octave, on which all the tiles must agree. Larger tiles spend
 more on fresh memory than they save on margins."""
 
+WHOLE_PIXELS = 1536**2
+"""The largest plane that is best read in one piece. Small objects are enlarged up to four times,
+and it then takes 3 GB."""
+
 LARGEST_TILE = 4096
 SURVEY, PATCH = 4, 768
 """The objects' size in a larger plane is judged from 4 x 4 patches of this side, evenly spread."""
@@ -54,6 +58,7 @@ def segment_large(
     image : (H, W) or (T, H, W) dask, Zarr or NumPy array
     tile
         About how long a tile's side is, in pixels. By default it suits the objects' size.
+        Where small objects must be enlarged, it is cut to 4,096 enlarged pixels.
     field
         Keep the diffusion field too, which takes up to a byte a pixel.
     scheduler
@@ -78,7 +83,7 @@ def segment_large(
     with runner_for(scheduler) as runner:
         windows = Windows(pixels, len(shape) == 3, model, runner)
         diameters = [diameter] * len(frames)
-        if diameter is None and max(shape[-2:]) > (tile or TILE):
+        if diameter is None and max(shape[-2:]) > min(tile or TILE, TILE):
             boxes, across = _survey(shape)
             surveys = [patchwork([windows.read(f, box) for box in boxes], across) for f in frames]
             calls: list[Any] = [(find_diameter, survey) for survey in surveys]
@@ -105,7 +110,7 @@ def _checked(image: Any, channel: int | None) -> tuple[Any, tuple[int, ...]]:
             f"An image of shape {pixels.shape} is over the limit of {MAX_PIXELS:,} pixels."
         )
     pixels = pixels if isinstance(pixels, np.ndarray) else as_dask(pixels)
-    pixels = pixels if channel is None else pick_channel(pixels, channel)
+    pixels = pick_channel(pixels, channel)
     shape = pixels.shape[:-1] if is_colour(pixels.shape) else pixels.shape
     if len(shape) not in (2, 3) or not min(shape):
         raise InputError(f"An image must be a plane (H, W) or a stack (T, H, W), not {shape}.")
@@ -139,7 +144,7 @@ def _plan(
     step = next(2**k for k in range(32) if 2**k * zoom % GRID == 0)
     reach = model.reach * diameter / model.diameter
     margin = step * math.ceil((reach / 2 + CONTEXT / zoom) / step)
-    side = max(tile or min(TILE / zoom, LARGEST_TILE), step)
+    side = max(min(tile or TILE / zoom, LARGEST_TILE / max(zoom, 1)), step)
     counts = [math.ceil(size / side) for size in shape[-2:]]
     _check_count(math.prod([*shape[:-2], *counts]))
     cuts = [
