@@ -22,7 +22,7 @@ POINTS, SEEN = 200, 140
 
 
 def spline(seen):
-    """The best of the periodic cubic splines tried: through every seventh point."""
+    """The seen part, closed by a periodic cubic spline through 20 of its points."""
     knots = np.vstack([seen[np.linspace(0, SEEN - 1, 20).astype(int)], seen[:1]])
     arc = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(knots, axis=0).T))])
     curve = CubicSpline(arc, knots, bc_type="periodic")

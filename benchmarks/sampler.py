@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import shapely
 from shape_data import heading, read_split, row
 
 from napari_gestalt.compute import thread_count
@@ -36,8 +37,15 @@ def timed_series(chains, prior, seconds):
     return np.reshape(area_and_elongation(np.concatenate(taken)), (2, TAKES, -1)), seconds, sweeps
 
 
+def roomy_starts(prior, count):
+    """The samples that keep farthest from themselves, so that the firewall pins no node."""
+    samples = prior.sample(20 * count)
+    clearance = shapely.minimum_clearance(shapely.polygons(samples))
+    return to_states(samples[np.argsort(-clearance)[:count]])
+
+
 def compare(label, prior, seconds):
-    starts = to_states(prior.sample(2 * thread_count()))
+    starts = roomy_starts(prior, 2 * thread_count())
     series, taken, sweeps = timed_series(Chains(starts, SEED), prior, 5)
     steps = max(map(autocorrelation_time, series))
     ours, our_sweeps = series[0].size / steps / taken, steps * sweeps
@@ -54,7 +62,7 @@ def compare(label, prior, seconds):
 
 def lattice_bias():
     prior, columns = gaussian_prior(12, weight=1), []
-    starts = to_states(prior.sample(16))
+    starts = roomy_starts(prior, 16)
     for chains, sweeps in ((Chains(starts, SEED), 5), (LatticeChains(starts, SEED), 200)):
         states = np.concatenate(chains.run(prior.tables, sweeps, 300)[20:])
         turns = feature_values(states)["curvature"]

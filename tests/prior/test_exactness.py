@@ -14,7 +14,7 @@ from napari_gestalt.prior.lattice import FIREWALL, SIDE, SLACK, LatticeChains
 from napari_gestalt.prior.potentials import energy_of
 from napari_gestalt.prior.ribs import new_discs, update_ribs
 from napari_gestalt.prior.sampler import Chains, area_and_elongation, stadium
-from napari_gestalt.prior.state import copy_state, to_polygons, to_states, update_turns
+from napari_gestalt.prior.state import copy_state, to_states, update_turns
 from napari_gestalt.prior.strata import EVERYTHING, whole_shape
 
 MOVES = {"flip": (0, FLIPS), "four-bar": (FLIPS, FLIPS + FOUR_BARS), "bend": (FLIPS + FOUR_BARS, 1)}
@@ -220,7 +220,10 @@ def test_algorithm_one_keeps_to_the_lattice_and_the_firewall():
     shapes = shapely.polygons(edges.cumsum(axis=2).swapaxes(1, 2))
     assert shapely.is_valid(shapes).all()
     assert FIREWALL - 1e-6 <= shapely.minimum_clearance(shapes).min() < FIREWALL + 0.5
-    assert (
-        to_polygons(states).shape[1:]
-        == uniform_prior(24).sample(2, 0, "lattice", sweeps=5).shape[1:]
-    )
+
+
+@pytest.mark.parametrize("prior", [uniform_prior(100), builtin_prior("worms")])
+def test_samples_of_algorithm_one_are_simple(prior):
+    samples = prior.sample(3, method="lattice", sweeps=100)
+    assert samples.shape == (3, prior.nodes, 2)
+    assert shapely.is_valid(shapely.polygons(samples)).all()

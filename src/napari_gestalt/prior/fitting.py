@@ -19,9 +19,9 @@ from napari_gestalt.prior.state import Floats
 
 TRUST = 3.5
 """The most that one step may move the model, in deviations of a sample's energy."""
-RIB_WALL = 0.5
-"""The least rise, in nats, of the rib length's potential beyond the examples. All of a shape's ribs
-change together, so on a flat tail a chain would drift off to be a worm or a disc."""
+WALLS = {"curvature": 3.0, "curvature_gradient": 3.0, "rib_length": 0.5}
+"""The least rise of a potential beyond the examples, in nats. On flat tails, a sample could get a
+slit for the price of one node, or drift off to be a worm or a disc."""
 LARGEST_STEP = 2.0
 """The most that one step may move a potential at one knot, in nats."""
 
@@ -85,9 +85,9 @@ def _with_tails(name: str, knots: Floats, values: Floats, mean: float) -> Potent
     if name == "curvature" and knots[0] != 0:
         values = _levelled(knots, values, mean)
     if not FEATURES[name].binary:
-        rise = RIB_WALL if name == "rib_length" else 0
+        rise = WALLS.get(name, 0)
         values[-1] = max(values[-1], values[-2] + rise)
-        if knots[0] != 0 or rise:
+        if knots[0] != 0 or name == "rib_length":
             values[0] = max(values[0], values[1] + rise)
     return Potential(knots, values - values.min())
 

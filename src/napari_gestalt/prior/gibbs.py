@@ -116,9 +116,9 @@ class Prior:
     ) -> Floats:
         """Draw `n` simple polygons (n, nodes, 2), centred and of unit perimeter.
 
-        `method="lattice"` is the paper's Algorithm I. It needs hours to forget a shape, so its
-        chains start from samples of the default method and ignore the strata. `sweeps` is the
-        number between samples: by default the prior's own, or the paper's 10,000 on the lattice.
+        `method="lattice"` is the paper's Algorithm I, which ignores the strata and needs millions
+        of sweeps to forget its start. `sweeps` is the number between samples: by default the
+        prior's own, or the paper's 10,000 on the lattice.
         """
         if not isinstance(n, int | np.integer) or not 0 <= n <= MOST_SAMPLES:
             raise InputError(f"The number of samples must be from 0 to {MOST_SAMPLES}, not {n!r}.")
@@ -131,11 +131,14 @@ class Prior:
         count, seeds = min(n, CHAINS), check_seed(seed)
         takes = -(-n // count)
         chains = Chains.fresh(count, self.nodes, self.roundness, seeds, self.strata)
-        ready = BURN_IN / (BURN_IN + takes)
-        chains.run(self.tables, BURN_IN * self.sweeps, 1, within(progress, 0, ready))
         if method == "lattice":
-            chains, sweeps = LatticeChains(chains.states, seeds), sweeps or LATTICE_SWEEPS
-        states = chains.run(self.tables, sweeps or self.sweeps, takes, within(progress, ready, 1))
+            chains = LatticeChains(chains.states, seeds)
+            sweeps = settling = sweeps or LATTICE_SWEEPS
+        else:
+            sweeps, settling = sweeps or self.sweeps, self.sweeps
+        ready = BURN_IN / (BURN_IN + takes)
+        chains.run(self.tables, BURN_IN * settling, 1, within(progress, 0, ready))
+        states = chains.run(self.tables, sweeps, takes, within(progress, ready, 1))
         return to_polygons(np.concatenate(states)[:n])
 
     def to_dict(self) -> dict[str, Any]:

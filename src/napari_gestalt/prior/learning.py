@@ -43,8 +43,9 @@ CHECK_TIMES = 20
 PATIENCE, FEW_PATIENCE = 2.0, 1.0
 """The longest mixing time that learning waits for, in sweeps per node. A few examples have rough
 histograms anyway."""
-MOST_WORK = 7e5
-"""The same limit in sweeps times N (N + 20), which is about how a sweep's cost grows."""
+MOST_WORK, LEAST_WORK = 7e5, 45
+"""The same limit in sweeps times N (N + 20), which is about how a sweep's cost grows, and the
+sweeps that a large N gets all the same."""
 SHORTEST = 30
 """In sweeps. Histograms can take longer to mix than the measures that are timed."""
 
@@ -95,7 +96,7 @@ def learn_prior(
     if features is None and len(rings) >= FEWEST_FOR_STRATA:
         _stratify(learner, progress)
     patience = (FEW_PATIENCE if len(rings) < FEWEST_EXAMPLES else PATIENCE) * learner.nodes
-    longest = min(patience, max(MOST_WORK / (learner.nodes * (learner.nodes + 20)), 8))
+    longest = min(patience, max(MOST_WORK / (learner.nodes * (learner.nodes + 20)), LEAST_WORK))
     sweeps = _refine(learner, longest, progress)
     histograms, converged, sweeps = _check(learner, sweeps, progress)
     report = Report(len(rings), tuple(learner.potentials), gaps, distance, histograms, converged)

@@ -43,7 +43,8 @@ def complete(
     Examples
     --------
     >>> angles = np.radians(np.arange(0, 271, 5))
-    >>> best, *others = complete(20 * np.column_stack([np.cos(angles), np.sin(angles)]))
+    >>> arc = 20 * np.column_stack([np.cos(angles), np.sin(angles)])
+    >>> best, *others = complete(arc, "generic")
     >>> len(others), bool(np.allclose(np.hypot(*best.points.T), 20, atol=2))
     (20, True)
     """
