@@ -13,7 +13,7 @@ from napari_gestalt.prior.polygons import check_nodes
 from napari_gestalt.prior.potentials import Potential
 from napari_gestalt.prior.report import Report
 from napari_gestalt.prior.state import Floats
-from napari_gestalt.prior.strata import EVERYTHING, STRATA
+from napari_gestalt.prior.strata import STRATA
 
 MOST_SWEEPS = 10_000
 LARGEST = 1e9
@@ -44,8 +44,8 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
         potentials = {entry["feature"]: _potential(entry) for entry in data["potentials"]}
         check_features(potentials)
         sweeps, roundness = int(data["sweeps"]), float(data["roundness"])
-        spread = float(data.get("roundness_spread", 0.1))
-        roughness = float(data.get("roughness", 0.1))
+        spread = float(data["roundness_spread"])
+        roughness = float(data["roughness"])
         if not (
             0 <= roughness < 7
             and 1 <= sweeps <= MOST_SWEEPS
@@ -55,7 +55,7 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
             raise ValueError("its sweeps, roundness or roughness are out of range")
         if not isinstance(data["signed"], bool):
             raise ValueError("'signed' is neither true nor false")
-        strata = np.array([_numbers(row) for row in data.get("strata") or EVERYTHING])
+        strata = np.array([_numbers(row) for row in data["strata"]])
         if strata.shape not in ((1, 4), (STRATA, 4)) or (strata[:, ::2] >= strata[:, 1::2]).any():
             raise ValueError(f"it needs 1 or {STRATA} strata, each of two rising ranges")
         percentiles = None if data["percentiles"] is None else _numbers(data["percentiles"])
