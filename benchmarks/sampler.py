@@ -22,7 +22,8 @@ from napari_gestalt.prior.sampler import Chains, area_and_elongation, autocorrel
 from napari_gestalt.prior.state import to_states
 
 SEED = np.random.SeedSequence(0)
-TAKES = 400
+TAKES = 1500
+"""Enough that successive takes are correlated: sparser ones would hide how fast a chain mixes."""
 
 
 def timed_series(chains, prior, seconds):
@@ -46,7 +47,7 @@ def roomy_starts(prior, count):
 
 def compare(label, prior, seconds):
     starts = roomy_starts(prior, 2 * thread_count())
-    series, taken, sweeps = timed_series(Chains(starts, SEED), prior, 5)
+    series, taken, sweeps = timed_series(Chains(starts, SEED), prior, prior.sweeps / 15)
     steps = max(map(autocorrelation_time, series))
     ours, our_sweeps = series[0].size / steps / taken, steps * sweeps
     spread = series.var(axis=(1, 2))
