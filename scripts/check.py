@@ -16,8 +16,7 @@ def main():
     if sys.platform == "linux":
         screen = "xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"
         graphics = {"LIBGL_ALWAYS_SOFTWARE": "1", "QT_QPA_PLATFORM": "xcb"}
-    # numba does not notice when a kernel's callee changes, or when bounds checks are turned on,
-    # so each run of the tests compiles into a cache of its own.
+    # numba does not notice when bounds checks are turned on, so each run has a cache of its own.
     with TemporaryDirectory() as plain, TemporaryDirectory() as checked:
         bounds = {"NUMBA_CACHE_DIR": checked, "NUMBA_BOUNDSCHECK": "1"}
         statuses = {

@@ -1,10 +1,12 @@
 """How work runs: compiled kernels, threads and progress reports."""
 
 import threading
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -45,22 +47,31 @@ def fast_kernel(function: F) -> F:
 
 
 def _compiled(function: F, fastmath: bool | set[str]) -> F:
+    # numba names its cache files after this, and would not notice a change in a callee's file.
+    function.__qualname__ += f"_{_digest()}"
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return cast(F, compiled)
 
 
+@cache
+def _digest() -> str:
+    """A checksum of every file of this package that defines a kernel."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return f"{zlib.crc32(b''.join(text for text in sources if b'kernel' in text)):08x}"
+
+
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS` where it is set."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Apply `function` to each item on a pool of threads, keeping the order."""
     items = list(items)
     workers = min(thread_count(), len(items))
-    with _serial_blas():
+    with serial_blas():
         if workers < 2 or threading.current_thread().name.startswith(POOL):
             return [function(item) for item in items]
         with ThreadPoolExecutor(workers, POOL) as pool:
@@ -68,8 +79,8 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 @contextmanager
-def _serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread while any pool runs: its own threads would fight ours."""
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread: our matrices are small, and its idle threads would fight ours."""
     with _lock:
         _limits.append(None if _limits else _libraries().limit(limits=1, user_api="blas"))
     try:

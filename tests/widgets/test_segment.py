@@ -81,6 +81,7 @@ def test_the_table_includes_the_users_edits(
 
 
 def test_a_large_plane_goes_in_tiles(viewer, open_widget, click, discs, monkeypatch):
+    monkeypatch.setattr(segment, "WHOLE_PIXELS", 100)
     monkeypatch.setattr(segment, "LARGEST_TILE", 100)
     source = viewer.add_image(discs[0], name="x")
     assert click(open_widget(SegmentWidget)) == "Found 12 objects."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from napari_gestalt.contours.outline import Outline
 from napari_gestalt.errors import InputError
 
 MAX_PIXELS = 2**30
@@ -29,6 +30,8 @@ def check_size(shape: tuple[int, ...], what: str) -> None:
 
 def as_numbers(array: ArrayLike, what: str) -> NDArray[Any]:
     """An array of real numbers with at least one pixel, within the size limit."""
+    if isinstance(array, list) and array and isinstance(array[0], Outline):
+        raise InputError(f"{what} must be an array; `to_labels` makes one from these outlines.")
     check_size(getattr(array, "shape", ()), what)
     try:
         values = np.asarray(array)

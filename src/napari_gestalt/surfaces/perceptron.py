@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
-from napari_gestalt.compute import Progress, fast_kernel, silent
+from napari_gestalt.compute import Progress, fast_kernel, serial_blas, silent
 
 Floats = NDArray[np.float32]
 
@@ -42,6 +42,7 @@ class Perceptron:
         """The number of inputs and of outputs."""
         return self.weights[0].shape[1], len(self.biases[-1])
 
+    @serial_blas()
     def __call__(self, values: Floats) -> Floats:
         """Map (inputs, n) to (outputs, n)."""
         return self.activities(values)[-1]
@@ -68,6 +69,7 @@ def committee(members: Sequence[Perceptron]) -> Perceptron:
     return Perceptron(weights, (*map(np.concatenate, hidden), np.mean(output, axis=0)))
 
 
+@serial_blas()
 def fit_perceptron(
     values: Floats,
     targets: Floats,

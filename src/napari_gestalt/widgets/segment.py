@@ -25,7 +25,7 @@ from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import DIAMETERS, segment
-from napari_gestalt.workflows.tiles import LARGEST_TILE, segment_large
+from napari_gestalt.workflows.tiles import LARGEST_TILE, WHOLE_PIXELS, segment_large
 
 
 class SegmentWidget(Tool):
@@ -66,13 +66,13 @@ class SegmentWidget(Tool):
             model = as_model(choice)
             grid = visible.grown(model.reach) if area is Area.VISIBLE else visible
             options: dict[str, Any] = {"diameter": diameter, "progress": progress}
-            if math.prod(grid.shape[-2:]) > LARGEST_TILE**2 and not overlaps:
-                channel = colour if rgb else None
-                tiled = segment_large(image.read(grid, progress), model, channel=channel, **options)
-                no_field = np.empty(0, np.float32)
-                result = Segmentation(
-                    np.asarray(tiled.labels), no_field, tiled.table, tiled.contours
-                )
+            pixels = math.prod(grid.shape[-2:])
+            if pixels > WHOLE_PIXELS and not overlaps:
+                keep = pixels <= LARGEST_TILE**2
+                options |= {"channel": colour if rgb else None, "field": keep}
+                tiled = segment_large(image.read(grid, progress), model, **options)
+                field = np.asarray(tiled.field if keep else [], np.float32)
+                result = Segmentation(np.asarray(tiled.labels), field, tiled.table, tiled.contours)
             else:
                 planes = image.grey(grid, colour, progress)
                 result = segment(planes, model, overlaps=overlaps, **options)

@@ -123,6 +123,8 @@ def _examples(
             if image is None
             else without_spikes(image[frame] if framed else image)
         )
+        if image is not None and layers.any() and not np.ptp(picture):
+            raise InputError("The image is blank, so it cannot show what was labelled on it.")
         whole = masks[frame] if known is None else masks[frame] | figure_of(layers)
         yield Example(picture, layers, whole)
 

@@ -109,6 +109,9 @@ def load(path: PathLike) -> Model:
     """Open a model file, or a built-in model by its name: "nuclei", "rods" or "worms"."""
     if str(path) in BUILTIN_MODELS and not Path(path).is_file():
         return _builtin(str(path))
+    if not Path(path).suffix and not Path(path).exists():
+        names = ", ".join(BUILTIN_MODELS)
+        raise InputError(f"{path}: no such file, and no built-in model (those are {names}).")
     contents = read_model(path)
     with reading(Path(path), "a model file"):
         return Model.from_dict(contents)

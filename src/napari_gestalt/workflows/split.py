@@ -92,9 +92,8 @@ def _split_plane(
     layers = found.layers(labels.shape, within(progress, 0.85, 0.9))
     surfaces, confidence = found.surfaces, found.match
     members: list[list[int]] = [[] for _ in ids]
-    for number, clump in enumerate(
-        found.scene.zones.ravel()[surfaces.indices[surfaces.indptr[:-1]]]
-    ):
+    homes = found.scene.zones.ravel()[surfaces.indices[surfaces.indptr[:-1]]]
+    for number, clump in enumerate(homes):
         members[clump - 1].append(number)
 
     out, field = labels.copy(), np.where(labels > 0, np.float32(1), np.float32(-1))
@@ -147,20 +146,13 @@ def _divide(
         stronger = mask[where] & (values > best[where])
         owners[where][stronger], best[where][stronger] = number, values[stronger]
     owners[best < -0.5] = 0
-    # Only each layer's main part counts, so that no stray pixel is cut off from its object.
+    # Crumbs go to their nearest neighbour, so that no stray pixel is cut off from its object.
     pieces = measure.label(owners)
-    sizes, owner_of = np.bincount(pieces.ravel()), np.zeros(pieces.max() + 1, np.int32)
-    owner_of[pieces] = owners
-    main = np.zeros(len(windows) + 1, np.int32)
-    main[owner_of[np.argsort(sizes)]] = np.argsort(sizes)
-    kept = [
-        n
-        for n in np.argsort(-sizes[main], kind="stable")
-        if n and main[n] and sizes[main[n]] >= smallest
-    ]
+    owners[np.bincount(pieces.ravel())[pieces] < smallest] = 0
+    sizes = np.bincount(owners.ravel())[1:]
+    kept = 1 + np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     if len(kept) < 2:
         return []
-    owners[~np.isin(pieces, main[kept])] = 0
     if not owners[mask].all():
         closest = ndimage.distance_transform_edt(
             owners == 0, return_distances=False, return_indices=True

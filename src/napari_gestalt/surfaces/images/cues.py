@@ -30,7 +30,8 @@ class View:
     def __init__(self, image: Floats, count: int = WIDEST + 1) -> None:
         # Only differences matter; centring keeps a large offset from using up float32's digits.
         low, high = float(image.min()), float(image.max())
-        self.image = (image - np.float32(low / 2 + high / 2)) / np.float32((high - low) or 1)
+        self.image = image - np.float32(low / 2 + high / 2)
+        self.image /= np.float32((high - low) or 1)
         self.shape = image.shape
         self.fine = blur(self.image)
         soft = blur(self.fine)

@@ -20,8 +20,8 @@ FIGURE, CORE, CONTACT = range(3)
 """The maps: in an object; how deep in it, from 0 to 1; on a border between two objects."""
 
 SURELY_GROUND = 0.03  # chance of figure below which a neighbourhood gets no closer look
-CHUNK = 2000  # pixels whose cues fit in the cache together
-CHUNKS_PER_REPORT = 200
+CHUNK = 8040  # pixels read at a time; no power of two, whose rows would collide in the cache
+CHUNKS_PER_REPORT = 50
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,8 @@ class Glance:
         self.context: list[list[Octave]] = []
         doubtful = np.ones(self.shape, bool)
         if before is not None:
-            self.context = [
-                octaves(plane, before.step, count)
-                for plane, count in zip(before.values, look.context, strict=True)
-            ]
+            maps = zip(before.values, look.context, strict=True)
+            self.context = parallel_map(lambda pair: octaves(pair[0], before.step, pair[1]), maps)
             doubtful = dilate(before.values[FIGURE], int(look.step > 1)) > SURELY_GROUND
             if before.step > look.step:
                 doubtful = doubtful.repeat(2, 0).repeat(2, 1)[: self.shape[0], : self.shape[1]]

@@ -14,8 +14,8 @@ from napari_gestalt.surfaces.images.regions import (
     Regions,
     areas,
     depth_inside,
-    regions_of,
     figure_of,
+    regions_of,
     typical_diameter,
     window,
 )

@@ -30,14 +30,15 @@ def blur(plane: Floats, passes: int = 1) -> Floats:
     """Binomial blur, with a variance of half a square pixel per pass."""
     plane = np.ascontiguousarray(plane, np.float32)
     for _ in range(passes):
-        plane = _blur(plane)
+        plane = _filter(plane, False)
     return plane
 
 
 def dilate(plane: Floats, passes: int = 1) -> Floats:
     """The largest value within `passes` pixels."""
+    plane = np.ascontiguousarray(plane, np.float32)
     for _ in range(passes):
-        plane = _dilate(plane)
+        plane = _filter(plane, True)
     return plane
 
 
@@ -121,38 +122,20 @@ def _interpolate(
 
 
 @fast_kernel
-def _blur(plane: Floats) -> Floats:
+def _filter(plane: Floats, largest: bool) -> Floats:
+    """The binomial mean of each 3 x 3 neighbourhood, or its `largest` value."""
     height, width = plane.shape
     out, line = np.empty_like(plane), np.empty(width + 2, np.float32)
     for y in range(height):
-        up, row, down, target = (
-            plane[max(y - 1, 0)],
-            plane[y],
-            plane[min(y + 1, height - 1)],
-            out[y],
-        )
+        up, row, down = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
         for x in range(width):
-            line[x + 1] = up[x] + row[x] + row[x] + down[x]
-        line[0], line[width + 1] = line[1], line[width]
+            line[x + 1] = _combine(up[x], row[x], down[x], largest)
+        line[0], line[width + 1], target = line[1], line[width], out[y]
         for x in range(width):
-            target[x] = np.float32(1 / 16) * (line[x] + line[x + 1] + line[x + 1] + line[x + 2])
+            target[x] = _combine(line[x], line[x + 1], line[x + 2], largest)
     return out
 
 
 @fast_kernel
-def _dilate(plane: Floats) -> Floats:
-    height, width = plane.shape
-    out, line = np.empty_like(plane), np.empty(width + 2, np.float32)
-    for y in range(height):
-        up, row, down, target = (
-            plane[max(y - 1, 0)],
-            plane[y],
-            plane[min(y + 1, height - 1)],
-            out[y],
-        )
-        for x in range(width):
-            line[x + 1] = max(up[x], row[x], down[x])
-        line[0], line[width + 1] = line[1], line[width]
-        for x in range(width):
-            target[x] = max(line[x], line[x + 1], line[x + 2])
-    return out
+def _combine(a: float, b: float, c: float, largest: bool) -> float | np.float32:
+    return max(a, b, c) if largest else np.float32(0.25) * (a + b + b + c)

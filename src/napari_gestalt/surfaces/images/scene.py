@@ -82,11 +82,13 @@ class Scene:
         """Every term of the energy, for each of at least one region."""
 
         def measure_batch(start: int) -> dict[str, Floats]:
-            batch = regions[start : start + BATCH]
+            batch = regions[start : start + size]
             terms, rings = measure(batch, self.view, self.maps, self.medium, self.diameter)
             return terms | shape_terms(rings, prior)
 
-        starts, parts = range(0, regions.shape[0], BATCH), []
+        # At least two batches, so that even a small image keeps two cores busy.
+        size = min(BATCH, -(-regions.shape[0] // 2))
+        starts, parts = range(0, regions.shape[0], size), []
         for first in range(0, len(starts), BATCHES_PER_REPORT):
             progress(first / len(starts), "Weighing candidates")
             parts += parallel_map(measure_batch, starts[first : first + BATCHES_PER_REPORT])

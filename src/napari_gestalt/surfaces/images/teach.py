@@ -26,7 +26,7 @@ from napari_gestalt.surfaces.perceptron import Floats, committee, fit_perceptron
 
 LESSONS = 400  # at full effort
 MOST_CANDIDATES = 200  # per lesson
-ENERGY_HIDDEN, ENERGY_STEPS, ENERGY_MEMBERS = (48, 24), 5000, 2
+ENERGY_HIDDEN, ENERGY_STEPS, ENERGY_MEMBERS = (48, 24), 5000, 4
 NARROWEST, WIDEST = 9.0, 21.0  # pixels across an object at which the looks read it well
 SMALLEST = 26.0  # pixels of diameter below which it pays to enlarge
 LONG = 7.0  # lengths per width from which objects are followed as strands

@@ -1,0 +1,250 @@
+"""Learn on each set's train split, and print every table of docs/segmentation.md.
+
+usage: python benchmarks/segmentation.py DATA [--peer SCRIPT] [--models DIR] [--only TABLE ...]
+
+DATA has a folder per set, each with train/ and test/ and in those images/ and labels/ (or masks/,
+and valid/). `SCRIPT SET SPLIT OUT` writes a peer's labels and prints its seconds per image; the
+tables of speed and of the audit need it. --models keeps the learned models for another run.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from labelled_data import learn_from, objects_of, read_cases, tally
+from scipy import ndimage, stats
+
+import napari_gestalt as ng
+from napari_gestalt.prior import FEATURES
+from napari_gestalt.surfaces.images import layers, teach
+from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
+from napari_gestalt.surfaces.images.terms import ENTROPY_TERMS
+
+SETS = "nuclei", "nuclei_mixed", "rods", "worms", "cornea"
+LEFT_OUT = {
+    "no prior": tuple(FEATURES),
+    "no ribs": tuple(name for name, feature in FEATURES.items() if feature.needs_ribs),
+    "no entropy": ENTROPY_TERMS,
+}
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - start
+
+
+@cache
+def cases(name, split="test"):
+    return read_cases(OPTIONS.data / name / split)
+
+
+@cache
+def model(name):
+    """The set's model. Beside it are saved its twins whose energies lack some terms."""
+    path = OPTIONS.models / f"{name}.json"
+    if not path.exists():
+        with mock.patch.object(teach, "fit_energy", wraps=teach.fit_energy) as fit:
+            learned, seconds = timed(learn_from, cases(name, "train"))
+        print(f"{name}: learned in {seconds:.0f} s", file=sys.stderr)
+        terms, *rest = fit.call_args.args
+        for variant, starts in LEFT_OUT.items():
+            fewer = {term: values for term, values in terms.items() if not term.startswith(starts)}
+            segmenter = replace(learned.segmenter, energy=teach.fit_energy(fewer, *rest))
+            replace(learned, segmenter=segmenter).save(OPTIONS.models / f"{name} {variant}.json")
+        learned.save(path)
+    return ng.load(path)
+
+
+def segmented(name, chosen=None):
+    return tally(
+        cases(name), lambda case: ng.segment(case.image, chosen, overlaps=case.labels.ndim > 2)
+    )
+
+
+@cache
+def own(name):
+    return segmented(name, model(name))
+
+
+def peer(name, out):
+    command = sys.executable, OPTIONS.peer, name, OPTIONS.data / name / "test", out
+    return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+
+
+def accuracy():
+    header("set", "errors (mean F1)", "shared", "calibration error")
+    for name in OPTIONS.sets:
+        kept, crossing = own(name).shared
+        row(
+            name,
+            own(name),
+            f"{kept / crossing:.2f}" if crossing else "",
+            f"{own(name).calibration:.3f}",
+        )
+
+
+def builtin():
+    header("built-in model on", "errors (mean F1)")
+    for name in "nuclei", "nuclei_mixed":
+        row(name, segmented(name))
+
+
+def few():
+    random, train = np.random.default_rng(0), cases("nuclei", "train")
+    draws = [[train[i] for i in random.choice(len(train), 3, replace=False)] for _ in range(5)]
+    errors = [segmented("nuclei", learn_from(draw)).errors for draw in draws]
+    header("errors from 3 images of nuclei", "median")
+    row(errors, int(np.median(errors)))
+
+
+def undiffused(mask, *_):
+    return mask.astype(np.float32) * 2 - 1
+
+
+def ablation():
+    header("set", "everything", *LEFT_OUT, "watershed borders")
+    for name in OPTIONS.sets:
+        cells = [own(name)]
+        cells += [segmented(name, ng.load(OPTIONS.models / f"{name} {v}.json")) for v in LEFT_OUT]
+        with mock.patch.object(layers, "diffuse_layer", undiffused):
+            row(name, *cells, segmented(name, model(name)))
+
+
+def split():
+    header("split, without the image", "errors (mean F1)")
+    for name in "nuclei", "rods", "worms":
+
+        def divide(case, name=name):
+            mask = case.labels.reshape(-1, *case.image.shape).any(axis=0)
+            return ng.split(mask, model(name), overlaps=case.labels.ndim > 2)
+
+        row(name, tally(cases(name), divide))
+
+
+def audit():
+    header("audit of the peer's masks", "AUROC with images", "without")
+    for name in "nuclei", "rods", "worms":
+        with tempfile.TemporaryDirectory() as out:
+            peer(name, out)
+            masks = {path.stem: ng.read_labels(path).pixels for path in Path(out).iterdir()}
+        rows = []
+        for case in cases(name):
+            labels = masks[case.stem]
+            overlap = best_overlap(regions_of(labels)[0], regions_of(case.labels)[0])
+            tables = [ng.audit(labels, model(name), image) for image in (case.image, None)]
+            rows += zip(overlap, *(table["oddness"] for table in tables), strict=True)
+        overlap, *scores = np.array(rows).T
+        pairs = [(score[overlap <= 0.5], score[overlap > 0.7]) for score in scores]
+        row(
+            name, *(f"{stats.mannwhitneyu(a, b).statistic / len(a) / len(b):.3f}" for a, b in pairs)
+        )
+
+
+def invariance():
+    def ramp(image):
+        return np.linspace(0, 1, image.shape[1])
+
+    changes = {
+        "gain and offset, 16 bits": lambda image: image.astype(np.uint16) * 57 + 900,
+        "6 bits": lambda image: image // 4,
+        "light falling to half": lambda image: image * (0.5 + ramp(image) / 2),
+        "added slope": lambda image: image + ramp(image) * np.ptp(image) / 4,
+        "three times the size": lambda image: ndimage.zoom(
+            image * 1.0, 3, order=1, grid_mode=True, mode="nearest"
+        ),
+    }
+    header("nuclei under", "objects that still match")
+    plain = [objects_of(ng.segment(case.image, model("nuclei"))) for case in cases("nuclei")]
+    for name, change in changes.items():
+        matches = []
+        for case, before in zip(cases("nuclei"), plain, strict=True):
+            labels = ng.segment(change(case.image), model("nuclei")).labels
+            step = len(labels) // len(case.image)
+            after = regions_of(labels[step // 2 :: step, step // 2 :: step])[0]
+            matches += [*best_overlap(before, after), *best_overlap(after, before)]
+        row(name, f"{np.mean(np.greater(matches, 0.5)):.1%}")
+    random = np.random.default_rng(0)
+    noises = [draw(size=(512, 512)) for draw in (random.normal, random.poisson, random.random) * 3]
+    header("objects in nine images of noise", "built-in", *OPTIONS.sets)
+    row(
+        "",
+        *(
+            sum(ng.segment(n, m).labels.max() for n in noises)
+            for m in (None, *map(model, OPTIONS.sets))
+        ),
+    )
+
+
+def speed():
+    images, rounds = [case.image for case in cases("nuclei")], []
+    ng.segment(images[0], model("nuclei"))
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as out:
+            ours = np.mean([timed(ng.segment, image, model("nuclei"))[1] for image in images])
+            rounds.append((peer("nuclei", out), ours))
+    theirs, ours = np.median(rounds, axis=0)
+    header("peer, per image", "ours", "ratio", "learning from 30 images")
+    learning = timed(learn_from, cases("nuclei", "train"))[1]
+    row(f"{theirs:.3f} s", f"{ours:.3f} s", f"{ours / theirs:.2f}", f"{learning:.0f} s")
+
+
+def scaling():
+    header("scene", "megapixels", "objects", "seconds per megapixel", "bytes per pixel")
+    crowded = max(cases("nuclei"), key=lambda case: case.labels.max()).image
+    scenes = {
+        "crowded nuclei": (crowded, model("nuclei")),
+        "one clump of cells": (cases("cornea")[0].image[100:400, 100:400], model("cornea")),
+    }
+    for name, (image, chosen) in scenes.items():
+        for repeats in 0, 2, 5:
+            large = np.pad(image, [(0, repeats * side) for side in image.shape], "symmetric")
+            result, seconds = timed(ng.segment, large, chosen)
+            tracemalloc.start()
+            ng.segment(large, chosen)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            size = large.size / 1e6
+            row(
+                name,
+                f"{size:.1f}",
+                f"{result.labels.max():,}",
+                f"{seconds / size:.2f}",
+                peak // large.size,
+            )
+
+
+TABLES = accuracy, builtin, few, split, audit, invariance, ablation, speed, scaling
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--peer", type=Path)
+    parser.add_argument("--models", type=Path)
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--only", nargs="+", choices=[table.__name__ for table in TABLES])
+    OPTIONS = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        OPTIONS.models = OPTIONS.models or Path(scratch)
+        OPTIONS.models.mkdir(parents=True, exist_ok=True)
+        for table in TABLES:
+            wanted = not OPTIONS.only or table.__name__ in OPTIONS.only
+            if wanted and (OPTIONS.peer or table not in (audit, speed)):
+                table()

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import napari_gestalt as ng
+from napari_gestalt.surfaces.images import segmenter
+from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
+from napari_gestalt.workflows.segment import find_diameter
+
+IMAGE, TRUTH = ng.load_sample("nuclei")
+
+
+def agreement(one, other):
+    """The share of all objects that have a match in the other labels."""
+    one, other = regions_of(one)[0], regions_of(other)[0]
+    return np.mean(np.append(best_overlap(one, other), best_overlap(other, one)) > 0.5)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return ng.segment(IMAGE)
+
+
+def test_the_default_model_finds_the_nuclei(plain):
+    assert agreement(plain.labels, TRUTH) > 0.9
+    assert plain.table["label"].tolist() == list(range(1, plain.labels.max() + 1))
+    assert np.array_equal(ng.to_labels(plain.contours, IMAGE.shape), plain.labels)
+
+
+def test_confidence_and_entropy_point_at_what_is_doubtful(plain):
+    overlap = best_overlap(regions_of(plain.labels)[0], regions_of(TRUTH)[0])
+    confidence = plain.table["confidence"]
+    assert confidence[overlap < 0.7].mean() < confidence[overlap > 0.8].mean()
+    border = ndimage.morphological_gradient(plain.labels, 3) > 0
+    assert plain.entropy[border].mean() > 5 * plain.entropy[~border].mean()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: image.astype(">u2") * 200 + 3000,
+        lambda image: np.where(np.arange(image.size).reshape(image.shape) % 9001, image, 1e7),
+        lambda image: image * 1e-9 - 1e-6,
+        lambda image: image * np.linspace(0.5, 1, image.shape[1]),
+        lambda image: np.asfortranarray(np.stack([image] * 3, axis=-1)),
+    ],
+)
+def test_gain_offset_lighting_and_layout_change_little(plain, change):
+    assert agreement(ng.segment(change(IMAGE)).labels, plain.labels) > 0.97
+
+
+@pytest.mark.parametrize("factor", [0.5, 5])
+def test_the_size_is_found_even_where_grain_looks_like_objects(factor):
+    crop = IMAGE[:256, :256].astype(float)
+    found = find_diameter(ndimage.zoom(crop, factor, order=1)) / find_diameter(crop)
+    assert found == pytest.approx(factor, rel=0.25)
+
+
+def test_the_diameter_found_gives_the_same_labels(plain):
+    assert np.array_equal(ng.segment(IMAGE, diameter=find_diameter(IMAGE)).labels, plain.labels)
+
+
+@pytest.mark.parametrize("model", ["nuclei", "rods", "worms"])
+@pytest.mark.parametrize("diameter", [None, 7])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random, shape: np.zeros(shape),
+        lambda random, shape: np.indices(shape).sum(axis=0),
+        lambda random, shape: random.normal(size=shape),
+        lambda random, shape: random.poisson(0.05, shape),
+        lambda random, shape: random.integers(0, 3, shape),
+        lambda random, shape: random.normal(size=shape) + 900 * (random.random(shape) < 1e-3),
+    ],
+)
+def test_empty_images_and_noise_have_no_objects(model, diameter, draw):
+    result = ng.segment(draw(np.random.default_rng(0), (100, 130)), model, diameter=diameter)
+    assert not result.labels.any()
+    assert result.contours == []
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 50), (50, 1), (3, 2)])
+@pytest.mark.parametrize("diameter", [None, 4, 300])
+def test_tiny_images_give_labels_of_their_shape(shape, diameter):
+    result = ng.segment(np.random.default_rng(0).random(shape), diameter=diameter)
+    assert result.labels.shape == result.field.shape == shape
+
+
+def test_the_result_does_not_depend_on_the_threads(plain, monkeypatch):
+    monkeypatch.setattr("napari_gestalt.compute.thread_count", lambda: 1)
+    assert np.array_equal(ng.segment(IMAGE).field, plain.field)
+
+
+def test_wrong_arguments_are_named(monkeypatch):
+    for diameter in (0, np.nan, 1e6):
+        with pytest.raises(ng.InputError, match="diameter must be"):
+            ng.segment(IMAGE, diameter=diameter)
+    with pytest.raises(ng.InputError, match="must come from"):
+        ng.segment(IMAGE, TRUTH)
+    monkeypatch.setattr(segmenter, "MAX_WORKING_PIXELS", IMAGE.size)
+    with pytest.raises(ng.InputError, match="over the limit"):
+        ng.segment(IMAGE, diameter=8)
