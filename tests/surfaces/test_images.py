@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from napari_gestalt.compute import silent
 from napari_gestalt.surfaces.images import layers, pyramid, zoom
+from napari_gestalt.surfaces.images.continuation import continued
 from napari_gestalt.surfaces.images.cues import View, cues_at
 from napari_gestalt.surfaces.images.lessons import Lesson
 from napari_gestalt.surfaces.images.pieces import cut_pieces
@@ -110,3 +111,15 @@ def test_crossing_bars_are_candidates_that_may_both_be_chosen():
     chosen = scene.choose(0.7 - overlap)
     assert len(chosen) == 2
     assert overlap[chosen].min() > 0.85
+
+
+def test_a_blunt_end_goes_on_behind_another_object_and_a_tip_does_not():
+    bar, stub, spike = np.zeros((3, 120, 120), np.int32)
+    bar[56:65, 10:110], stub[10:56, 26:35] = 1, 1
+    for row in range(10, 56):
+        half = min(4, (55 - row) // 6)
+        spike[row, 80 - half : 81 + half] = 1
+    objects = regions_of(np.stack([stub, spike]))[0]
+    grown = continued(objects, bar | stub | spike, 4.5).toarray().reshape(2, 120, 120)
+    assert grown[0, 56:65, 27:34].all()
+    assert np.array_equal(grown[1], spike)

@@ -20,7 +20,7 @@ from napari_gestalt.surfaces.images.regions import (
     window,
 )
 from napari_gestalt.surfaces.images.variations import noise, relight, stretch
-from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoomed
+from napari_gestalt.surfaces.images.zoom import resized, zoom_for, zoomed
 from napari_gestalt.surfaces.perceptron import Floats
 
 SIDE = 288  # pixels of a lesson; several objects across, and most of the widest octave's range
@@ -101,8 +101,8 @@ def draw_lesson(
         return empty_lesson(working, random)
     example = choose(examples, random)
     plain = random.random() < PLAIN_SHARE
-    zoom = 1.0 if np.isnan(example.diameter) else working / example.diameter
-    zoom = round_zoom(zoom * 2 ** random.normal(0, 0.1 if plain else 0.3))
+    guess = example.diameter * 2 ** random.normal(0, 0.15 if plain else 0.35)
+    zoom = 1.0 if np.isnan(guess) else zoom_for(working, guess)
     image, labels, valid, half = crop(example, zoom, SIDE, random)
     if vary and not plain:
         image, (labels, valid, half) = stretch(image, (labels, valid, half), random)
@@ -117,7 +117,7 @@ def draw_lesson(
             labels, half = np.pad(labels, margins), np.pad(half, margins[1:], "edge")
             valid = np.pad(valid, margins[1:], constant_values=True)
     diameter = working if np.isnan(example.diameter) else example.diameter * zoom
-    diameter *= 2 ** random.normal(0, 0.08)  # as far as the estimate of it is usually off
+    diameter *= 2 ** random.normal(0, 0.22)  # as far as the estimate of it is usually off
     return Lesson(image, regions_of(labels)[0], valid, half, diameter)
 
 

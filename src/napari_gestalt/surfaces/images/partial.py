@@ -15,8 +15,7 @@ from napari_gestalt.surfaces.images.evidence import FIGURE, Glance, Look
 from napari_gestalt.surfaces.images.lessons import Example, draw_lesson
 from napari_gestalt.surfaces.images.pyramid import blur, dilate
 from napari_gestalt.surfaces.images.regions import figure_of
-from napari_gestalt.surfaces.images.segmenter import zoom_for
-from napari_gestalt.surfaces.images.zoom import zoomed
+from napari_gestalt.surfaces.images.zoom import zoom_for, zoomed
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron
 
 CLOSE = Look(1, 2, (0, 0, 0))  # wider cues would tell where the labels happen to be

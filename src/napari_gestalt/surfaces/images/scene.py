@@ -9,6 +9,7 @@ from scipy import sparse
 
 from napari_gestalt.compute import Progress, parallel_map, silent
 from napari_gestalt.prior import Prior
+from napari_gestalt.surfaces.images.continuation import continued
 from napari_gestalt.surfaces.images.cues import View
 from napari_gestalt.surfaces.images.evidence import CONTACT
 from napari_gestalt.surfaces.images.layers import medium_of
@@ -23,6 +24,7 @@ from napari_gestalt.surfaces.selection import select
 
 BATCH = 200  # candidates measured by a thread at a time
 BATCHES_PER_REPORT = 8
+WHOLENESS = 0.3  # reward per typical area, so that a long object is followed to its tips
 HIDDEN = 0.5  # share of a crossing object that better ones may cover
 
 
@@ -101,6 +103,8 @@ class Scene:
             # Every way to cover all pieces earns the same bonus, so it only rules out gaps.
             bonus = self.covering * 2.0 * np.diff(claims.indptr)
             return select(costs - bonus, claims, progress)
+        sizes = (areas(candidates) / (np.pi / 4 * self.diameter**2)).clip(0.6, 1.4)
+        costs = costs - WHOLENESS * (sizes - 1)
         chosen = select(costs, claims, progress)
         # A short candidate spans no stretch, so nothing kept it from lying inside another.
         covered, kept = np.zeros(candidates.shape[1], bool), []
@@ -110,6 +114,13 @@ class Scene:
                 covered[pixels] = True
                 kept.append(index)
         return np.sort(np.array(kept, np.intp))
+
+    def surfaces(self, chosen: NDArray[np.intp]) -> Regions:
+        """The chosen candidates, with long objects continued behind each other."""
+        regions, strand = self.proposals[0][chosen], self.build.strand
+        if strand is None:
+            return regions
+        return continued(regions, self.zones, strand.half_width * self.diameter)
 
 
 def term_names(prior: Prior) -> list[str]:

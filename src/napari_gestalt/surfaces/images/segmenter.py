@@ -18,10 +18,9 @@ from napari_gestalt.surfaces.images.noise import structured, without_spikes
 from napari_gestalt.surfaces.images.pieces import Labels
 from napari_gestalt.surfaces.images.regions import Regions, areas, some_pixels, typical_diameter
 from napari_gestalt.surfaces.images.scene import Build, Scene
-from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoomed
+from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoom_for, zoomed
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, logistic
 
-MOST_ZOOM = 4.0
 MAX_WORKING_PIXELS = 2**26
 """The most pixels of a plane after zooming; the work takes about 80 bytes for each."""
 
@@ -185,9 +184,4 @@ class Segmenter:
         good, match = self.judge(scene, candidates, prior, within(progress, 0.6, 0.9))
         parting = clumps is not None and self.build.strand is None
         chosen = scene.choose((PART_WORTH if parting else WORTH) - good, within(progress, 0.9, 1))
-        return Finding(scene, zoom, diameter, candidates[chosen], good[chosen], match[chosen])
-
-
-def zoom_for(working: float, diameter: float) -> float:
-    """The zoom that brings objects of this diameter near the working one."""
-    return min(round_zoom(working / diameter), MOST_ZOOM)
+        return Finding(scene, zoom, diameter, scene.surfaces(chosen), good[chosen], match[chosen])

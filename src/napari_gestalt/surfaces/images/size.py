@@ -53,9 +53,9 @@ def guess_sizes(
         asked[2 * level : 2 * level + len(OFFSETS)] += 1
         places.append((figure.max(), int(rows[figure.argmax()]), int(columns[figure.argmax()])))
     low, high = np.log2(np.array(seen) / working)
-    odds = np.exp(-STRAY * abs(sizes - sizes.clip(low, high))) / 2 ** (sizes / 2)
+    odds = np.exp(-STRAY * abs(sizes - sizes.clip(low, high)))
     votes = (votes + 1e-12) / np.maximum(asked, 1) * odds
-    support = np.convolve(votes, [0.5, 1, 0.5], "same")
+    support = np.convolve(votes / 2 ** (sizes / 2), [0.5, 1, 0.5], "same")
     guesses: list[float] = []
     enough = RIVAL * support.max()
     while len(guesses) < MOST_GUESSES and support[peak := int(support.argmax())] >= enough:

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from napari_gestalt.surfaces.images.pyramid import blur
 from napari_gestalt.surfaces.perceptron import Floats
 
+MOST_ZOOM = 4.0
+SPARING = 1.45  # how much larger than the working size shrinking leaves objects, to keep detail
+
 
 def round_zoom(zoom: float) -> float:
     """The nearest of ..., 1/2, 3/4, 1, 3/2, 2, ...
@@ -19,6 +22,12 @@ def round_zoom(zoom: float) -> float:
     """
     octave = 2.0 ** np.floor(np.log2(zoom))
     return float(octave * min((1, 1.5, 2), key=lambda step: abs(np.log(octave * step / zoom))))
+
+
+def zoom_for(working: float, diameter: float) -> float:
+    """The zoom that brings objects of this diameter near the working one."""
+    zoom = working / diameter
+    return min(round_zoom(max(zoom, min(zoom * SPARING, 1))), MOST_ZOOM)
 
 
 def sources(count: int, zoom: float) -> NDArray[np.float64]:
