@@ -4,7 +4,8 @@ import pytest
 import zarr
 
 import napari_gestalt as ng
-from napari_gestalt.surfaces.images.segmenter import MAX_WORKING_PIXELS, MOST_ZOOM
+from napari_gestalt.surfaces.images.segmenter import MAX_WORKING_PIXELS
+from napari_gestalt.surfaces.images.zoom import MOST_ZOOM
 from napari_gestalt.workflows import tiles
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 

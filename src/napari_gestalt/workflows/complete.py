@@ -45,7 +45,7 @@ def complete(
     >>> angles = np.radians(np.arange(0, 271, 5))
     >>> arc = 20 * np.column_stack([np.cos(angles), np.sin(angles)])
     >>> best, *others = complete(arc, "generic")
-    >>> len(others), bool(np.allclose(np.hypot(*best.points.T), 20, atol=2))
+    >>> len(others), bool(abs(np.hypot(*best.points.T).mean() - 20) < 1)
     (20, True)
     """
     if not isinstance(samples, int | np.integer) or not 0 <= samples <= MOST_SAMPLES:

@@ -72,7 +72,7 @@ def find_diameter(image: ArrayLike, model: Model | None = None) -> float:
     model, planes = as_model(model), as_image(image)
     reader, planes = model.image_reader(), planes.reshape(-1, *planes.shape[-2:])
     some = planes[:: math.ceil(len(planes) / SIZED_PLANES)]
-    return float(np.median([reader.try_sizes(plane, model.prior).diameter for plane in some]))
+    return float(np.median([reader.try_size(plane, model.prior).diameter for plane in some]))
 
 
 def _segment_plane(

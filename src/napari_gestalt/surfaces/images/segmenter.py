@@ -11,12 +11,12 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.images import size
-from napari_gestalt.surfaces.images.cues import OBJECT_WIDE, View
+from napari_gestalt.surfaces.images.cues import View
 from napari_gestalt.surfaces.images.evidence import LOOKS, read_evidence
 from napari_gestalt.surfaces.images.layers import Layer, layers_of
 from napari_gestalt.surfaces.images.noise import structured, without_spikes
 from napari_gestalt.surfaces.images.pieces import Labels
-from napari_gestalt.surfaces.images.regions import Regions, areas, some_pixels, typical_diameter
+from napari_gestalt.surfaces.images.regions import Regions, areas, typical_diameter
 from napari_gestalt.surfaces.images.scene import Build, Scene
 from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoom_for, zoomed
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, logistic
@@ -45,15 +45,6 @@ class Finding(NamedTuple):
     surfaces: Regions
     good: NDArray[np.float64]
     match: NDArray[np.float64]
-
-    @property
-    def merit(self) -> float:
-        """How much of the image it explains, to compare with findings at other sizes."""
-        view = self.scene.view
-        rows, columns = some_pixels(self.surfaces, view.shape[1])
-        contrast = view.contrast(rows, columns, OBJECT_WIDE)
-        sizes = (areas(self.surfaces) / self.zoom**2) ** 0.75
-        return float(sizes * contrast @ (self.good - WORTH).clip(0))
 
     def layers(self, shape: tuple[int, ...], progress: Progress) -> list[Layer]:
         """Each surface's diffusion, on the grid of the image."""
@@ -108,21 +99,21 @@ class Segmenter:
         """The set of candidates that is expected to have the fewest errors."""
         if diameter is None:
             whole = image.size <= TRIAL_SIDE**2
-            trial = self.try_sizes(image, prior, clumps, within(progress, 0, 1 if whole else 0.2))
+            trial = self.try_size(image, prior, clumps, within(progress, 0, 1 if whole else 0.2))
             if whole:
                 return trial
             diameter, progress = trial.diameter, within(progress, 0.2, 1)
         return self._find(without_spikes(image), prior, diameter, clumps, None, progress)
 
-    def try_sizes(
+    def try_size(
         self, image: Floats, prior: Prior, clumps: Labels | None = None, progress: Progress = silent
     ) -> Finding:
-        """The best finding among the likely sizes, in the image or in a patch of a large one."""
+        """Guess the size and check it on what is found, in the image or a patch of a large one."""
         progress(0, "Finding the size")
         image = without_spikes(image)
         whole = View(image, size.OCTAVES)
         view: View | None = whole
-        guesses, centre = size.guess_sizes(whole, self.sizer, self.working, self.seen)
+        guess, centre = size.guess_size(whole, self.sizer, self.working, self.seen)
         if image.size > TRIAL_SIDE**2:
             corner = np.minimum(
                 np.subtract(centre, TRIAL_SIDE // 2), np.subtract(image.shape, TRIAL_SIDE)
@@ -133,12 +124,7 @@ class Segmenter:
                 None if clumps is None else clumps[patch].copy(),
                 None,
             )
-        steps = np.linspace(0.05, 0.9, len(guesses) + 1)
-        trials = (
-            self._find(image, prior, guess, clumps, view, within(progress, *steps[i : i + 2]))
-            for i, guess in enumerate(guesses)
-        )
-        best = max(trials, key=lambda trial: trial.merit)
+        best = self._find(image, prior, guess, clumps, view, within(progress, 0.05, 0.9))
         found = typical_diameter(areas(best.surfaces)[best.good > WORTH]) / best.zoom
         if abs(np.log2(found / best.diameter)) > MISJUDGED:
             return self._find(image, prior, found, clumps, view, within(progress, 0.9, 1))

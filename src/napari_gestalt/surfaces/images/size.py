@@ -27,15 +27,14 @@ DEPTH = 4
 INPUTS = cue_count(DEPTH, 0, fine=False)
 SPACING = 6  # pixels of a level between the places asked
 MOST_PLACES = 40_000  # per level; more add nothing to a median
-STRAY = 0.5  # nats per octave against a size unlike any example's
-RIVAL, MOST_GUESSES = 0.3, 3  # a size with this share of the best one's votes is tried too
+STRAY = 1.2  # nats per octave against a size unlike any example's
 LESSONS, PLACES, STEPS = 500, 150, 8000
 
 
-def guess_sizes(
+def guess_size(
     view: View, sizer: Perceptron, working: float, seen: tuple[float, float]
-) -> tuple[list[float], tuple[int, int]]:
-    """The diameters worth trying, likeliest first, and a pixel that surely has objects around it.
+) -> tuple[float, tuple[int, int]]:
+    """The likeliest diameter, and a pixel that surely has objects around it.
 
     `seen` is the range of diameters among the examples.
     """
@@ -55,14 +54,9 @@ def guess_sizes(
     low, high = np.log2(np.array(seen) / working)
     odds = np.exp(-STRAY * abs(sizes - sizes.clip(low, high)))
     votes = (votes + 1e-12) / np.maximum(asked, 1) * odds
-    support = np.convolve(votes / 2 ** (sizes / 2), [0.5, 1, 0.5], "same")
-    guesses: list[float] = []
-    enough = RIVAL * support.max()
-    while len(guesses) < MOST_GUESSES and support[peak := int(support.argmax())] >= enough:
-        near = slice(max(peak - 1, 0), peak + 2)
-        guesses.append(float(working * 2 ** np.average(sizes[near], weights=votes[near])))
-        support[max(peak - 2, 0) : peak + 3] = 0
-    return guesses, max(places)[1:]
+    peak = int(np.convolve(votes / 2 ** (sizes / 2), [0.5, 1, 0.5], "same").argmax())
+    near = slice(max(peak - 1, 0), peak + 2)
+    return float(working * 2 ** np.average(sizes[near], weights=votes[near])), max(places)[1:]
 
 
 def teach_size(
