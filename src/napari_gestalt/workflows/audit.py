@@ -15,7 +15,7 @@ from napari_gestalt.workflows.split import read_clumps
 
 SUSPECT = 0.4  # oddness from which an object gets a reason
 RAGGED = 0.97  # share of the examples whose outline the prior likes better
-SIZE_RANGE = (0.2, 3.0)  # areas, as shares of a typical object's, that are not remarkable
+SIZE_RANGE = (0.45, 2.2)  # areas, as shares of a typical object's, that are not remarkable
 
 
 def audit(
@@ -27,8 +27,8 @@ def audit(
 ) -> Table:
     """Say how odd each labelled object is, and why.
 
-    An object is odd when its own energy is high, and when the model would have drawn another
-    outline there.
+    An object is odd when its own energy is high, when the model would have drawn another
+    outline there, and when its size is unlike the others'.
 
     Parameters
     ----------
@@ -76,7 +76,9 @@ def _audit_planes(
     outlines = trace_labels(planes)
     # The energy sees one outline, so an object in several pieces counts only for its largest.
     good *= [signed_area(o.points) / sum(map(signed_area, (o.points, *o.pieces))) for o in outlines]
-    oddness = 1 - good * (1 + best_overlap(given, found)) / 2
+    whole = np.array([not outline.cut for outline in outlines], bool)
+    usual = np.exp(-(np.log(np.where(whole, size, size.clip(1))) ** 2) / 2)
+    oddness = 1 - usual * (good + best_overlap(given, found)) / 2
 
     both = (given @ found.T).tocoo()
     of_given, of_found = both.data / areas(given)[both.row], both.data / areas(found)[both.col]
@@ -85,7 +87,6 @@ def _audit_planes(
         return np.bincount(both.row, values, len(ids)).astype(float)
 
     shape = model.prior.oddness([outline.points for outline in outlines])
-    whole = np.array([not outline.cut for outline in outlines], bool)
     causes = {
         "fine": oddness < SUSPECT,
         "merged": total(of_found > 0.5) > 1,
