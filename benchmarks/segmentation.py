@@ -214,7 +214,7 @@ def scaling():
         "one clump of cells": (cases("cornea")[0].image[100:400, 100:400], model("cornea")),
     }
     for name, (image, chosen) in scenes.items():
-        for repeats in 0, 2, 5:
+        for repeats in 0, 2:
             large = np.pad(image, [(0, repeats * side) for side in image.shape], "symmetric")
             result, seconds = timed(ng.segment, large, chosen)
             tracemalloc.start()
