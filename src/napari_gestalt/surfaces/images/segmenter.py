@@ -22,7 +22,7 @@ from napari_gestalt.surfaces.images.zoom import resized, round_zoom, zoom_for, z
 from napari_gestalt.surfaces.perceptron import Floats, Perceptron, logistic
 
 MAX_WORKING_PIXELS = 2**26
-"""The most pixels of a plane after zooming; the work takes about 80 bytes for each."""
+"""The most pixels of a plane after zooming; nuclei take about 130 bytes for each."""
 
 WORTH = 0.46
 """The chance of being a good outline from which a candidate beats "nothing here"."""
