@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -50,15 +52,47 @@ def test_split_loses_no_pixel_and_no_object(height, width, seed, model):
     assert [outline.label for outline in result.contours] == result.table["label"].tolist()
 
 
-def test_crossing_worms_are_kept_whole():
+def crossing_worms():
     truth = np.zeros((2, 200, 200), np.uint32)
     for plane, angle in zip(truth, (0.3, 1.6), strict=True):
         plane[draw.ellipse(100, 100, 62, 5.5, rotation=angle)] = 1
+    return truth
+
+
+def test_crossing_worms_are_kept_whole():
+    truth = crossing_worms()
     result = ng.split(truth.any(axis=0), "worms", overlaps=True)
     whole = ng.to_masks(result.contours, (200, 200))
     assert len(whole) == 2
     assert best_overlap(regions_of(whole)[0], regions_of(truth)[0]).min() > 0.85
     assert whole.all(axis=0).sum() > truth.all(axis=0).sum() / 2
+
+
+def test_overlapping_outlines_are_split_and_audited_whole():
+    truth = crossing_worms()
+    worms = [replace(one, label=9, frame=1) for one in ng.extract_contours(truth)]
+    result = ng.split(worms, "worms", shape=(2, 200, 200))
+    assert result.table["frame"].tolist() == [1, 1] and result.table["label"].tolist() == [1, 9]
+    assert np.array_equal(ng.to_masks(result.contours, (200, 200)), truth[::-1])
+    assert np.array_equal(result.labels[1] > 0, truth.any(axis=0))
+    whole = ng.audit(worms, "worms", shape=(2, 200, 200))
+    flat = ng.audit(result.labels, "worms")
+    assert whole["label"].tolist() == [1, 9] and whole["oddness"].max() < flat["oddness"].max()
+    with pytest.raises(ng.InputError, match="frame 1"):
+        ng.audit(worms, shape=(200, 200))
+    with pytest.raises(ng.InputError, match="`shape`"):
+        ng.split(worms)
+
+
+def test_a_clump_that_overlaps_another_object_is_split_in_its_own_sheet():
+    planes = discs([(30, 30), (30, 55), (52, 55), (75, 105)])
+    stack = np.stack([planes[2] + 2 * planes[3], 3 * planes[:2].max(axis=0)])
+    image = (planes * np.array([100.0, 160, 100, 130])[:, None, None]).max(axis=0)
+    result = ng.split(stack, image=ndimage.gaussian_filter(image, 1))
+    assert result.table["source"].tolist() == [1, 2, 3, 3]
+    whole = ng.to_masks(result.contours, (100, 140))
+    assert np.array_equal(whole[:2], planes[2:])
+    assert np.array_equal(whole[2:].any(axis=0), stack[1] > 0)
 
 
 @pytest.mark.parametrize("with_image", [True, False])

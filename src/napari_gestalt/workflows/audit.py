@@ -1,16 +1,22 @@
 """Ranking any segmenter's masks by how likely they are to be wrong."""
 
+import math
+from collections.abc import Iterable, Sequence
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import as_labels, signed_area, trace_labels
+from napari_gestalt.contours import Outline, as_labels, signed_area, trace_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.images.regions import Regions, areas, best_overlap, regions_of, relabel
+from napari_gestalt.surfaces.images.segmenter import Finding, Segmenter
 from napari_gestalt.surfaces.images.zoom import nearest, sources
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, join_tables
 from napari_gestalt.workflows.result import Table
+from napari_gestalt.workflows.sheets import is_outlines, merged, picture_shape, sheets_of
 from napari_gestalt.workflows.split import read_clumps
 
 SUSPECT = 0.4  # oddness from which an object gets a reason
@@ -19,10 +25,11 @@ SIZE_RANGE = (0.45, 2.2)  # areas, as shares of a typical object's, that are not
 
 
 def audit(
-    labels: ArrayLike,
+    labels: ArrayLike | Sequence[Outline],
     model: Model | None = None,
     image: ArrayLike | None = None,
     *,
+    shape: tuple[int, ...] | None = None,
     progress: Progress = silent,
 ) -> Table:
     """Say how odd each labelled object is, and why.
@@ -32,39 +39,65 @@ def audit(
 
     Parameters
     ----------
-    labels : (H, W) or (T, H, W) array
-        A stack holds frames or, with a 2D image, objects that may overlap.
+    labels : (H, W) or (T, H, W) array, or outlines
+        A stack holds frames or, with a 2D image, objects that may overlap. Outlines may overlap.
     image
         The image that they belong to. Without it, shape and size alone decide.
+    shape
+        The size of the picture, for outlines that come without an image.
 
     Returns
     -------
     A row per object: `label`, `oddness` from 0 to 1, and `reason`, which is "merged", "fragment",
     "wrong size", "ragged", "no object", "misplaced border" or "fine". Stacks add `frame`.
     """
-    model, planes = as_model(model), as_labels(labels)
-    picture = None if image is None else as_image(image)
-    if picture is not None and picture.shape not in (planes.shape, planes.shape[-2:]):
-        raise InputError(f"The labels have shape {planes.shape} but their image {picture.shape}.")
-    if planes.ndim == 2:
-        return _audit_planes(planes[None], picture, model, progress)[0]
-    if picture is not None and picture.ndim == 2:
-        tables = _audit_planes(planes, picture, model, progress)
+    model, picture = as_model(model), None if image is None else as_image(image)
+    frames: Iterable[NDArray[np.uint32]]
+    if is_outlines(labels):
+        shape = picture_shape(picture, shape)
+        frames = sheets_of(labels, shape)
     else:
-        tables = []
-        for frame in range(len(planes)):
-            step = within(progress, frame / len(planes), (frame + 1) / len(planes))
-            one = None if picture is None else picture[frame]
-            tables += _audit_planes(planes[frame : frame + 1], one, model, step)
-    return join_tables(tables, "frame", range(len(tables)))
+        planes = as_labels(cast(ArrayLike, labels))
+        shape = planes.shape
+        if picture is not None and picture.shape != shape:
+            if picture.shape != shape[-2:]:
+                raise InputError(f"The labels have shape {shape} but their image {picture.shape}.")
+            tables = _audit_sheets(planes, picture, model, progress)
+            return join_tables(tables, "frame", range(len(tables)))
+        frames = planes.reshape(-1, 1, *shape[-2:])
+    tables, count = [], math.prod(shape[:-2])
+    for frame, sheets in enumerate(frames):
+        step = within(progress, frame / count, (frame + 1) / count)
+        one = None if picture is None else picture.reshape(count, *shape[-2:])[frame]
+        tables.append(merged(_audit_sheets(sheets, one, model, step)))
+    return tables[0] if len(shape) == 2 else join_tables(tables, "frame", range(count))
 
 
-def _audit_planes(
-    planes: NDArray[np.uint32], image: NDArray[np.float32] | None, model: Model, progress: Progress
+def _audit_sheets(
+    sheets: NDArray[np.uint32], image: NDArray[np.float32] | None, model: Model, progress: Progress
 ) -> list[Table]:
-    """A table for each plane of labels, all of which lie on one image."""
-    clumps = relabel(planes[0])[0]
-    reader, finding = read_clumps(clumps, image, model, image is None, within(progress, 0, 0.8))
+    """A table for each sheet. An image is read once; without one, each sheet is a picture."""
+    groups = [sheets] if image is not None else list(sheets[:, None])
+    tables, diameter = [], None
+    for index, planes in enumerate(groups):
+        step = within(progress, index / len(groups), (index + 1) / len(groups))
+        reader, finding = read_clumps(
+            relabel(planes[0])[0], image, model, image is None, within(step, 0, 0.8), diameter
+        )
+        diameter = finding.diameter
+        tables += _judge(planes, reader, finding, model, image is not None, step)
+    return tables
+
+
+def _judge(
+    planes: NDArray[np.uint32],
+    reader: Segmenter,
+    finding: Finding,
+    model: Model,
+    has_image: bool,
+    progress: Progress,
+) -> list[Table]:
+    """Compare the objects of each plane with what the reader found."""
     scene, zoom, found = finding.scene, finding.zoom, finding.surfaces
     given, ids = regions_of(planes)
     size = areas(given) * zoom**2 / (np.pi / 4 * scene.diameter**2)
@@ -92,7 +125,7 @@ def _audit_planes(
         "merged": total(of_found > 0.5) > 1,
         "fragment": total((of_given > 0.5) & (of_found < 0.6)) > 0,
         "wrong size": (size > SIZE_RANGE[1]) | whole & (size < SIZE_RANGE[0]),
-        "no object": (total(of_given) < 0.2) & (image is not None),
+        "no object": (total(of_given) < 0.2) & has_image,
         "ragged": whole & (shape > RAGGED),
     }
     reason = np.select(list(causes.values()), list(causes), "misplaced border")

@@ -1,7 +1,10 @@
 """Separating the clumps of a mask or a label image."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import chain
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +12,7 @@ from scipy import ndimage
 from skimage import measure
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import as_labels
+from napari_gestalt.contours import Outline, as_labels, trace_labels
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.surfaces.images.layers import Layer
 from napari_gestalt.surfaces.images.pieces import Labels
@@ -19,17 +22,19 @@ from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import window_outline
+from napari_gestalt.workflows.sheets import flattened, is_outlines, merged, picture_shape, sheets_of
 
 SMALLEST_PART = 0.03  # share of a typical object's area; a clump is not split for less
 Box = tuple[slice, ...]
 
 
 def split(
-    labels: ArrayLike,
+    labels: ArrayLike | Sequence[Outline],
     model: Model | None = None,
     image: ArrayLike | None = None,
     *,
     overlaps: bool = False,
+    shape: tuple[int, ...] | None = None,
     progress: Progress = silent,
 ) -> Segmentation:
     """Divide each clump into the objects that it most likely holds.
@@ -39,12 +44,15 @@ def split(
 
     Parameters
     ----------
-    labels : (H, W) or (T, H, W) array
-        Labels, or a mask whose 8-connected pieces are the clumps.
+    labels : (H, W) or (T, H, W) array, or outlines
+        Labels, or a mask whose 8-connected pieces are the clumps. A stack holds frames or, with
+        a 2D image, objects that may overlap. Those, and outlines, stay whole in `contours`.
     image
         The image that they belong to. Without it, shape alone decides.
     overlaps
         Keep each object whole where they cross, in the result's `contours`.
+    shape
+        The size of the picture, for outlines that come without an image.
 
     Returns
     -------
@@ -57,9 +65,20 @@ def split(
     >>> split(pair).table["source"]
     array([1, 1], dtype=uint32)
     """
-    plane = partial(_split_plane, model=as_model(model), overlaps=overlaps)
-    picture = None if image is None else as_image(image)
-    return by_plane(plane, as_labels(labels), picture, progress=progress)
+    model, picture = as_model(model), None if image is None else as_image(image)
+    if not is_outlines(labels):
+        planes = as_labels(cast(ArrayLike, labels))
+        if picture is None or planes.ndim == 2 or planes.shape[1:] != picture.shape:
+            plane = partial(_split_plane, model=model, overlaps=overlaps)
+            return by_plane(plane, planes, picture, progress=progress)
+        labels = [replace(outline, frame=0) for outline in trace_labels(planes)]
+    shape = picture_shape(picture, shape)
+    frames = sheets_of(labels, shape)
+
+    def frame(_: object, image: NDArray[np.float32] | None, progress: Progress) -> Segmentation:
+        return _split_sheets(next(frames), image, model, overlaps, progress)
+
+    return by_plane(frame, np.broadcast_to(0, shape), picture, progress=progress)
 
 
 def read_clumps(
@@ -68,6 +87,7 @@ def read_clumps(
     model: Model,
     covering: bool,
     progress: Progress,
+    diameter: float | None = None,
 ) -> tuple[Segmenter, Finding]:
     """Read the image or, without one, the clumps' own shapes. `covering` confines it to them."""
     reader = model.splitter if image is None else model.image_reader()
@@ -76,7 +96,7 @@ def read_clumps(
         image = (clumps > 0).astype(np.float32)
         image[1:][(clumps[1:] != clumps[:-1]) & (clumps[:-1] > 0)] = 0
         image[:, 1:][(clumps[:, 1:] != clumps[:, :-1]) & (clumps[:, :-1] > 0)] = 0
-    return reader, reader.find(image, model.prior, None, clumps if covering else None, progress)
+    return reader, reader.find(image, model.prior, diameter, clumps if covering else None, progress)
 
 
 def _split_plane(
@@ -89,6 +109,50 @@ def _split_plane(
 ) -> Segmentation:
     clumps, ids = relabel(labels)
     found = read_clumps(clumps, image, model, True, within(progress, 0, 0.85))[1]
+    return _divide_all(labels, clumps, ids, found, _fresh(ids), overlaps, progress)
+
+
+def _split_sheets(
+    sheets: NDArray[np.uint32],
+    image: NDArray[np.float32] | None,
+    model: Model,
+    overlaps: bool,
+    progress: Progress,
+) -> Segmentation:
+    """Split each sheet, at the size found in the first, which holds the most objects."""
+    fresh, diameter, parts = _fresh(np.unique(sheets[sheets > 0])), None, []
+    for index, sheet in enumerate(sheets):
+        step = within(progress, index / len(sheets), (index + 1) / len(sheets))
+        clumps, ids = relabel(sheet)
+        found = read_clumps(clumps, image, model, True, within(step, 0, 0.85), diameter)[1]
+        diameter = found.diameter
+        parts.append(_divide_all(sheet, clumps, ids, found, fresh, overlaps, step))
+    whole = [outline for part in parts for outline in part.contours]
+    seen = [outline for part in parts for outline in trace_labels(part.labels)]
+    return Segmentation(
+        flattened(seen, sheets.shape[1:]),
+        np.max([part.field for part in parts], axis=0),
+        merged([part.table for part in parts]),
+        sorted(whole, key=lambda outline: outline.label),
+    )
+
+
+def _fresh(ids: NDArray[np.uint32]) -> Iterator[int]:
+    """Unused ids: those above the highest, and then those in the gaps."""
+    last, taken = int(ids.max(initial=0)), set(ids.tolist())
+    return chain(range(last + 1, MAX_ID + 1), (id_ for id_ in range(1, last) if id_ not in taken))
+
+
+def _divide_all(
+    labels: NDArray[np.uint32],
+    clumps: Labels,
+    ids: NDArray[np.uint32],
+    found: Finding,
+    fresh: Iterator[int],
+    overlaps: bool,
+    progress: Progress,
+) -> Segmentation:
+    """Share each clump among the surfaces found in it. `clumps` numbers the labels' `ids`."""
     layers = found.layers(labels.shape, within(progress, 0.85, 0.9))
     surfaces, confidence = found.surfaces, found.match
     members: list[list[int]] = [[] for _ in ids]
@@ -97,8 +161,6 @@ def _split_plane(
         members[clump - 1].append(number)
 
     out, field = labels.copy(), np.where(labels > 0, np.float32(1), np.float32(-1))
-    last, taken = int(ids.max(initial=0)), set(ids.tolist())
-    fresh = (i for i in count(last + 1 if last + len(layers) <= MAX_ID else 1) if i not in taken)
     smallest = max(SMALLEST_PART * np.pi / 4 * found.diameter**2, 4)
     rows, whole = [], []
     for rank, (box, own) in enumerate(zip(ndimage.find_objects(clumps), members, strict=True)):

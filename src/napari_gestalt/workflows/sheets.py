@@ -1,0 +1,82 @@
+"""Objects that may overlap, as sheets: label planes that lie on one picture."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.contours import Outline, signed_area, to_labels, to_window
+from napari_gestalt.contours.labels import check_size
+from napari_gestalt.errors import InputError
+from napari_gestalt.surfaces.images.clumps import pack
+from napari_gestalt.workflows.result import Table
+
+
+def is_outlines(given: Any) -> TypeGuard[Sequence[Outline]]:
+    """Whether this is a list of outlines, and not labels."""
+    return isinstance(given, Sequence) and all(isinstance(one, Outline) for one in given)
+
+
+def distinct(outlines: Iterable[Outline]) -> list[Outline]:
+    """The outlines, with a free id for each whose own is 0 or already taken in its frame."""
+    outlines = list(outlines)
+    used, taken = {outline.label for outline in outlines}, set()
+    free = (label for label in count(1) if label not in used)
+    for index, outline in enumerate(outlines):
+        if not outline.label or (outline.frame, outline.label) in taken:
+            outlines[index] = replace(outline, label=next(free))
+        taken.add((outline.frame, outline.label))
+    return outlines
+
+
+def picture_shape(image: NDArray[Any] | None, shape: tuple[int, ...] | None) -> tuple[int, ...]:
+    """The shape of the picture that outlines lie in."""
+    if image is not None:
+        return image.shape
+    if shape is None or len(shape) not in (2, 3) or min(shape) < 1:
+        raise InputError("Outlines need their image, or its `shape`: (H, W) or (T, H, W).")
+    check_size(shape, "A label image")
+    return tuple(shape)
+
+
+def sheets_of(outlines: Sequence[Outline], shape: tuple[int, ...]) -> Iterator[NDArray[np.uint32]]:
+    """For each frame, (K, H, W) labels in which every outline is whole and has its own id.
+
+    Examples
+    --------
+    >>> square = np.array([[0, 0], [1, 0], [1, 2], [0, 2]]) - 0.5
+    >>> next(sheets_of([Outline(7, square), Outline(4, square + (0, 1))], (1, 3))).tolist()
+    [[[7, 7, 0]], [[0, 4, 4]]]
+    """
+    plane = shape[-2:]
+    frames: list[list[Outline]] = [[] for _ in range(shape[0] if len(shape) == 3 else 1)]
+    for outline in distinct(outlines):
+        if not 0 <= outline.frame < len(frames):
+            raise InputError(f"An outline lies in frame {outline.frame}, outside shape {shape}.")
+        frames[outline.frame].append(outline)
+    for members in frames:
+        ids = np.array([0, *(outline.label for outline in members)], np.uint32)
+        yield ids[pack([_patch(outline, plane) for outline in members], plane)]
+
+
+def flattened(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[np.uint32]:
+    """Labels in which the smaller of two objects is on top, so that neither is hidden."""
+    return to_labels(sorted(outlines, key=lambda one: -signed_area(one.points)), shape)
+
+
+def merged(tables: Sequence[Table]) -> Table:
+    """The tables of one picture's sheets as one, in order of id."""
+    joined = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    order = np.argsort(joined["label"])
+    return {name: column[order] for name, column in joined.items()}
+
+
+def _patch(outline: Outline, shape: tuple[int, ...]) -> tuple[NDArray[np.bool_], Any]:
+    """The part of an outline's mask that lies in a plane, and where."""
+    mask, corner = to_window(outline)
+    first, last = corner.clip(0, shape), (corner + mask.shape).clip(0, shape)
+    (top, left), (bottom, right) = first - corner, last - corner
+    return mask[top:bottom, left:right], tuple(map(slice, first, last))
