@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+import zarr
 
 import napari_gestalt as ng
 
@@ -116,6 +117,48 @@ def test_a_rerun_replaces_its_own_file(run, crops, name):
     before = contents()
     run(f"contours labels/b.png -o {name}")
     assert contents() != before
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.roi", "a.txt", "a.csv", "a.tif"])
+def test_only_what_the_command_itself_left_is_replaced(run, name):
+    labels = np.pad(np.ones((9, 9), np.uint8), 4)
+    ng.write_image("in.png", labels)
+    line, path = f"contours in.png -o {name}", Path(name)
+    run(line)
+    ours = path.read_bytes()
+
+    def refused():
+        before = contents()
+        return "has been edited" in run(line, status=1) and contents() == before
+
+    if name == "a.tif":
+        ng.write_image(path, labels)
+    else:
+        path.write_bytes(ours[:120] + bytes([ours[120] ^ 1]) + ours[121:])
+        assert refused()
+        # This is how napari saves shapes that were corrected by hand.
+        ng.write_outlines(path, ng.extract_contours(labels))
+    assert refused()
+    path.write_bytes(ours)
+    assert "not this command's output" in run(f"sample nuclei -n 1 -o {name}", status=1)
+
+
+def test_an_outline_file_with_a_mark_and_no_checksum_is_read_and_kept(run, crops):
+    box = '{"type":"Polygon","coordinates":[[[0,0],[4,0],[4,4],[0,4],[0,0]]]}'
+    text = f'{{"type":"FeatureCollection","generator":"napari-gestalt","features":[\n{box}\n]}}\n'
+    Path("a.geojson").write_text(text)
+    assert "1 outline" in run("contours a.geojson -o a.zip")
+    assert "has been edited" in run("contours labels -o a.geojson", status=1)
+
+
+def test_labels_painted_in_their_store_are_kept(run, crops):
+    run("segment images/a.png -o out --zarr")
+    run("segment images/a.png -o out --zarr --diameter 30")
+    zarr.open_array("out/a.zarr/0")[:3, :3] = 99
+    before = contents()
+    assert "1 skipped" in run("segment images/a.png -o out --zarr --diameter 30")
+    assert "has been edited" in run("segment images/a.png -o out --zarr", status=1)
+    assert contents() == before
 
 
 @pytest.mark.parametrize(

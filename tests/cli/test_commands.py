@@ -94,7 +94,7 @@ def test_a_plate_gives_a_store_for_each_field(run, crops):
 @pytest.mark.parametrize("lazy", [False, True])
 def test_overlaps_give_a_stack_of_masks(run, monkeypatch, lazy):
     if lazy:
-        monkeypatch.setattr("napari_gestalt.cli.results.EAGER_PIXELS", 1)
+        monkeypatch.setattr("napari_gestalt.cli.results.EAGER_PIXELS", 60 * 90)
     ng.write_image("masks/pair.png", pair())
     ng.write_image("masks/none.png", 0 * pair().astype(np.uint8))
     run("split masks --overlaps -o out")
@@ -102,6 +102,32 @@ def test_overlaps_give_a_stack_of_masks(run, monkeypatch, lazy):
     assert masks.shape == (2, 60, 90)
     np.testing.assert_array_equal(masks.any(axis=0), pair())
     np.testing.assert_array_equal(tifffile.imread("out/none.tif"), np.zeros((1, 60, 90)))
+
+
+def test_overlaps_in_tiles_give_masks_or_else_whole_outlines(run, crops, monkeypatch):
+    run("segment images/a.png --overlaps --tile 128 -o masks")
+    masks = tifffile.imread("masks/a.tif")
+    monkeypatch.setattr("napari_gestalt.cli.results.MAX_MASK_PIXELS", masks.size - 1)
+    assert "a.geojson" in run("segment images/a.png --overlaps --tile 128 -o out")
+    outlines = ng.read_outlines("out/a.geojson").outlines
+    np.testing.assert_array_equal(ng.to_masks(outlines, masks.shape), masks)
+    np.testing.assert_array_equal(tifffile.imread("out/a.tif") > 0, masks.any(axis=0))
+    assert "1 skipped" in run("segment images/a.png --overlaps --tile 128 -o out")
+
+
+def test_an_outline_under_another_is_audited_whole(run):
+    (disc,) = ng.extract_contours(np.hypot(*np.ogrid[-20:21, -20:21]) < 12)
+    ng.write_outlines("a.geojson", [disc, disc])
+    run("audit a.geojson -o odd.csv")
+    first, second = rows("odd.csv")
+    assert first["oddness"] == second["oddness"]
+
+
+def test_sizes_alone_of_the_files_that_a_wildcard_names(run, crops):
+    run("contours lab*/?.png --measure sizes.csv")
+    assert {row["file"] for row in rows("sizes.csv")} == {"a.png", "b.png"}
+    with pytest.raises(SystemExit, match="2"):
+        main(["contours", "labels"])
 
 
 def test_split_takes_outline_files(run):

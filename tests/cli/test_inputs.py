@@ -97,11 +97,13 @@ def test_names_as_people_write_them(run, crops):
         ("segment empty -o x", "holds no images"),
         ("segment cut.json -o x", "no known kind of image"),
         ("segment images --model cut.json -o x", "cut.json: damaged"),
-        ("segment images --model newer.json -o x", "newer"),
+        ("segment images --model newer.json -o x", "is newer"),
         ("sample hollow.json -o x.geojson", "hollow.json: damaged"),
-        ("sample nuclei -n 1000000000000 -o x.geojson", ","),
+        ("sample nuclei -n 1000000000000 -o x.geojson", "1000000000000"),
         ("segment images --diameter 1e9 -o x", "diameter"),
-        ("segment images -o zeros.png", "is a file"),
+        ("segment images -o zeros.png", "is a file's name"),
+        ("segment images -o x.tif", "is a file's name"),
+        ("segment images --tile 9000 -o x", "tile's side"),
     ],
 )
 def test_a_mistake_gets_a_message_and_no_output(run, crops, line, message):
@@ -110,7 +112,7 @@ def test_a_mistake_gets_a_message_and_no_output(run, crops, line, message):
     Path("empty").mkdir()
     for name, rest in (("cut", "1"), ("newer", "99}"), ("hollow", "1}")):
         Path(f"{name}.json").write_text('{"format": "napari-gestalt model", "version": ' + rest)
-    assert message in run(line, status=1)
+    assert run(line, status=1).count(message) == 1
     assert not list(Path().glob("x*"))
 
 
@@ -118,13 +120,14 @@ def test_a_mistake_gets_a_message_and_no_output(run, crops, line, message):
 def test_what_is_too_large_is_refused_under_a_cap_on_memory_and_time(run):
     for name, side in (("huge", 10**5), ("vast", 10**6)):
         zarr.create_array(f"{name}.zarr", shape=(side, side), chunks=(4096, 4096), dtype="u1")
+    zarr.create_array("slab.zarr", shape=(10**5, 10**5), chunks=(10**5, 10**5), dtype="u1")
     with Path("long.geojson").open("wb") as file:
         file.truncate(2**31)
     lines = [
         "contours huge.zarr -o x.geojson",
         "contours long.geojson -o x.zip",
         "figure huge.zarr -o x",
-        "segment huge.zarr --overlaps -o x",
+        "segment slab.zarr -o x",
         "segment vast.zarr -o x",
     ]
     script = (
@@ -134,3 +137,12 @@ def test_what_is_too_large_is_refused_under_a_cap_on_memory_and_time(run):
     )
     said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert said.count("over the limit") == len(lines), said
+
+
+def test_a_png_loads_no_library_of_another_format(run, crops):
+    script = (
+        "import sys; from napari_gestalt.cli import main;"
+        "main('contours labels -o a.geojson'.split()); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"dask", "zarr", "tifffile", "roifile", "pandas", "skimage"}.isdisjoint(loaded)

@@ -9,8 +9,8 @@ import zarr
 from PIL import Image
 
 import napari_gestalt as ng
-from napari_gestalt.io import Picture, tiff
-from napari_gestalt.io.images import read_record
+from napari_gestalt.io import Picture, ome_zarr, tiff
+from napari_gestalt.io.images import read_record, read_stored
 
 DATA = np.random.default_rng(0).integers(0, 9, (2, 3, 20, 30)).astype(np.uint16)
 PLANE = DATA[0, 0]
@@ -38,11 +38,61 @@ def test_a_lazy_stack_is_written_piece_by_piece(tmp_path, monkeypatch, budget):
     monkeypatch.setattr(tiff, "EAGER_PIXELS", budget)
     pixels = (np.arange(3 * 1100 * 600) % 251).astype(np.uint8).reshape(3, 1100, 600)
     ng.write_image(tmp_path / "a.tif", da.from_array(pixels, chunks=(1, 700, 400)))
-    np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), pixels)
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        np.testing.assert_array_equal(file.asarray(), pixels)
+        assert not file.pages.first.is_tiled  # ImageJ opens no tiled file.
+
+
+def test_a_vast_plane_is_written_in_tiles(tmp_path, monkeypatch):
+    monkeypatch.setattr(tiff, "MAX_PIXELS", 100)
+    ng.write_image(tmp_path / "a.tif", da.from_array(np.tile(PLANE, (30, 20))))
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        np.testing.assert_array_equal(file.asarray(), np.tile(PLANE, (30, 20)))
+        assert file.pages.first.is_tiled
+
+
+@pytest.mark.parametrize(
+    ("units", "spacing"),
+    [
+        ({"unit": "\\u00B5m", "yunit": "nm"}, (0.0005, 0.25)),
+        ({"unit": "\\u00C5"}, (0.5e-4, 0.25e-4)),
+        ({"unit": "pixel"}, None),
+    ],
+)
+def test_units_as_imagej_writes_them(tmp_path, units, spacing):
+    tifffile.imwrite(tmp_path / "a.tif", PLANE, imagej=True, resolution=(4, 2), metadata=units)
+    assert ng.read_image(tmp_path / "a.tif").spacing == pytest.approx(spacing)
+
+
+def test_each_file_of_an_ome_set_gives_its_own_position(tmp_path):
+    images = "".join(
+        f'<Image ID="Image:{i}"><Pixels ID="Pixels:{i}" DimensionOrder="XYCZT" Type="uint16" '
+        'SizeX="30" SizeY="20" SizeC="1" SizeZ="1" SizeT="1"><TiffData IFD="0" PlaneCount="1">'
+        f'<UUID FileName="{i}.ome.tif">urn:uuid:{i}</UUID></TiffData></Pixels></Image>'
+        for i in range(3)
+    )
+    for i, plane in enumerate(DATA[0]):
+        text = f'<?xml version="1.0"?><OME UUID="urn:uuid:{i}">{images}</OME>'
+        tifffile.imwrite(tmp_path / f"{i}.ome.tif", plane, description=text, metadata=None)
+    for i, plane in enumerate(DATA[0]):
+        np.testing.assert_array_equal(
+            ng.read_image(tmp_path / f"{i}.ome.tif").pixels, plane, strict=True
+        )
+
+
+@pytest.mark.parametrize("options", [{}, {"tile": (16, 16), "compression": "zlib"}])
+def test_the_levels_and_channel_names_of_an_ome_tiff(tmp_path, options):
+    metadata = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif", byteorder=">") as file:
+        file.write(DATA[:, 0], subifds=1, metadata=metadata, **options)
+        file.write(DATA[:, 0, ::2, ::2], subfiletype=1, **options)
+    stored = read_stored(tmp_path / "a.ome.tif")
+    assert (stored.axes, stored.channels, stored.is_labels) == ("CYX", ("DAPI", "GFP"), False)
+    np.testing.assert_array_equal(stored.coarser(), [DATA[:, 0, ::2, ::2]])
 
 
 def test_a_hyperstack_becomes_frames_and_is_written_as_it_was(tmp_path):
-    metadata = {"axes": "TZYX", "unit": "nm"}
+    metadata = {"axes": "TZYX", "unit": "nm", "spacing": 500, "finterval": 2, "tunit": "min"}
     tifffile.imwrite(
         tmp_path / "a.tif", DATA, imagej=True, resolution=(0.01, 0.005), metadata=metadata
     )
@@ -52,6 +102,7 @@ def test_a_hyperstack_becomes_frames_and_is_written_as_it_was(tmp_path):
     ng.write_image(tmp_path / "b.tif", picture)
     with tifffile.TiffFile(tmp_path / "b.tif") as file:
         assert (file.series[0].axes, file.pages.first.resolution) == ("TZYX", (10, 5))
+        assert (file.imagej_metadata["spacing"], file.imagej_metadata["finterval"]) == (0.5, 120)
         np.testing.assert_array_equal(file.asarray(), DATA)
 
 
@@ -121,6 +172,51 @@ def test_ome_zarr_with_channels_levels_and_labels(tmp_path, version):
     np.testing.assert_array_equal(picture.pixels, DATA[0, 2])
     assert picture.spacing == pytest.approx((0.1, 0.2))
     np.testing.assert_array_equal(ng.read_labels(tmp_path / "a.zarr").pixels, DATA[1, 0])
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("version", ["0.4", "0.6"])
+def test_a_written_pyramid_lies_on_the_store_that_was_read(tmp_path, monkeypatch, version, lazy):
+    monkeypatch.setattr(ome_zarr, "COARSEST", 16)
+    monkeypatch.setattr(ome_zarr, "EAGER_PIXELS", 1 if lazy else 2**20)
+    axes = [{"name": name, "type": "space", "unit": "nanometer"} for name in "zyx"]
+    shift = {"type": "translation", "translation": [0, 1000, 2000]}
+    steps = [{"type": "scale", "scale": [900, 500, 250]}, shift]
+    pyramid = {"axes": axes, "datasets": [{"path": "s", "coordinateTransformations": steps}]}
+    if version == "0.6":
+        sequence = {"type": "sequence", "output": {"name": "own"}, "transformations": steps}
+        pyramid = {
+            "coordinateSystems": [{"name": "own", "axes": axes}],
+            "datasets": [{"path": "s", "coordinateTransformations": [sequence]}],
+        }
+    group = zarr.create_group(tmp_path / "a.zarr", attributes={"ome": {"multiscales": [pyramid]}})
+    group.create_array("s", data=DATA[0])
+    picture = ng.read_image(tmp_path / "a.zarr")
+    assert picture.spacing == (0.5, 0.25)
+    ng.write_image(tmp_path / "b.zarr", picture)
+    (written,) = zarr.open(tmp_path / "b.zarr").attrs["multiscales"]
+    assert written["axes"] == axes
+    coarse = [{"type": "scale", "scale": [900, 1000, 500]}, shift]
+    assert [level["coordinateTransformations"] for level in written["datasets"]] == [steps, coarse]
+    np.testing.assert_array_equal(
+        read_stored(tmp_path / "b.zarr").coarser(), [DATA[0, :, ::2, ::2]]
+    )
+
+
+def test_a_converted_file_and_a_well_stand_for_their_images(tmp_path):
+    root = zarr.create_group(tmp_path, zarr_format=2, attributes={"bioformats2raw.layout": 3})
+    root.create_group("OME")
+    ng.write_image(tmp_path / "a.zarr", PLANE)
+    assert ome_zarr.images(tmp_path) == [tmp_path]
+    ng.write_image(tmp_path / "b.zarr", PLANE)
+    assert ome_zarr.images(tmp_path) == [tmp_path / "a.zarr", tmp_path / "b.zarr"]
+    root.attrs.put({"well": {"images": [{"path": "b.zarr"}]}})
+    assert ome_zarr.images(tmp_path) == [tmp_path / "b.zarr"]
+
+
+def test_a_large_chunk_is_decoded_once(tmp_path):
+    zarr.create_array(tmp_path / "a.zarr", shape=(9000, 9000), chunks=(9000, 9000), dtype="u1")
+    assert ng.read_image(tmp_path / "a.zarr").pixels.numblocks == (1, 1)
 
 
 @pytest.mark.parametrize("options", [{}, {"tile": (16, 16), "compression": "zlib"}])

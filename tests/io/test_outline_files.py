@@ -13,7 +13,7 @@ from scipy import ndimage
 import napari_gestalt as ng
 from napari_gestalt.contours import as_labels, signed_area
 from napari_gestalt.io import Drawing
-from napari_gestalt.io.outlines import outline_format
+from napari_gestalt.io.outlines import is_unedited
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 stacks = hnp.arrays(
@@ -37,7 +37,7 @@ def test_round_trips_change_no_pixel(tmp_path_factory, name, stack):
     path, labels = tmp_path_factory.mktemp("trip") / name, as_labels(stack)
     ng.write_outlines(path, ng.extract_contours(labels))
     np.testing.assert_array_equal(painted(path, labels.shape), labels)
-    assert outline_format(path).is_ours(path)
+    assert is_unedited(path, "")
 
 
 @seeded
@@ -75,7 +75,11 @@ def test_geojson_is_what_qupath_reads(tmp_path):
 def test_foreign_geojson(tmp_path):
     box = shapely.box(1, 2, 6, 5).__geo_interface__
     features = [
-        {"type": "Feature", "geometry": box, "properties": {"measurements": {"a": np.nan}}},
+        {
+            "type": "Feature",
+            "geometry": box,
+            "properties": {"measurements": {"a": np.nan, "b": -np.inf}},
+        },
         {"type": "Feature", "geometry": {"type": "Point", "coordinates": [1, 2]}},
         {"type": "Feature", "geometry": None, "properties": None},
         {"type": "Feature", "geometry": box | {"plane": {"z": 1}}, "properties": {"name": "1"}},
@@ -106,8 +110,38 @@ def test_imagej_kinds_in_a_zip_from_macos(tmp_path):
     areas = [signed_area(outline.points) for outline in found.outlines]
     assert areas == pytest.approx([800, 200 * np.pi, 700 + 25 * np.pi, 200, 305], rel=0.005)
     assert found.skipped == 1
-    np.testing.assert_array_equal(found.outlines[0].points.min(axis=0), [19.5, 9.5])
-    assert not outline_format(tmp_path / "RoiSet.zip").is_ours(tmp_path / "RoiSet.zip")
+    np.testing.assert_allclose(found.outlines[0].points.min(axis=0), [19.5, 9.5])
+
+
+def test_a_centre_on_the_edge_of_a_roi_falls_as_in_imagej(tmp_path):
+    """The pixels are those that ImageJ 1.53t fills."""
+    roifile.ImagejRoi.frompoints([[0, 2], [2, 0], [4, 2], [2, 4]]).tofile(tmp_path / "a.roi")
+    expected = [[0, 0, 1, 0], [0, 1, 1, 1], [0, 1, 1, 1], [0, 0, 1, 0]]
+    assert painted(tmp_path / "a.roi", (4, 4)).tolist() == expected
+
+
+def test_time_points_and_slices_are_written_as_qupath_and_imagej_count_them(tmp_path):
+    stack = np.zeros((6, *BLOCK.shape), int)
+    stack[4] = BLOCK
+    for name, frames in (("tz", (("T", 2), ("Z", 3))), ("z", (("Z", 6),))):
+        for end in ("geojson", "zip"):
+            path = tmp_path / f"{name}.{end}"
+            ng.write_outlines(path, [Drawing(ng.extract_contours(stack), frames=frames)])
+            np.testing.assert_array_equal(painted(path, stack.shape), stack)
+    for name, time, depth in (("tz", 1, 1), ("z", 0, 4)):
+        (feature,) = json.loads((tmp_path / f"{name}.geojson").read_text())["features"]
+        assert feature["geometry"]["plane"] == {"c": -1, "z": depth, "t": time}
+    (both,), (one,) = (roifile.roiread(tmp_path / f"{name}.zip") for name in ("tz", "z"))
+    assert (both.t_position, both.z_position, one.position) == (2, 2, 5)
+
+
+def test_outlines_on_the_first_slice_of_a_later_time_point(tmp_path):
+    roifile.ImagejRoi.frompoints([[0, 0], [4, 0], [4, 4]], z=0, t=2).tofile(tmp_path / "a.roi")
+    (drawing,) = ng.read_outlines(tmp_path / "a.roi").drawings
+    assert drawing.on((("T", 4), ("Z", 5))).outlines[0].frame == 10
+    assert drawing.on((("Z", 5), ("T", 4))).outlines[0].frame == 2
+    with pytest.raises(ng.InputError, match="2 time points"):
+        drawing.on((("T", 2), ("Z", 5)))
 
 
 def test_cellpose_text_runs_through_pixels_and_may_have_empty_lines(tmp_path):

@@ -125,3 +125,18 @@ def test_tiles_stay_within_the_limit_once_enlarged(tile, diameter):
 
 def test_a_plane_that_is_read_whole_fits_at_any_zoom():
     assert tiles.WHOLE_PIXELS * MOST_ZOOM**2 <= MAX_WORKING_PIXELS
+
+
+def test_crossing_worms_stay_whole_across_seams():
+    image, model = ng.load_sample("worms")[0], ng.load("worms")
+    options = {"diameter": model.diameter, "overlaps": True}
+    expected = ng.segment(image, model, **options).contours
+    result = ng.segment_large(image, model, tile=len(image) // 2, **options)
+    assert [outline.label for outline in result.contours] == result.table["label"].tolist()
+    ours, theirs = (ng.to_masks(found, image.shape) for found in (result.contours, expected))
+    assert ours.sum(axis=0).max() > 1
+    np.testing.assert_array_equal(ours.any(axis=0), result.labels.compute() > 0)
+    both = (ours[:, None] & theirs).sum(axis=(2, 3))
+    assert len(ours) == len(theirs)
+    assert (both.max(axis=0) > 0.95 * theirs.sum(axis=(1, 2))).all()
+    assert [result.contours[i].cut for i in both.argmax(axis=0)] == [o.cut for o in expected]

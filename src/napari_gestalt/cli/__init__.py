@@ -6,14 +6,14 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from napari_gestalt.cli.parser import build_parser
+from napari_gestalt.cli.parser import parse
 
 INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 if every file went well, 1 if not, and 2 for bad usage."""
-    options = build_parser().parse_args(argv)
+    options = parse(argv)
     if argv is None:
         # Imports and outlines make many small objects that live long. Sweeping them again and
         # again, and once more on the way out, would take a third of a short command's time.

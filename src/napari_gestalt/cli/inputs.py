@@ -1,5 +1,6 @@
-"""From the files and folders on the command line to images, labels and their pairs."""
+"""From the files and folders on the command line to the sources of a batch, and their pairs."""
 
+import glob
 import re
 import unicodedata
 from collections import defaultdict
@@ -7,12 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.contours import mark_cut, to_labels
 from napari_gestalt.errors import InputError
-from napari_gestalt.io import Drawing, Picture, read_labels, read_outlines
+from napari_gestalt.io import Drawing, read_outlines
 from napari_gestalt.io.files import stem
 from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.io.outlines import OUTLINE_FORMATS
@@ -62,7 +60,7 @@ def find_files(
 ) -> list[Path]:
     """Each file once. `choose` picks from the visible entries of a folder."""
     found: dict[Path, Path] = {}
-    for path in paths:
+    for path in (match for pattern in paths for match in _matches(pattern)):
         with batch.guarded(path):
             if not path.exists():
                 raise InputError("no such file or folder.")
@@ -70,17 +68,22 @@ def find_files(
             if path.is_dir() and not is_image(path):
                 entries = _entries(path)
                 if not (chosen := choose(entries)):
-                    raise InputError(f"this folder holds no {kind}. Subfolders are not searched.")
+                    raise InputError(f"it holds no {kind}. For its subfolders, give {path / '*'}.")
                 stems = {stem(entry) for entry in chosen}
                 if others := [e.name for e in entries if stem(e) not in stems and e.is_file()]:
-                    batch.note(
-                        f"{path}: passed over {counted(len(others), 'file')}: {others[0]} ..."
-                    )
+                    first = others[0] + " ..." * (len(others) > 1)
+                    batch.note(f"{path}: passed over {counted(len(others), 'file')}: {first}")
             for entry in chosen:
                 with batch.guarded(entry):
                     for file in _fields(entry):
                         found.setdefault(file.parent.resolve() / file.name, file)
     return list(found.values())
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """What a name with wildcards stands for. The shells of Windows leave that to the program."""
+    found = [] if pattern.exists() else sorted(glob.glob(str(pattern)))  # noqa: PTH207
+    return [Path(name) for name in found] or [pattern]
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -90,9 +93,9 @@ def _entries(folder: Path) -> list[Path]:
 def _fields(path: Path) -> list[Path]:
     if not is_zarr(path):
         return [path]
-    from napari_gestalt.io.ome_zarr import fields
+    from napari_gestalt.io.ome_zarr import images
 
-    return fields(path)
+    return images(path)
 
 
 def _images(entries: list[Path]) -> list[Path]:
@@ -158,45 +161,3 @@ class Partners:
         if len(paths) > 1:
             raise InputError(f"both {paths[0]} and {paths[1]} have its stem. Keep one of them.")
         return paths[0]
-
-
-def fitted(drawing: Drawing, shape: tuple[int, ...] | None) -> Drawing:
-    """A drawing on an image of this shape, or of the shape that its file gives."""
-    if shape is None:
-        return drawing
-    outlines = [mark_cut(outline, shape) for outline in drawing.outlines]
-    for outline in outlines:
-        points = np.concatenate(outline.rings)
-        if (points.min(axis=0) > shape[-2:]).any() or (points.max(axis=0) < -0.5).any():
-            raise InputError(f"outline {outline.label} lies outside the image of shape {shape}.")
-    return replace(drawing, outlines=outlines, shape=shape)
-
-
-def load_labels(source: Source, shape: tuple[int, ...] | None, batch: Batch) -> Picture:
-    """A source as a label image. Outlines with no known image get one that just holds them."""
-    if source.drawing is None:
-        return read_labels(source.path)
-    return painted(fitted(source.drawing, shape), batch)
-
-
-def painted(drawing: Drawing, batch: Batch) -> Picture:
-    """A drawing as a label image, with a word on any object that this loses."""
-    outlines, shape = drawing.outlines, drawing.shape
-    if shape is None:
-        points = np.concatenate([np.zeros((1, 2)), *(ring for o in outlines for ring in o.rings)])
-        shape = tuple(int(side) + 3 for side in points.max(axis=0))
-    if len(shape) == 2 and (last := max((outline.frame for outline in outlines), default=0)):
-        shape = (last + 1, *shape)
-    # Small objects go on top, where a large one cannot hide them.
-    order = sorted(outlines, key=lambda outline: -np.ptp(outline.points, axis=0).prod())
-    labels = to_labels(order, shape)
-    planes = labels.reshape(-1, *shape[-2:])
-    if lost := len(outlines) - sum(len(np.unique(plane[plane > 0])) for plane in planes):
-        batch.note(f"{drawing.file}: {counted(lost, 'outline')} kept no pixel (tiny or covered).")
-    return Picture(labels, None, tuple(("Q", size) for size in shape[:-2]))
-
-
-def check_shapes(shape: tuple[int, ...], other: Picture, path: Path | None) -> None:
-    """Labels need their image's planes; a stack of them may lie on one plane, as overlaps."""
-    if other.shape not in (shape, shape[-2:]):
-        raise InputError(f"its shape is {shape}, but {path} has {other.shape}.")

@@ -1,8 +1,8 @@
 """The commands, their options and their help."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
-from collections.abc import Callable
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -15,7 +15,7 @@ OUTLINES = (
     "the suffix picks the format: .geojson (QuPath), .zip or .roi (ImageJ), .csv (napari shapes), "
     ".txt (Cellpose)"
 )
-MODEL = "a file from `learn`, or a built-in model's name"
+MODEL = "a file from `learn`, or a built-in model: nuclei, rods or worms"
 
 
 def _number(kind: Callable[[str], Any], lowest: int) -> Callable[[str], Any]:
@@ -28,13 +28,26 @@ def _number(kind: Callable[[str], Any], lowest: int) -> Callable[[str], Any]:
 
 
 OPTIONS: dict[str, dict[str, Any]] = {
-    "--model": {"help": f"{MODEL} (default: the built-in one for fluorescent nuclei)"},
+    "--model": {"help": f"{MODEL} (default: nuclei, for fluorescence)"},
     "--images": {"type": Path, "metavar": "DIR", "help": "the images, paired with LABELS by stem"},
     "--valid": {"type": Path, "metavar": "DIR", "help": "masks of where labelling is complete"},
     "--partial": {"action": "store_true", "help": "only some of the objects are labelled"},
-    "--features": {"nargs": "+", "metavar": "NAME", "help": "the prior's (default: by pursuit)"},
-    "--nodes": {"type": _number(int, 3), "metavar": "N", "help": "per outline (default: by size)"},
-    "--seed": {"type": _number(int, 0), "default": 0, "metavar": "S", "help": "(default: 0)"},
+    "--features": {
+        "nargs": "+",
+        "metavar": "NAME",
+        "help": "what the prior measures on outlines (default: chosen from the examples)",
+    },
+    "--nodes": {
+        "type": _number(int, 3),
+        "metavar": "N",
+        "help": "points per outline (default: from the objects' size)",
+    },
+    "--seed": {
+        "type": _number(int, 0),
+        "default": 0,
+        "metavar": "S",
+        "help": "of the random numbers (default: 0)",
+    },
     "-n": {"type": _number(int, 1), "default": 100, "help": "how many shapes (default: 100)"},
     "--samples": {
         "type": _number(int, 0),
@@ -50,7 +63,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--overlaps": {
         "action": "store_true",
-        "help": "let objects overlap: <stem>.tif of a 2D image is then a stack of whole masks",
+        "help": "let objects overlap: <stem>.tif is then a stack of whole masks, or, for a "
+        "series or a very large image, <stem>.geojson holds the whole outlines",
     },
     "--shape": {
         "type": _number(int, 1),
@@ -58,7 +72,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": ("H", "W"),
         "help": "the image's size, for outline files that do not give it",
     },
-    "--measure": {"type": Path, "metavar": "FILE.csv", "help": "also write sizes and shapes"},
+    "--measure": {
+        "type": Path,
+        "metavar": "FILE.csv",
+        "help": "write sizes and shapes, a row per object",
+    },
     "--outlines": {"action": "store_true", "help": "also write <stem>.geojson"},
     "--table": {"action": "store_true", "help": "also write <stem>.csv, a row per object"},
     "--field": {"action": "store_true", "help": "also write the diffusion to fields/<stem>.tif"},
@@ -87,8 +105,16 @@ OPTIONS: dict[str, dict[str, Any]] = {
 EXTRAS = "--table --field --overlay --zarr"
 
 
-def build_parser() -> ArgumentParser:
-    """The parser, whose result names the `command` and the `module` that holds it."""
+def parse(argv: Sequence[str] | None) -> Namespace:
+    """The options, with the `command` and the `module` that holds it."""
+    parser = _parser()
+    options = parser.parse_args(argv)
+    if not (options.output or options.measure):
+        parser.error("contours needs -o, --measure or both")
+    return options
+
+
+def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="napari-gestalt",
         description="Learn shapes, segment images and find illusory figures with Gestalt laws.",
@@ -113,7 +139,12 @@ def build_parser() -> ArgumentParser:
         else:
             command.add_argument("inputs", nargs="+", type=Path, metavar=inputs[0], help=inputs[1])
         command.add_argument(
-            "-o", "--output", type=Path, required=True, metavar=output[0], help=output[1]
+            "-o",
+            "--output",
+            type=Path,
+            required="--measure" not in options,
+            metavar=output[0],
+            help=output[1],
         )
         for name in [*options.split(), "--quiet", "--debug"]:
             command.add_argument(name, **OPTIONS[name])

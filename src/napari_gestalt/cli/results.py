@@ -2,30 +2,34 @@
 
 import hashlib
 import json
-from argparse import Namespace
-from contextlib import suppress
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from napari_gestalt.cli.batch import Batch
+from napari_gestalt.cli.guard import Guard, Kind, recorded
 from napari_gestalt.cli.inputs import Source
-from napari_gestalt.cli.outputs import Guard, in_order_of, is_ours, measured, overlay
+from napari_gestalt.cli.reports import in_order_of, measured, overlay
 from napari_gestalt.contours import Outline, to_masks
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import Drawing, Picture, write_image, write_outlines, write_table
 from napari_gestalt.io.files import remove
-from napari_gestalt.io.images import read_record
-from napari_gestalt.io.picture import EAGER_PIXELS
+from napari_gestalt.io.lazy import EAGER_PIXELS
+from napari_gestalt.io.picture import unnamed_frames
 
-EXTRAS = {
+EXTRAS: dict[str, tuple[str, Kind]] = {
     "outlines": ("{}.geojson", "outlines"),
     "table": ("{}.csv", "table"),
-    "field": ("fields/{}.tif", "image"),
-    "overlay": ("overlays/{}.png", "image"),
+    "field": ("fields/{}.tif", "picture"),
+    "overlay": ("overlays/{}.png", "picture"),
 }
 """Each option's file and its kind. Subfolders keep other images from passing for labels."""
+
+MAX_MASK_PIXELS = 2**37
+"""The largest stack of masks that is written. Its blank parts alone take 130 MB."""
 
 
 def digest(path: Path) -> str:
@@ -42,41 +46,37 @@ def hashed(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def recorded(path: Path) -> dict[str, Any]:
-    """What a command recorded in a label image. A damaged file lists no input."""
-    text, whole = read_record(path) if path.exists() else (None, False)
-    with suppress(ValueError, TypeError):
-        return dict(json.loads(text or "")) | ({} if whole else {"recipe": None})
-    return {}
-
-
 class Results:
-    """The outputs for one source. Making it refuses any that would overwrite the wrong file."""
+    """The outputs for one source. Making it refuses any that would overwrite the wrong file.
 
-    def __init__(self, source: Source, options: Namespace, recipe: Any, guard: Guard) -> None:
-        self.source, self.folder = source, options.output
+    `contents` and `recipe` are hashes of the input, and of all else that the result depends on.
+    """
+
+    def __init__(
+        self, source: Source, contents: str, recipe: str, guard: Guard, batch: Batch
+    ) -> None:
+        options = batch.options
+        self.source, self.folder, self.guard, self.batch = source, options.output, guard, batch
         self.labels = self.folder / f"{source.stem}.{'zarr' if options.zarr else 'tif'}"
         self.extras = [name for name in EXTRAS if getattr(options, name)]
         self.overlaps = getattr(options, "overlaps", False)
-        guard.check(self.labels, "image")
         self.old = recorded(self.labels)
         self.new = {"command": options.command, "source": str(source.path.absolute())}
-        self.new |= {"input": digest(source.path), "recipe": recipe}
-        if self.labels.exists() and (self.labels.is_dir() or self.labels.stat().st_size):
-            self._check_owner()
-        self.same = all(self.old.get(key) == self.new[key] for key in ("input", "recipe"))
+        self.new |= {"input": contents, "recipe": recipe}
+        self.same = all(self.old.get(k) == self.new[k] for k in ("command", "input", "recipe"))
         earlier = [name for name in self.old.get("extras", []) if name in EXTRAS]
         self.earlier = [name for name in earlier if self._path(name).exists()]
-        for name in () if self.current else self.extras:
-            guard.check(self._path(name), EXTRAS[name][1])
+        if not self.current:
+            guard.check(self.labels, "labels")
+            self._check_rival()
+            for name in self.extras:
+                guard.check(self._path(name), EXTRAS[name][1])
 
     def _path(self, extra: str) -> Path:
         return Path(self.folder, EXTRAS[extra][0].format(self.source.stem))
 
-    def _check_owner(self) -> None:
-        if self.old.get("command") != self.new["command"]:
-            raise InputError(f"{self.labels} is not this command's output. Choose another -o.")
-        other = Path(self.old["source"])
+    def _check_rival(self) -> None:
+        other = Path(self.old.get("source", self.source.path))
         rival = other.exists() and not other.samefile(self.source.path)
         if rival and self.old["input"] != self.new["input"]:
             raise InputError(
@@ -92,41 +92,54 @@ class Results:
     def write(self, result: Any, like: Picture) -> None:
         """Save a result. The labels go last, so that their record vouches for the rest."""
         outlines = result.contours if self.overlaps or set(self.extras) - {"field"} else []
+        masks = _masks(outlines, like.shape) if self.overlaps else None
+        if self.overlaps and masks is None and "outlines" not in self.extras:
+            self.guard.check(self._path("outlines"), "outlines")
+            self.extras.append("outlines")
+            self.batch.note(
+                f"{self.source}: a series or so large an image gets no stack of masks. "
+                f"Its whole outlines are in {self._path('outlines')}."
+            )
         if self.old and not self.same and (self.earlier or self.extras):
             for name in self.earlier:
-                if is_ours(self._path(name), EXTRAS[name][1]):
+                if self.guard.is_ours(self._path(name), EXTRAS[name][1]):
                     remove(self._path(name))
             remove(self.labels)
         columns = in_order_of(outlines, result.table)
-        grid = replace(like, pixels=result.labels)
         if "outlines" in self.extras:
-            drawing = Drawing(outlines, self.source.name, like.shape, columns)
-            write_outlines(self._path("outlines"), [drawing])
+            drawing = Drawing(outlines, self.source.name, like.shape, columns, like.frames)
+            write_outlines(self._path("outlines"), [drawing], author=self.guard.command)
         if "table" in self.extras:
             table = measured(outlines, like.spacing, bool(like.frames), columns)
             names = {"file": [self.source.name] * len(outlines)}
             write_table(self._path("table"), names | table, checksum=True)
         if "field" in self.extras:
-            write_image(self._path("field"), replace(grid, pixels=result.field))
+            write_image(self._path("field"), replace(like, pixels=result.field))
         if "overlay" in self.extras:
             write_image(self._path("overlay"), Picture(overlay(like, outlines)))
-        if self.overlaps and not like.frames:
-            masks = _masks(outlines, like.shape)
-            grid = Picture(masks, like.spacing, (("Q", len(masks)),))
+        if masks is None:
+            # Lazy labels cannot tell `write_image` whether 16 bits are enough.
+            bits = np.uint16 if result.table["label"].max(initial=0) < 2**16 else np.uint32
+            grid = replace(like, pixels=result.labels.astype(bits))
+        else:
+            grid = replace(like, pixels=masks, frames=unnamed_frames(masks.shape))
         extras = sorted({*self.extras, *(self.earlier if self.same else ())})
         write_image(self.labels, grid, record=json.dumps(self.new | {"extras": extras}))
 
 
 def _masks(outlines: list[Outline], shape: tuple[int, ...]) -> Any:
-    """A mask per object, lazily if they are many. TIFF has no stack of none, so that has one."""
+    """A mask per object, lazily if they are many; or None where no such stack can be written."""
+    plane = math.prod(shape)
+    if len(shape) > 2 or plane > EAGER_PIXELS or len(outlines) * plane > MAX_MASK_PIXELS:
+        return None
     if not outlines:
-        return np.zeros((1, *shape), bool)
-    if len(outlines) * shape[0] * shape[1] <= EAGER_PIXELS:
+        return np.zeros((1, *shape), bool)  # TIFF has no stack of no planes.
+    if len(outlines) * plane <= EAGER_PIXELS:
         return to_masks(outlines, shape)
     import dask.array as da
 
     def mask(block_id: tuple[int, ...]) -> Any:
-        return to_masks([outlines[block_id[0]]], shape)
+        return to_masks([outlines[block_id[0]]], shape).view(np.uint8)
 
     chunks = ((1,) * len(outlines), *((side,) for side in shape))
-    return da.map_blocks(mask, chunks=chunks, meta=np.empty((0, 0, 0), bool))
+    return da.map_blocks(mask, chunks=chunks, meta=np.empty((0, 0, 0), np.uint8))

@@ -1,5 +1,6 @@
 """The commands that write one file: contours, learn, sample, audit and complete."""
 
+import json
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,18 +11,10 @@ import numpy as np
 
 import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.cli.inputs import (
-    Partners,
-    Source,
-    check_shapes,
-    find_files,
-    find_labels,
-    fitted,
-    load_labels,
-    outline_files,
-    painted,
-)
-from napari_gestalt.cli.outputs import Guard, measured
+from napari_gestalt.cli.guard import Guard, Kind
+from napari_gestalt.cli.inputs import Partners, Source, find_files, find_labels, outline_files
+from napari_gestalt.cli.objects import check_shapes, fitted, load_objects, painted
+from napari_gestalt.cli.reports import measured
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import as_labels
 from napari_gestalt.errors import InputError
@@ -51,53 +44,56 @@ def contours(options: Namespace, batch: Batch) -> None:
     """Trace labels, or convert outline files."""
     sources = find_labels(options.inputs, batch)
     inputs = [source.path for source in sources]
-    _check_target(options.output, "outlines", inputs)
+    if options.output:
+        _check_target(batch, options.output, "outlines", inputs)
     if options.measure:
-        _check_target(options.measure, "table", inputs)
-        if options.measure.resolve() == options.output.resolve():
+        _check_target(batch, options.measure, "table", inputs)
+        if options.output and options.measure.resolve() == options.output.resolve():
             raise InputError("--measure and -o must name different files.")
 
     def trace(source: Source, progress: Progress) -> tuple[Source, Drawing, Any]:
         if source.drawing is not None:
-            return source, fitted(source.drawing, options.shape), None
+            return source, fitted(source.drawing, None, options.shape), None
         labels = read_labels(source.path)
         outlines = ng.extract_contours(labels.pixels, progress=progress)
-        return source, Drawing(outlines, source.name, labels.shape), labels.spacing
+        drawing = Drawing(outlines, source.name, labels.shape, frames=labels.frames)
+        return source, drawing, labels.spacing
 
     if not (traced := batch.map(trace, sources)):
         return
     kept, drawings, spacings = zip(*traced, strict=True)
     names = _distinct([drawing.file for drawing in drawings], kept)
     named = [replace(drawing, file=name) for drawing, name in zip(drawings, names, strict=True)]
-    _save(options.output, named, batch, spacings[0])
+    if options.output:
+        _save(options.output, named, batch, spacings[0])
     if options.measure:
         stacked = any(outline.frame for drawing in drawings for outline in drawing.outlines)
         pairs = zip(drawings, spacings, strict=True)
         tables = [measured(drawing.outlines, spacing, stacked, {}) for drawing, spacing in pairs]
         write_table(options.measure, join_tables(tables, "file", names), checksum=True)
+        count = sum(len(drawing.outlines) for drawing in drawings)
+        batch.note(f"{counted(count, 'object')} measured in {options.measure}.")
 
 
 def learn(options: Namespace, batch: Batch) -> None:
     """Learn a model."""
     sources = find_labels(options.inputs, batch)
     images, masks = Partners(options.images, sources), Partners(options.valid, sources)
-    _check_target(options.output, "model", [source.path for source in sources])
+    _check_target(batch, options.output, "model", [source.path for source in sources])
 
     def example(source: Source, progress: Progress) -> tuple[Any, Any, Any]:
         paths = images.of(source), masks.of(source)
         image = read_image(paths[0], options.channel) if paths[0] else None
         valid = read_labels(paths[1]) if paths[1] else None
         labels: Any
-        shape: Any
         if source.drawing is None:
-            picture = read_labels(source.path)
-            labels, shape = as_labels(picture.pixels), picture.shape
+            labels = as_labels(read_labels(source.path).pixels)
+            shape = labels.shape
         else:
-            shape = image.shape if image else valid.shape if valid else None
-            labels = fitted(source.drawing, shape).outlines
+            drawing = fitted(source.drawing, image or valid, None)
+            labels, shape = drawing.outlines, drawing.shape or ()
         for other, path in zip((image, valid), paths, strict=True):
-            if other:
-                check_shapes(shape, other, path)
+            check_shapes(shape, other, path)
         return labels, image and as_image(image.pixels), valid and valid.pixels > 0
 
     if not (examples := batch.map(example, sources)):
@@ -114,7 +110,7 @@ def learn(options: Namespace, batch: Batch) -> None:
 
 def sample(options: Namespace, batch: Batch) -> None:
     """Draw new shapes."""
-    _check_target(options.output, "outlines", [Path(options.model)])
+    _check_target(batch, options.output, "outlines", [Path(options.model)])
     with batch.bar() as progress:
         outlines = ng.load(options.model).sample(options.n, seed=options.seed, progress=progress)
     _save(options.output, [Drawing(outlines, Path(options.model).name)], batch)
@@ -125,15 +121,15 @@ def audit(options: Namespace, batch: Batch) -> None:
     model = options.model and ng.load(options.model)
     sources = find_labels(options.inputs, batch)
     images = Partners(options.images, sources)
-    _check_target(options.output, "audit", [source.path for source in sources])
+    _check_target(batch, options.output, "audit", [source.path for source in sources])
 
     def rank(source: Source, progress: Progress) -> tuple[Source, Table]:
         path = images.of(source)
-        image = path and read_image(path, options.channel)
-        labels = load_labels(source, image.shape if image else options.shape, batch)
-        if image:
-            check_shapes(labels.shape, image, path)
-        return source, ng.audit(labels.pixels, model, image and image.pixels, progress=progress)
+        image = read_image(path, options.channel) if path else None
+        objects, labels = load_objects(source, image, options.shape)
+        check_shapes(labels.shape, image, path)
+        pixels = image and image.pixels
+        return source, ng.audit(objects, model, pixels, shape=labels.shape, progress=progress)
 
     if not (ranked := batch.map(rank, sources)):
         return
@@ -150,7 +146,7 @@ def complete(options: Namespace, batch: Batch) -> None:
     """Close open outlines."""
     model = options.model if options.model in (None, "generic") else ng.load(options.model)
     paths = find_files(options.inputs, batch, outline_files, "outline files")
-    _check_target(options.output, "outlines", paths)
+    _check_target(batch, options.output, "outlines", paths)
     unique = len({path.name for path in paths}) == len(paths)
 
     def close(path: Path, progress: Progress) -> Drawing:
@@ -177,20 +173,25 @@ def _distinct(names: list[str], sources: Sequence[Source]) -> list[str]:
     return [f"{s.path}" + f":{s.name}" * (s.name != s.path.name) for s in sources]
 
 
-def _check_target(path: Path, kind: str, inputs: Sequence[Path]) -> None:
+def _check_target(batch: Batch, path: Path, kind: Kind, inputs: Sequence[Path]) -> None:
     """Refuse a wrong target before any work is done."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES[kind]:
         raise InputError(f"{path}: the output's name must end in {', '.join(SUFFIXES[kind])}.")
-    Guard(inputs).check(path, "image" if suffix in WRITTEN else kind)
+    Guard(batch.options.command, inputs).check(path, "labels" if suffix in WRITTEN else kind)
 
 
 def _save(path: Path, drawings: list[Drawing], batch: Batch, spacing: Any = None) -> None:
     outlines = [outline for drawing in drawings for outline in drawing.outlines]
+    command = batch.options.command
     if path.suffix.lower() not in WRITTEN:
-        write_outlines(path, drawings)
+        write_outlines(path, drawings, author=command)
     elif len(drawings) == 1:
-        write_image(path, replace(painted(drawings[0], batch), spacing=spacing))
+        labels = replace(painted(drawings[0]), spacing=spacing)
+        planes = labels.pixels.reshape(-1, *labels.shape[-2:])
+        if lost := len(outlines) - sum(len(np.unique(plane[plane > 0])) for plane in planes):
+            batch.note(f"{counted(lost, 'outline')} kept no pixel (tiny or covered).")
+        write_image(path, labels, record=json.dumps({"command": command}))
     else:
         raise InputError(f"{path} can hold the labels of one image, not of {len(drawings)}.")
     if path.suffix.lower() == ".txt" and (lossy := sum(len(o.rings) > 1 for o in outlines)):

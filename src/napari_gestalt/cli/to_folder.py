@@ -4,26 +4,23 @@ import math
 import threading
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.cli.inputs import (
-    Partners,
-    Source,
-    find_images,
-    find_labels,
-    load_labels,
-    match_key,
-)
-from napari_gestalt.cli.outputs import Guard
-from napari_gestalt.cli.results import Results, digest, hashed, recorded
+from napari_gestalt.cli.guard import Guard, recorded
+from napari_gestalt.cli.inputs import Partners, Source, find_images, find_labels, match_key
+from napari_gestalt.cli.objects import check_shapes, load_objects
+from napari_gestalt.cli.results import Results, digest, hashed
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import Picture, read_image
-from napari_gestalt.io.picture import EAGER_PIXELS
+from napari_gestalt.io.images import is_image, is_zarr
+from napari_gestalt.io.lazy import EAGER_PIXELS
 
 SETTINGS = ("diameter", "channel", "overlaps", "tile", "hint", "shape")
 """The options that change a result."""
@@ -33,25 +30,22 @@ Work = Callable[[Source, Progress], tuple[Any, Picture]]
 
 def segment(options: Namespace, batch: Batch) -> None:
     """Find the objects in images."""
-    from napari_gestalt.workflows.tiles import WHOLE_PIXELS
+    from napari_gestalt.workflows.scheduling import LOCAL
+    from napari_gestalt.workflows.tiles import WHOLE_PIXELS, check_settings
 
     model = _model(options)
-    forced = options.tile or options.scheduler
-    if forced and options.overlaps:
-        raise InputError("--overlaps works on whole images, not with --tile or --scheduler.")
-    one_at_a_time = threading.Lock()
+    check_settings(model, options.diameter, options.tile, options.scheduler)
+    # The tiles of one image already fill this machine's cores.
+    turn = nullcontext() if options.scheduler not in (None, *LOCAL) else threading.Lock()
 
     def work(source: Source, progress: Progress) -> tuple[Any, Picture]:
         image = read_image(source.path, options.channel)
-        shared = {"diameter": options.diameter, "progress": progress}
+        shared = {"diameter": options.diameter, "overlaps": options.overlaps, "progress": progress}
         large = math.prod(image.shape[-2:]) > WHOLE_PIXELS or math.prod(image.shape) > EAGER_PIXELS
-        if options.overlaps or not (large or forced):
-            return ng.segment(image.pixels, model, overlaps=options.overlaps, **shared), image
+        if not (large or options.tile or options.scheduler):
+            return ng.segment(image.pixels, model, **shared), image
         shared |= {"tile": options.tile, "scheduler": options.scheduler, "field": options.field}
-        if options.scheduler:
-            return ng.segment_large(image.pixels, model, **shared), image
-        # The tiles of one image already fill the cores.
-        with one_at_a_time:
+        with turn:
             return ng.segment_large(image.pixels, model, **shared), image
 
     _run(options, batch, find_images(options.inputs, batch), work, model)
@@ -65,14 +59,11 @@ def split(options: Namespace, batch: Batch) -> None:
 
     def work(source: Source, progress: Progress) -> tuple[Any, Picture]:
         path = images.of(source)
-        image = path and read_image(path, options.channel)
-        labels = load_labels(source, image.shape if image else options.shape, batch)
-        if image and image.shape != labels.shape:
-            raise InputError(f"its shape is {labels.shape}, but {path} has {image.shape}.")
-        pixels = image.pixels if image else None
-        result = ng.split(
-            labels.pixels, model, pixels, overlaps=options.overlaps, progress=progress
-        )
+        image = read_image(path, options.channel) if path else None
+        objects, labels = load_objects(source, image, options.shape)
+        check_shapes(labels.shape, image, path)
+        settings = {"overlaps": options.overlaps, "shape": labels.shape, "progress": progress}
+        result = ng.split(objects, model, image and image.pixels, **settings)
         shown = image or replace(labels, pixels=labels.pixels > 0)
         return result, replace(shown, spacing=shown.spacing or labels.spacing)
 
@@ -110,19 +101,24 @@ def _run(
     model: Any = None,
     images: Partners | None = None,
 ) -> None:
-    if options.output.exists() and not options.output.is_dir():
-        raise InputError(f"{options.output} is a file, but -o names a folder for this command.")
+    folder = options.output
+    if is_zarr(folder) or (not folder.is_dir() and (folder.exists() or is_image(folder))):
+        raise InputError(f"{folder} is a file's name, but -o names a folder for this command.")
+    if not sources:
+        return
     sources = _without_own_outputs(sources, options)
-    guard = Guard([*(source.path for source in sources), *(images.paths if images else ())])
+    inputs = [*(source.path for source in sources), *(images.paths if images else ())]
+    guard, contents = Guard(options.command, inputs), cache(digest)
     settings = {name: getattr(options, name) for name in SETTINGS if name in options}
     recipe = {"version": ng.__version__, "model": model and hashed(model.to_dict()), **settings}
     first = {match_key(source.stem).casefold(): source for source in reversed(sources)}
 
     def process(source: Source, progress: Progress) -> int | None:
         if (rival := first[match_key(source.stem).casefold()]) is not source:
-            raise InputError(f"{rival} has the same stem, so it would get the same output.")
+            raise InputError(f"{rival} has the same stem. Give each its own run and its own -o.")
         image = images.of(source) if images else None
-        results = Results(source, options, hashed([recipe, image and digest(image)]), guard)
+        made_by = hashed([recipe, image and contents(image)])
+        results = Results(source, contents(source.path), made_by, guard, batch)
         if results.current:
             return None
         result, like = work(source, progress)
@@ -132,9 +128,7 @@ def _run(
 
     outcomes = batch.map(process, sources)
     counts = [count for count in outcomes if count is not None]
-    said = (
-        f"{counted(sum(counts), 'object')} from {counted(len(counts), 'file')} in {options.output}"
-    )
+    said = f"{counted(sum(counts), 'object')} from {counted(len(counts), 'file')} in {folder}"
     said += f"; {len(outcomes) - len(counts):,} skipped as up to date" * (outcomes != counts)
     batch.note(said + f"; {batch.failures:,} failed" * (batch.failures > 0) + ".")
 

@@ -45,6 +45,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    except MemoryError:
+        raise
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
     except (PermissionError, IsADirectoryError) as error:

@@ -1,4 +1,4 @@
-"""Images and label images. Each format is a module with `read`, `write` and `record`."""
+"""Images and label images. Each format is a module with `read`, `write` and `software`."""
 
 from dataclasses import replace
 from importlib import import_module
@@ -10,7 +10,8 @@ import numpy as np
 from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import MARK, PathLike, atomic, reading
-from napari_gestalt.io.picture import Picture, Spacing, arrange
+from napari_gestalt.io.picture import Picture, Stored, arrange, unnamed_frames
+from napari_gestalt.io.units import Spacing
 
 IMAGE_FORMATS = {
     ".tif": "tiff",
@@ -48,25 +49,26 @@ def read_image(path: PathLike, channel: int | None = None) -> Picture:
     channel
         Which channel or colour to keep, from 0. A file with several channels needs it.
     """
-    stored = read_stored(path)
-    with reading(Path(path), "an image"):
-        return arrange(*stored, channel)
-
-
-def read_stored(path: PathLike) -> tuple[Any, str, Spacing | None]:
-    """An image in the file's own order: its pixels, a letter per axis, and the spacing."""
     path = Path(path)
     with reading(path, "an image"):
-        pixels, axes, spacing = _format(path).read(path, False)
-    return pixels, axes, spacing
+        return arrange(_format(path).read(path, False), channel)
+
+
+def read_stored(path: PathLike) -> Stored:
+    """An image with all its channels, in the file's own order."""
+    path = Path(path)
+    with reading(path, "an image"):
+        stored: Stored = _format(path).read(path, False)
+    # Of the images that commands write, only labels carry a record.
+    return replace(stored, is_labels=stored.is_labels or bool(read_record(path)[0]))
 
 
 def read_labels(path: PathLike) -> Picture:
     """Read a label image or a mask as uint32, with each id as stored. Channels count as frames."""
     path = Path(path)
     with reading(path, "an image"):
-        pixels, axes, spacing = _format(path).read(path, True)
-        picture = arrange(pixels, axes.replace("C", "Q"), spacing, None)
+        stored = _format(path).read(path, True)
+        picture = arrange(replace(stored, axes=stored.axes.replace("C", "Q")), None)
         return replace(picture, pixels=as_ids(picture.pixels))
 
 
@@ -82,18 +84,18 @@ def write_image(
     if path.suffix.lower() not in WRITTEN:
         raise InputError(f"{path}: images are written as {', '.join(WRITTEN)}.")
     if not isinstance(pixels, Picture):
-        pixels = Picture(pixels, spacing, tuple(("Q", size) for size in pixels.shape[:-2]))
+        pixels = Picture(pixels, spacing, unnamed_frames(pixels.shape))
     values = pixels.pixels
     if values.dtype.kind == "b":
         values = values.astype(np.uint8)
     elif isinstance(values, np.ndarray) and values.dtype.kind in "ui" and values.itemsize > 2:
         values = values.astype(np.uint16) if values.min() >= 0 and values.max() < 2**16 else values
     with atomic(path) as draft:
-        _format(path).write(draft, replace(pixels, pixels=values), record)
+        _format(path).write(draft, replace(pixels, pixels=values), f"{MARK} {record}".strip())
 
 
 def read_record(path: Path) -> tuple[str | None, bool]:
     """An image's record, or None if another program wrote it; and whether the file is whole."""
-    software, whole = _format(path).record(path)
+    software, whole = _format(path).software(path)
     program, _, record = software.partition(" ")
     return (record if program == MARK else None), whole

@@ -1,5 +1,8 @@
-"""OME-Zarr (0.1 to 0.5) and plain Zarr arrays."""
+"""OME-Zarr (0.1 to 0.6) and plain Zarr arrays."""
 
+import hashlib
+import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,60 +11,80 @@ import zarr
 
 from napari_gestalt.contours.labels import is_colour
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK, reading
-from napari_gestalt.io.picture import (
-    EAGER_PIXELS,
-    Picture,
-    Spacing,
-    Unread,
-    as_dask,
-    in_micrometres,
-)
+from napari_gestalt.io.files import reading
+from napari_gestalt.io.lazy import EAGER_PIXELS, Unread, as_dask, check_chunks
+from napari_gestalt.io.picture import Picture, Stored
+from napari_gestalt.io.units import Ruler
 
 CHUNK = 1024
 
+COARSEST = 2048
+"""A pyramid is written down to this side, which a viewer shows at once."""
 
-def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
-    """The finest level, the names of its axes and the spacing.
 
-    Asked for labels, an image that carries one set of them gives those.
-    """
+def read(path: Path, labels: bool) -> Stored:
+    """Asked for labels, an image that carries one set of them gives those."""
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array):
         plane = "YXS" if is_colour(node.shape) else "YX"
-        return _pixels(path), plane.rjust(node.ndim, "Q"), None
+        return Stored(_pixels(path), plane.rjust(node.ndim, "Q"))
     metadata = _metadata(node)
-    if labels and "labels" in node:
-        return read(_only(path / "labels", _metadata(node["labels"])["labels"]), labels)
-    if "plate" in metadata:
-        raise InputError("this is a plate. Name one of its fields, such as plate.zarr/A/1/0.")
     if "multiscales" not in metadata:
-        return read(_only(path, sorted(set(node.keys()) - {"OME"})), labels)
+        return read(_only(path, _members(node)), labels)
     pyramid = metadata["multiscales"][0]
-    finest = pyramid["datasets"][0]
-    axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
-    scale = np.ones(len(axes))
-    for owner in (finest, pyramid):
-        for transform in owner.get("coordinateTransformations", []):
-            scale *= transform.get("scale", 1)
-    names = "".join(map(_letter, axes))
-    if "Y" not in names or "X" not in names:
-        names = names[:-2] + "YX"
-    sides = ((scale[index], axes[index].get("unit")) for index in map(names.index, "YX"))
-    return _pixels(path / finest["path"]), names, in_micrometres(*sides)
+    finest, *coarser = (path / level["path"] for level in pyramid["datasets"])
+    axes, rulers = _axes(pyramid)
+    if labels and "labels" in node:
+        own = read(_only(path / "labels", _members(node["labels"])), labels)
+        # Labels are often saved with no calibration beside an image that has one.
+        alike = own.pixels.shape[-2:] == _open(finest).shape[-2:]
+        return replace(own, rulers=rulers) if alike and not own.spacing else own
+    names = tuple(one.get("label", "") for one in metadata.get("omero", {}).get("channels", ()))
+    return Stored(
+        _pixels(finest),
+        axes,
+        rulers,
+        names if all(names) else (),
+        "image-label" in metadata,
+        lambda: [as_dask(Unread(level, _open)) for level in coarser],
+    )
 
 
-def fields(path: Path) -> list[Path]:
-    """The fields of a plate's wells, or the store itself if it is not a plate."""
+def images(path: Path) -> list[Path]:
+    """The fields of a plate or a well, the series of a converted file, or the store itself."""
     with reading(path, "an image"):
-        plate: Any = zarr.open(path, mode="r")
-        if "plate" not in _metadata(plate):
+        node = zarr.open(path, mode="r")
+        if {"plate", "well", "bioformats2raw.layout"}.isdisjoint(_metadata(node)):
             return [path]
-        return [
-            path / well["path"] / field["path"]
-            for well in _metadata(plate)["plate"]["wells"]
-            for field in _metadata(plate[well["path"]])["well"]["images"]
-        ]
+        members = _members(node)
+        lone = len(members) == 1 and {"plate", "well"}.isdisjoint(_metadata(node))
+    return [path] if lone else [image for name in members for image in images(path / name)]
+
+
+def _members(group: Any) -> list[str]:
+    """The names of what a group that is not itself an image holds."""
+    metadata = _metadata(group)
+    if "plate" in metadata:
+        return [well["path"] for well in metadata["plate"]["wells"]]
+    if "well" in metadata:
+        return [field["path"] for field in metadata["well"]["images"]]
+    if "labels" in metadata:
+        return list(metadata["labels"])
+    # A copy of the metadata at the root may be out of date, so the folders are listed.
+    folder = Path(group.store.root, group.path)
+    return sorted(entry.name for entry in folder.glob("[!.]*/") if entry.name != "OME")
+
+
+def _only(path: Path, names: list[str]) -> Path:
+    if not names:
+        raise InputError("this Zarr group holds no image.")
+    if len(names) > 1:
+        raise InputError(f"it holds {len(names)} images. Name one, such as {path / names[0]}.")
+    return path / names[0]
+
+
+def _metadata(node: Any) -> Any:
+    return node.attrs.get("ome", node.attrs)
 
 
 def _pixels(path: Path) -> Any:
@@ -71,17 +94,30 @@ def _pixels(path: Path) -> Any:
 
 
 def _open(path: Path) -> Any:
-    return zarr.open_array(path, mode="r")
+    array = zarr.open_array(path, mode="r")
+    check_chunks(array.chunks)
+    return array
 
 
-def _metadata(node: Any) -> Any:
-    return node.attrs.get("ome", node.attrs)
-
-
-def _only(path: Path, names: list[str]) -> Path:
-    if len(names) != 1:
-        raise InputError(f"it holds {len(names)} images. Name one of {path}/{{{','.join(names)}}}.")
-    return path / names[0]
+def _axes(pyramid: Any) -> tuple[str, dict[str, Ruler]]:
+    """A letter for each axis, and the calibration of the finest level."""
+    steps = pyramid["datasets"][0].get("coordinateTransformations", [])
+    if "coordinateSystems" in pyramid:
+        systems = {system["name"]: system["axes"] for system in pyramid["coordinateSystems"]}
+        listed = systems[steps[0]["output"]["name"]]
+    else:
+        listed = pyramid.get("axes", "tczyx")
+        steps = [*steps, *pyramid.get("coordinateTransformations", [])]
+    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in listed]
+    scale, start = np.ones(len(axes)), np.zeros(len(axes))
+    for step in (part for one in steps for part in one.get("transformations", [one])):
+        factor = step.get("scale", 1)
+        scale, start = scale * factor, start * factor + step.get("translation", 0)
+    letters = "".join(map(_letter, axes))
+    if "Y" not in letters or "X" not in letters:
+        letters = letters[:-2] + "YX"
+    units = (axis.get("unit") for axis in axes)
+    return letters, dict(zip(letters, map(Ruler.of, scale, units, start), strict=True))
 
 
 def _letter(axis: dict[str, str]) -> str:
@@ -90,35 +126,73 @@ def _letter(axis: dict[str, str]) -> str:
     return {"channel": "C", "time": "T"}.get(axis.get("type", ""), known)
 
 
-def write(path: Path, picture: Picture, record: str) -> None:
+def write(path: Path, picture: Picture, software: str) -> None:
     """Save a grey picture as OME-Zarr 0.4, the version that most programs read."""
     sizes = [size for _, size in picture.frames]
-    names = "".join(axis for axis, _ in picture.frames).lower()
-    if names not in ("", "t", "z", "tz"):
-        names, sizes = "t", [len(picture.pixels)]
-    pixels = as_dask(picture.pixels).reshape(*sizes, *picture.pixels.shape[-2:])
-    chunks = (*(1 for _ in sizes), CHUNK, CHUNK)
-    unit = {"unit": "micrometer"} if picture.spacing else {}
-    axes = [{"name": name, "type": "time" if name == "t" else "space"} for name in names]
-    axes += [{"name": name, "type": "space", **unit} for name in "yx"]
-    scale = [1.0] * len(sizes) + list(picture.spacing or (1.0, 1.0))
-    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
-    pyramid: Any = {"version": "0.4", "axes": axes, "datasets": [level]}
-    attributes = {"multiscales": [pyramid], "software": f"{MARK} {record}".strip()}
-    group = zarr.create_group(path, zarr_format=2, attributes=attributes)
-    array = group.create_array(
-        "0",
-        shape=pixels.shape,
-        dtype=pixels.dtype,
-        chunks=chunks,
-        chunk_key_encoding={"name": "v2", "separator": "/"},
-    )
-    pixels.rechunk(chunks).store(array, lock=False, scheduler="threads")
+    letters = "".join(axis for axis, _ in picture.frames)
+    rulers = [picture.ruler(axis) for axis in letters + "YX"]
+    if letters not in ("", "T", "Z", "TZ"):
+        letters, sizes, rulers = "T", [len(picture.pixels)], [Ruler(), *rulers[-2:]]
+    levels = [picture.pixels.reshape(*sizes, *picture.pixels.shape[-2:])]
+    while max(levels[-1].shape[-2:]) > COARSEST:
+        levels.append(levels[-1][..., ::2, ::2])
+    group = zarr.create_group(path, zarr_format=2)
+    arrays: Any = [
+        group.create_array(
+            str(index),
+            shape=level.shape,
+            dtype=level.dtype,
+            chunks=(*(1 for _ in sizes), *(min(side, CHUNK) for side in level.shape[-2:])),
+            chunk_key_encoding={"name": "v2", "separator": "/"},
+        )
+        for index, level in enumerate(levels)
+    ]
+    if isinstance(picture.pixels, np.ndarray):
+        for level, array in zip(levels, arrays, strict=True):
+            array[...] = level
+    else:
+        import dask.array as da
+
+        blocks = [level.rechunk(array.chunks) for level, array in zip(levels, arrays, strict=True)]
+        da.store(blocks, arrays, lock=False, scheduler="threads")
+    pyramid = _pyramid(letters + "YX", rulers, len(levels))
+    attributes: Any = {"multiscales": [pyramid], "software": software}
+    group.attrs.put(attributes | {"checksum": _checksum(path, attributes)})
 
 
-def record(path: Path) -> tuple[str, bool]:
+def _pyramid(letters: str, rulers: list[Ruler], count: int) -> dict[str, Any]:
+    """Each level keeps every other pixel of the last, so their first centres coincide."""
+    axes = [
+        {"name": letter.lower(), "type": "time" if letter == "T" else "space"}
+        | ({"unit": ruler.unit} if ruler.unit else {})
+        for letter, ruler in zip(letters, rulers, strict=True)
+    ]
+    steps, _, starts = map(list, zip(*rulers, strict=True))
+    shift = [{"type": "translation", "translation": starts}] * any(starts)
+    datasets = []
+    for index in range(count):
+        scale = {"type": "scale", "scale": steps[:-2] + [step * 2**index for step in steps[-2:]]}
+        datasets.append({"path": str(index), "coordinateTransformations": [scale, *shift]})
+    return {"version": "0.4", "axes": axes, "datasets": datasets}
+
+
+def software(path: Path) -> tuple[str, bool]:
     """The store's `software` attribute, and whether it could be read."""
     try:
         return str(zarr.open_group(path, mode="r").attrs.get("software", "")), True
     except (OSError, ValueError):
         return "", False
+
+
+def is_unedited(path: Path) -> bool:
+    """Whether a store is as `write` left it. Viewers paint into a store, and leave its mark."""
+    attributes = dict(zarr.open_group(path, mode="r").attrs)
+    return attributes.pop("checksum", None) == _checksum(path, attributes)
+
+
+def _checksum(path: Path, attributes: Any) -> str:
+    digest = hashlib.sha256(json.dumps(attributes, sort_keys=True).encode())
+    for file in sorted(path.rglob("*"), key=Path.as_posix):
+        if file.is_file() and not file.name.startswith("."):
+            digest.update(file.relative_to(path).as_posix().encode() + file.read_bytes())
+    return digest.hexdigest()[:16]

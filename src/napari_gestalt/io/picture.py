@@ -1,37 +1,46 @@
-"""An image as the readers return it, whatever the order of its axes in the file."""
+"""An image as its file holds it, and as the readers return it."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 from napari_gestalt.contours.labels import has_channels_last
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import reading
+from napari_gestalt.io.units import Ruler, Spacing, spacing_of
 
-Spacing = tuple[float, float]
-"""A pixel's height and width, in micrometres."""
+Frames = tuple[tuple[str, int], ...]
+"""The axes that make up a stack's frames, slowest first, such as (("T", 5), ("Z", 3))."""
 
-EAGER_PIXELS = 2**26
-"""Larger images stay in their files, as dask arrays."""
 
-MICROMETRES = {
-    spelling: size
-    for size, spellings in {
-        1e-6: "pm picometer",
-        1e-4: "å angstrom",
-        1e-3: "nm nanometer nanometre",
-        1.0: "um \u00b5m \u03bcm \\u00b5m micron microns micrometer micrometre",
-        1e3: "mm millimeter millimetre",
-        1e4: "cm centimeter centimetre",
-        25400.0: "in inch inches",
-        1e6: "m meter metre",
-    }.items()
-    for spelling in spellings.split()
-}
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """An image in its file's own order.
+
+    Attributes
+    ----------
+    axes
+        A letter for each: Y and X, S for colour, C for channels, Q for unknown, the rest frames.
+    rulers
+        The calibration of those that have one.
+    channels
+        Their names, where the file gives them.
+    is_labels
+        Whether the file says that it holds labels.
+    coarser
+        Opens the further levels of a pyramid, finest first, as dask arrays with the same axes.
+    """
+
+    pixels: Any
+    axes: str
+    rulers: Mapping[str, Ruler] = field(default_factory=dict)
+    channels: tuple[str, ...] = ()
+    is_labels: bool = False
+    coarser: Callable[[], list[Any]] = list
+
+    @property
+    def spacing(self) -> Spacing | None:
+        """A pixel's height and width in micrometres, or None."""
+        return spacing_of(self.rulers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,56 +53,35 @@ class Picture:
         (H, W) or (frames, H, W), with a last axis more for colour. NumPy, or dask if large.
     spacing
         A pixel's height and width in micrometres, or None.
-    frames
-        The file's axes that make up the frames, slowest first, such as (("T", 5), ("Z", 3)).
+    rulers
+        The file's calibration of each axis, so that what is written lies on what was read.
     """
 
     pixels: Any
     spacing: Spacing | None = None
-    frames: tuple[tuple[str, int], ...] = ()
+    frames: Frames = ()
+    rulers: Mapping[str, Ruler] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, ...]:
         """(H, W) or (frames, H, W): the shape of its labels."""
         return tuple(self.pixels.shape[: 3 if self.frames else 2])
 
-
-def in_micrometres(*sides: tuple[Any, Any]) -> Spacing | None:
-    """The spacing from a (size, unit) for the height and the width, if both are lengths."""
-    height, width = (float(size) * MICROMETRES.get(str(unit).lower(), 0) for size, unit in sides)
-    return (height, width) if 0 < height < math.inf and 0 < width < math.inf else None
-
-
-class Unread:
-    """The pixels of a large file. Each process opens it for itself, with `opener(path)`."""
-
-    def __init__(self, path: Path, opener: Callable[[Path], Any]) -> None:
-        self._path, self._opener, self._array = path.absolute(), opener, opener(path.absolute())
-        self.shape, self.dtype, self.ndim = self._array.shape, self._array.dtype, self._array.ndim
-        self.chunks = getattr(self._array, "chunks", None)
-
-    def __getitem__(self, key: Any) -> Any:
-        with reading(self._path, "an image"):
-            return np.array(self._array[key])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Unread, (self._path, self._opener)
+    def ruler(self, axis: str) -> Ruler:
+        """The file's own, unless `spacing` says otherwise."""
+        if axis not in "YX" or self.spacing == spacing_of(self.rulers):
+            return self.rulers.get(axis, Ruler())
+        return Ruler.of(self.spacing["YX".index(axis)], "um") if self.spacing else Ruler()
 
 
-def as_dask(store: Any) -> Any:
-    """A dask array over anything that slices, in blocks of whole chunks of about 4 MB."""
-    import dask.array as da
-
-    if isinstance(store, da.Array):
-        return store
-    chunks = da.core.normalize_chunks(
-        "auto", store.shape, 2**22, store.dtype, getattr(store, "chunks", None)
-    )
-    return da.from_array(store, chunks, name=False, meta=np.empty((0,) * store.ndim, store.dtype))
+def unnamed_frames(shape: tuple[int, ...]) -> Frames:
+    """The frames of a bare array of planes."""
+    return tuple(("Q", size) for size in shape[:-2])
 
 
-def arrange(pixels: Any, axes: str, spacing: Spacing | None, channel: int | None) -> Picture:
-    """Order named axes: Y and X, S for colour, C for channels, Q for unknown, the rest frames."""
+def arrange(stored: Stored, channel: int | None) -> Picture:
+    """Keep one channel, and put the frames first and colour last."""
+    pixels, axes = stored.pixels, stored.axes
     if "Y" not in axes or "X" not in axes or len(axes) != pixels.ndim:
         raise InputError(f"an array of shape {pixels.shape} is not an image.")
     if axes.endswith("QYX") and has_channels_last(pixels.shape):
@@ -120,4 +108,4 @@ def arrange(pixels: Any, axes: str, spacing: Spacing | None, channel: int | None
     pixels = pixels.transpose(others + plane)
     if len(others) > 1:
         pixels = pixels.reshape(-1, *pixels.shape[len(others) :])
-    return Picture(pixels, spacing, frames)
+    return Picture(pixels, stored.spacing, frames, stored.rulers)

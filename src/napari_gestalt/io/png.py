@@ -9,8 +9,7 @@ from PIL import Image, ImageSequence, PngImagePlugin
 
 from napari_gestalt.contours.labels import check_size
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK
-from napari_gestalt.io.picture import Picture
+from napari_gestalt.io.picture import Picture, Stored
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 """What may hide behind a wrong suffix. Some of Pillow's other readers start outside programs."""
@@ -18,8 +17,8 @@ FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def read(path: Path, labels: bool) -> tuple[Any, str, None]:
-    """The pixels and the names of their axes. A palette gives labels its indices."""
+def read(path: Path, labels: bool) -> Stored:
+    """A palette gives labels its indices, and images its colours."""
     try:
         image = Image.open(path, formats=FORMATS)
     except Image.DecompressionBombError as error:
@@ -41,7 +40,7 @@ def read(path: Path, labels: bool) -> tuple[Any, str, None]:
         else:
             pixels = _plane(image, labels)
     axes = "TYXS" if frames > 1 else "YXS"
-    return pixels, axes[: pixels.ndim], None
+    return Stored(pixels, axes[: pixels.ndim])
 
 
 def _is_deep(path: Path) -> bool:
@@ -56,16 +55,16 @@ def _plane(image: Image.Image, labels: bool) -> Any:
     return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
 
 
-def write(path: Path, picture: Picture, record: str) -> None:
+def write(path: Path, picture: Picture, software: str) -> None:
     """Save one plane of 8 or 16 bits, or of 8-bit colour."""
     if picture.frames or picture.pixels.dtype.char not in "BH":
         raise InputError("PNG holds one plane of whole numbers up to 65,535. Write a .tif file.")
     text = PngImagePlugin.PngInfo()
-    text.add_text("Software", f"{MARK} {record}".strip())
+    text.add_text("Software", software)
     Image.fromarray(np.asarray(picture.pixels)).save(path, "PNG", pnginfo=text, compress_level=1)
 
 
-def record(path: Path) -> tuple[str, bool]:
+def software(path: Path) -> tuple[str, bool]:
     """The file's Software text, and whether it could be read."""
     try:
         with Image.open(path, formats=["PNG"]) as image:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.errors import InputError
+from napari_gestalt.io.images import read_image, read_labels
 
 SAMPLES = ("nuclei", "rods", "worms", "cells")
 """`nuclei` is a real image (CC0); the others are drawn. See sample_data/README.md."""
@@ -26,11 +27,7 @@ def load_sample(name: str = "nuclei") -> tuple[NDArray[np.uint8], NDArray[np.uin
     >>> image.shape, len(np.unique(labels)) - 1
     ((512, 512), 125)
     """
-    import imageio.v3 as iio
-
     if name not in SAMPLES:
         raise InputError(f"There is no sample {name!r}. Choose one of: {', '.join(SAMPLES)}.")
-    image, labels = (
-        iio.imread(sample_folder() / kind / f"{name}.png") for kind in ("images", "labels")
-    )
-    return image, labels.astype(np.uint32)
+    image, labels = (sample_folder() / kind / f"{name}.png" for kind in ("images", "labels"))
+    return np.array(read_image(image).pixels), read_labels(labels).pixels

@@ -4,43 +4,40 @@ import logging
 import math
 import threading
 import weakref
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
-from napari_gestalt.contours.labels import check_size
+from napari_gestalt.contours.labels import MAX_PIXELS, check_size
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK
-from napari_gestalt.io.picture import (
-    EAGER_PIXELS,
-    Picture,
-    Spacing,
-    Unread,
-    as_dask,
-    in_micrometres,
-)
+from napari_gestalt.io.lazy import EAGER_PIXELS, Unread, as_dask, check_chunks
+from napari_gestalt.io.picture import Picture, Stored
+from napari_gestalt.io.tiff_metadata import calibration_options, channel_names, rulers
 
-PRINTER_PIXEL = 20.0
-"""In micrometres. A plain TIFF with larger pixels gives a default for printing, such as 72 dpi."""
+TILE, STRIP = 512, 64
+"""In pixels: a tile's side, and the height of a strip, which divides it."""
 
-TILE = 512
+CLASSIC_BYTES = 2**32 - 2**25
+"""What surely fits a TIFF that is no BigTIFF, with room for its tags."""
+
 _FILTERS = threading.Lock()
 
 
-def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
-    """The pixels, the names of their axes and the spacing."""
-    with _strictly(), tifffile.TiffFile(path) as tiff:
-        first = tiff.series[0]
-        series = [other for other in tiff.series if other.shape == first.shape]
-        if any(other.shape != first.shape and other.size > first.size / 4 for other in tiff.series):
+def read(path: Path, labels: bool) -> Stored:
+    """Images of one size in a file become its frames."""
+    with _strictly(), _opened(path) as tiff:
+        first, *others = _own_series(tiff)
+        series = [first, *(other for other in others if other.shape == first.shape)]
+        if any(other.shape != first.shape and other.size > first.size / 4 for other in others):
             raise InputError("it holds images of different sizes. Save each in a file of its own.")
-        _check_complete(first.keyframe, tiff.filehandle.size)
+        _check_complete(first.keyframe, first.keyframe.parent.filehandle.size)
         axes, shape = first.axes.replace("I", "Q"), first.shape
         # tifffile has long stored any stack of three or four planes as if they were colours.
         if tiff.shaped_metadata and "axes" not in tiff.shaped_metadata[0] and axes[-1] != "S":
@@ -48,12 +45,33 @@ def read(path: Path, labels: bool) -> tuple[Any, str, Spacing | None]:
         if len(series) > 1:
             axes, shape = "Q" + axes, (len(series), *shape)
         if len(series) == 1 and math.prod(shape) > EAGER_PIXELS:
-            pixels = as_dask(Unread(path, _open))
+            pixels = _lazy(path, 0)
         else:
             check_size(shape, "An image")
             planes = [one.asarray() for one in series]
             pixels = (np.stack(planes) if len(planes) > 1 else planes[0]).reshape(shape)
-        return pixels, axes, _spacing(tiff)
+        levels = range(1, len(first.levels) if len(series) == 1 else 1)
+        return Stored(
+            pixels,
+            axes,
+            rulers(tiff),
+            channel_names(tiff),
+            coarser=lambda: [_lazy(path, level) for level in levels],
+        )
+
+
+def _opened(path: Path) -> Any:
+    # tifffile's own reading of Micro-Manager gives each file the positions of all the others too.
+    return tifffile.TiffFile(path, is_mmstack=False)
+
+
+def _own_series(tiff: Any) -> list[Any]:
+    """Without the images that OME metadata lists, but that lie wholly in other files."""
+    return [
+        series
+        for series in tiff.series
+        if series.keyframe.parent is tiff or any(page and page.parent is tiff for page in series)
+    ]
 
 
 @contextmanager
@@ -88,93 +106,84 @@ def _check_complete(page: Any, size: int) -> None:
         raise ValueError("its pixels end early")
 
 
-def _open(path: Path) -> Any:
-    """The first series as an array that reads only what is asked for."""
+def _lazy(path: Path, level: int) -> Any:
+    return as_dask(Unread(path, partial(_open_level, level=level)))
+
+
+def _open_level(path: Path, level: int) -> Any:
+    """A level of the first series, as an array that reads only what is asked for."""
+    tiff = _opened(path)
+    series = _own_series(tiff)[0].levels[level]
+    if series.dataoffset is not None and series.keyframe.parent is tiff:
+        tiff.close()
+        dtype = np.dtype(tiff.byteorder + series.dtype.char)
+        return np.memmap(path, dtype, "r", series.dataoffset, series.shape)
     import zarr
 
-    with tifffile.TiffFile(path) as tiff:
-        if tiff.series[0].dataoffset is not None:
-            return tifffile.memmap(path, mode="r")
-    tiff = tifffile.TiffFile(path)
-    array = zarr.open_array(tiff.series[0].aszarr(level=0), mode="r")
+    array = zarr.open_array(series.aszarr(level=0), mode="r")
     weakref.finalize(array, tiff.close)
+    check_chunks(array.chunks)
     return array
 
 
-def _spacing(tiff: Any) -> Spacing | None:
-    if tiff.is_ome:
-        found = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
-        sizes = {} if found is None else found.attrib
-        if "PhysicalSizeX" in sizes:
-            names = (
-                "PhysicalSizeY" if "PhysicalSizeY" in sizes else "PhysicalSizeX",
-                "PhysicalSizeX",
-            )
-            return in_micrometres(*((sizes[n], sizes.get(f"{n}Unit", "um")) for n in names))
-    page = tiff.pages.first
-    if "XResolution" not in page.tags or not all(page.resolution):
-        return None
-    across, down = page.resolution
-    unit = {2: "inch", 3: "cm", 4: "mm", 5: "um"}.get(page.resolutionunit)
-    if tiff.is_imagej:
-        unit = tiff.imagej_metadata.get("unit", unit)
-    spacing = in_micrometres((1 / down, unit), (1 / across, unit))
-    meant = unit != "inch" and (tiff.is_imagej or tiff.is_shaped)
-    return spacing if spacing and (meant or max(spacing) < PRINTER_PIXEL) else None
-
-
-def write(path: Path, picture: Picture, record: str) -> None:
-    """Save a grey picture, compressed: for ImageJ if it has a spacing, in tiles if it is lazy."""
-    pixels, lazy = picture.pixels, not isinstance(picture.pixels, np.ndarray)
+def write(path: Path, picture: Picture, software: str) -> None:
+    """Save a grey picture, compressed. ImageJ reads no tiles, so only a vast plane gets them."""
+    pixels = picture.pixels
     shape = (*(size for _, size in picture.frames), *pixels.shape[-2:])
-    axes = "".join(axis for axis, _ in picture.frames) + "YX"
-    options: dict[str, Any] = {"metadata": {"axes": axes}}
-    if picture.spacing:
-        density = 1 / picture.spacing[1], 1 / picture.spacing[0]
-        if not lazy and pixels.dtype.char in "BHf" and axes[:-2] in ("", "T", "Z", "Q", "TZ"):
-            metadata = {"axes": axes.replace("Q", "Z"), "unit": "um"}
-            options = {"imagej": True, "resolution": density, "metadata": metadata}
-        else:
-            options |= {"resolution": np.multiply(density, 1e4), "resolutionunit": "CENTIMETER"}
-    if lazy:
-        options |= {"tile": (TILE, TILE), "bigtiff": pixels.nbytes > 2**31}
+    big = pixels.nbytes > CLASSIC_BYTES
+    options = calibration_options(picture, imagej=not big)
+    if isinstance(pixels, np.ndarray):
+        data: Any = pixels.reshape(shape)
+    elif math.prod(shape[-2:]) > MAX_PIXELS:
+        data, options["tile"] = _parts(pixels, TILE, TILE), (TILE, TILE)
+    else:
+        data, options["rowsperstrip"] = map(_deflated, _parts(pixels, STRIP, shape[-1])), STRIP
     tifffile.imwrite(
         path,
-        _tiles(pixels) if lazy else pixels.reshape(shape),
+        data,
         shape=shape,
         dtype=pixels.dtype,
         photometric="minisblack",
         compression="zlib",
         compressionargs={"level": 1},
-        software=f"{MARK} {record}".strip(),
+        software=software,
+        bigtiff=big,
         buffersize=2**25,
         **options,
     )
 
 
-def _tiles(pixels: Any) -> Iterator[Any]:
+def _parts(pixels: Any, down: int, across: int) -> Iterator[Any]:
     """Compute a lazy array in bands of a large plane, or several small planes at a time."""
     stack = pixels if pixels.ndim == 3 else pixels[None]
     count, height, width = stack.shape
     planes = max(1, EAGER_PIXELS // (height * width))
-    rows = (
-        height if planes > 1 else TILE * 2 ** int(math.log2(max(1, EAGER_PIXELS // width // TILE)))
-    )
+    tiles = 2 ** int(math.log2(max(1, EAGER_PIXELS // width // TILE)))
+    rows = height if height * width <= EAGER_PIXELS else TILE * tiles
     for first, start in product(range(0, count, planes), range(0, height, rows)):
-        for band in stack[first : first + planes, start : start + rows].compute(
-            scheduler="threads"
-        ):
-            for top, left in product(range(0, len(band), TILE), range(0, width, TILE)):
-                yield band[top : top + TILE, left : left + TILE]
+        bands = stack[first : first + planes, start : start + rows].compute(scheduler="threads")
+        for band in bands:
+            for top, left in product(range(0, len(band), down), range(0, width, across)):
+                yield band[top : top + down, left : left + across]
 
 
-def record(path: Path) -> tuple[str, bool]:
+def _deflated(strip: Any) -> bytes:
+    """Most strips of a stack of masks are blank, and those are compressed once."""
+    return zlib.compress(strip.tobytes(), 1) if strip.any() else _blank(strip.nbytes)
+
+
+@cache
+def _blank(size: int) -> bytes:
+    return zlib.compress(bytes(size))
+
+
+def software(path: Path) -> tuple[str, bool]:
     """The file's Software tag, and whether all its planes are there."""
-    software = ""
+    name = ""
     try:
         with _strictly(), tifffile.TiffFile(path) as tiff:
-            software = tiff.pages.first.software
+            name = tiff.pages.first.software
             _check_complete(tiff.pages[-1].aspage(), tiff.filehandle.size)
     except Exception:  # A damaged file can make the parser raise anything.
-        return software, False
-    return software, True
+        return name, False
+    return name, True

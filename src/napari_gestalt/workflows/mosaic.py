@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from napari_gestalt.compute import kernel, parallel_map
-from napari_gestalt.contours import Outline, trace_labels
+from napari_gestalt.contours import Outline, mark_cut, trace_labels
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.workflows.planes import join_tables
 from napari_gestalt.workflows.result import Segmentation, Table
@@ -59,6 +59,8 @@ class Tile:
         Rows of (row, first column, length, id).
     field
         The core's field, as compressed float16, or None.
+    whole
+        Where objects may overlap, their whole outlines within the window, in the table's order.
     """
 
     frame: int
@@ -67,6 +69,7 @@ class Tile:
     runs: NDArray[np.uint32]
     table: Table
     field: bytes | None
+    whole: list[Outline] | None
 
     @classmethod
     def of(cls, result: Segmentation, frame: int, core: Box, window: Box, field: bool) -> "Tile":
@@ -84,14 +87,11 @@ class Tile:
             np.bincount(ids, rows * lengths), np.bincount(ids, (cols + lengths / 2) * lengths)
         ]
         centres = centres / areas[:, None]
-        own = ((centres >= np.subtract(core[:2], SLACK)) & (centres < np.add(core[2:], SLACK))).all(
-            1
-        )
+        own = (centres >= np.subtract(core[:2], SLACK)) & (centres < np.add(core[2:], SLACK))
         values = result.field[core.slices(*window[:2])]
         packed = zlib.compress(values.astype(np.float16).tobytes(), 1) if field else None
-        return cls(frame, core, window, runs.astype(np.uint32), result.table, packed).keeping(
-            own, 1
-        )
+        tile = cls(frame, core, window, runs.astype(np.uint32), result.table, packed, result.whole)
+        return tile.keeping(own.all(axis=1), 1)
 
     def keeping(self, chosen: NDArray[np.bool_], first: int) -> "Tile":
         """Only the ids for which `chosen` is true, numbered from `first`."""
@@ -101,7 +101,12 @@ class Tile:
         ids[table["label"]] = np.arange(first, first + rows.sum())
         runs = self.runs[chosen[self.runs[:, 3]]]
         runs[:, 3] = ids[runs[:, 3]]
-        return replace(self, runs=runs, table=table | {"label": ids[table["label"]]})
+        whole = self.whole and [
+            replace(outline, label=int(ids[outline.label]))
+            for outline in self.whole
+            if chosen[outline.label]
+        ]
+        return replace(self, runs=runs, table=table | {"label": ids[table["label"]]}, whole=whole)
 
 
 class Mosaic:
@@ -149,18 +154,24 @@ class Mosaic:
 
     @cached_property
     def contours(self) -> list[Outline]:
-        """One outline per object."""
+        """One outline per object, whole if objects may overlap."""
         tiles = [tile for tiles in self._tiles.values() for tile in tiles]
         return [outline for outlines in parallel_map(self._trace, tiles) for outline in outlines]
 
     def _trace(self, tile: Tile) -> list[Outline]:
+        if tile.whole is not None:
+            return [self._moved(outline, tile.frame, tile.window) for outline in tile.whole]
         box, ids = tile.window.grown(1, self.shape), tile.table["label"]
         labels = self._labels_in(tile.frame, box)
         labels[(labels < ids.min(initial=2**32 - 1)) | (labels > ids.max(initial=0))] = 0
-        outlines = trace_labels(labels)
-        for ring in (ring for outline in outlines for ring in outline.rings):
-            ring += box[:2]
-        return [replace(outline, frame=tile.frame) for outline in outlines]
+        return [self._moved(outline, tile.frame, box) for outline in trace_labels(labels)]
+
+    def _moved(self, outline: Outline, frame: int, box: Box) -> Outline:
+        """An outline within a box as one within the image, whose border alone can cut it."""
+        corner, count = np.array(box[:2], float), len(outline.pieces)
+        points, *others = (ring + corner for ring in outline.rings)
+        moved = Outline(outline.label, points, (*others[count:],), (*others[:count],), frame=frame)
+        return mark_cut(moved, self.shape) if outline.cut else moved
 
     def _labels_in(self, frame: int, box: Box) -> NDArray[np.uint32]:
         labels = np.zeros(box.shape, np.uint32)

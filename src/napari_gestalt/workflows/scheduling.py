@@ -95,12 +95,17 @@ def runner_for(scheduler: Any) -> Iterator[Runner]:
             yield partial(_run_on, client)
 
 
-def _connect(address: Any) -> Any:
-    if not isinstance(address, str) or ":" not in address:
+def check_scheduler(scheduler: Any) -> None:
+    """Refuse what is none of the things that `runner_for` takes."""
+    address = isinstance(scheduler, str) and ":" in scheduler
+    if not (scheduler is None or scheduler in LOCAL or hasattr(scheduler, "gather") or address):
         raise InputError(
             f"The scheduler must be {', '.join(LOCAL)}, a client or an address with a port, "
-            f"not {address!r}."
+            f"not {scheduler!r}."
         )
+
+
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:

@@ -10,12 +10,12 @@ import numpy as np
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.labels import as_numbers, is_colour
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.picture import as_dask
+from napari_gestalt.io.lazy import as_dask
 from napari_gestalt.surfaces.images.cues import WIDEST
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 from napari_gestalt.workflows.planes import pick_channel
-from napari_gestalt.workflows.scheduling import Windows, patchwork, runner_for
+from napari_gestalt.workflows.scheduling import Windows, check_scheduler, patchwork, runner_for
 from napari_gestalt.workflows.segment import find_diameter, segment
 
 MAX_PIXELS = 2**37
@@ -43,6 +43,7 @@ def segment_large(
     model: Model | None = None,
     *,
     diameter: float | None = None,
+    overlaps: bool = False,
     channel: int | None = None,
     tile: int | None = None,
     field: bool = False,
@@ -73,12 +74,8 @@ def segment_large(
     True
     """
     model = as_model(model)
-    model.image_reader()
+    check_settings(model, diameter, tile, scheduler)
     pixels, shape = _checked(image, channel)
-    if diameter is not None:
-        segment(np.zeros((1, 1)), model, diameter=diameter)  # Refuses a wrong one before any work.
-    if tile is not None and not 1 <= tile <= LARGEST_TILE:
-        raise InputError(f"A tile's side must be from 1 to {LARGEST_TILE:,} pixels, not {tile}.")
     frames = range(math.prod(shape[:-2]))
     with runner_for(scheduler) as runner:
         windows = Windows(pixels, len(shape) == 3, model, runner)
@@ -89,7 +86,7 @@ def segment_large(
             calls: list[Any] = [(find_diameter, survey) for survey in surveys]
             diameters = windows.run(calls, within(progress, 0, 0.03))
         calls = [
-            (partial(_tile, frame, core, box, size, field), windows.read(frame, box))
+            (partial(_tile, frame, core, box, size, overlaps, field), windows.read(frame, box))
             for frame, size in zip(frames, diameters, strict=True)
             for core, box in _plan(shape, model, size, tile)
         ]
@@ -100,6 +97,16 @@ def segment_large(
         progress(1 - 0.02 * len(tiles) / count, "Joining tiles")
         mosaic.add(tiles.pop())
     return mosaic
+
+
+def check_settings(model: Model, diameter: float | None, tile: int | None, scheduler: Any) -> None:
+    """Refuse what would fail for every image, before any is read."""
+    model.image_reader()
+    if diameter is not None:
+        segment(np.zeros((1, 1)), model, diameter=diameter)
+    if tile is not None and not 1 <= tile <= LARGEST_TILE:
+        raise InputError(f"A tile's side must be from 1 to {LARGEST_TILE:,} pixels, not {tile}.")
+    check_scheduler(scheduler)
 
 
 def _checked(image: Any, channel: int | None) -> tuple[Any, tuple[int, ...]]:
@@ -156,6 +163,14 @@ def _plan(
 
 
 def _tile(
-    frame: int, core: Box, box: Box, diameter: float | None, field: bool, pixels: Any, model: Model
+    frame: int,
+    core: Box,
+    box: Box,
+    diameter: float | None,
+    overlaps: bool,
+    field: bool,
+    pixels: Any,
+    model: Model,
 ) -> Tile:
-    return Tile.of(segment(pixels, model, diameter=diameter), frame, core, box, field)
+    result = segment(pixels, model, diameter=diameter, overlaps=overlaps)
+    return Tile.of(result, frame, core, box, field)

@@ -1,7 +1,10 @@
-"""Outline files. Each format is a module with `read`, `write` and `is_ours`."""
+"""Outline files. Each format is a module with `read`, `encode` and `ending`."""
 
+import gc
+import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +26,9 @@ OUTLINE_FORMATS = {
     ".txt": "cellpose",
     ".csv": "shapes_csv",
 }
+
+DIGITS = 8
+"""Of a file's checksum, in hexadecimal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ class OutlineFile:
         return [outline for drawing in self.drawings for outline in drawing.outlines]
 
 
-def outline_format(path: Path) -> Any:
+def _format(path: Path) -> Any:
     """The module for a file's suffix."""
     if path.suffix.lower() not in OUTLINE_FORMATS:
         raise InputError(f"{path}: outline files end in {', '.join(OUTLINE_FORMATS)}.")
@@ -63,8 +69,8 @@ def read_outlines(path: PathLike) -> OutlineFile:
     its frame, and else gets the next one free.
     """
     path = Path(path)
-    module = outline_format(path)
-    with reading(path, module.KIND):
+    module = _format(path)
+    with reading(path, module.KIND), _no_sweeps():
         by_file: dict[str, list[Item]] = defaultdict(list)
         for item in module.read(path):
             by_file[item.file or path.name].append(item)
@@ -74,14 +80,27 @@ def read_outlines(path: PathLike) -> OutlineFile:
     return OutlineFile(drawings or [Drawing([], path.name)], skipped, lines)
 
 
+@contextmanager
+def _no_sweeps() -> Iterator[None]:
+    """Parsers make a list per vertex and no cycles. Sweeping those would take most of the time."""
+    if sweeping := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if sweeping:
+            gc.enable()
+
+
 def _drawing(file: str, items: list[Item]) -> Drawing:
     shape = items[0].shape
-    depths = max(item.depth for item in items) + 1
+    depths = max(max(item.depths, (item.depth or 0) + 1) for item in items)
     outlines, taken = [], set()
     for item in items:
-        if min(item.time, item.depth) < 0:
+        if min(item.time, item.depth or 0) < 0:
             raise InputError("frames count from 0, but one is negative.")
-        label, frame = _as_id(item.label), item.time * depths + item.depth
+        label = _as_id(item.label)
+        frame = item.time if item.depth is None else item.time * depths + item.depth
         outline = from_rings(0 if (frame, label) in taken else label, item.rings, frame)
         if outline is not None:
             taken.add((frame, label))
@@ -89,7 +108,11 @@ def _drawing(file: str, items: list[Item]) -> Drawing:
             outlines.append(mark_cut(outline, shape) if shape else outline)
     used = {label for _, label in taken}
     free = (label for label in range(1, MAX_ID) if label not in used)
-    return Drawing([o if o.label else replace(o, label=next(free)) for o in outlines], file, shape)
+    outlines = [o if o.label else replace(o, label=next(free)) for o in outlines]
+    if all(item.depth is None for item in items):
+        return Drawing(outlines, file, shape)
+    times = max(item.time for item in items) + 1
+    return Drawing(outlines, file, shape, frames=(("T", times), ("Z", depths)))
 
 
 def _as_id(value: Any) -> int:
@@ -101,11 +124,32 @@ def _as_id(value: Any) -> int:
     return int(number) if 0 < number <= MAX_ID and number.is_integer() else 0
 
 
-def write_outlines(path: PathLike, outlines: Sequence[Outline] | Sequence[Drawing]) -> None:
-    """Save outlines, or the drawings of several images. The suffix picks the format."""
+def write_outlines(
+    path: PathLike, outlines: Sequence[Outline] | Sequence[Drawing], *, author: str = ""
+) -> None:
+    """Save outlines, or the drawings of several images. The suffix picks the format.
+
+    The file ends in a checksum of its contents and of `author`, by which `is_unedited` knows it.
+    """
     path = Path(path)
-    module = outline_format(path)
+    module = _format(path)
     loose = [outline for outline in outlines if isinstance(outline, Outline)]
     drawings = [Drawing(loose)] if loose else outlines
-    with atomic(path) as draft:
-        module.write(draft, drawings, path.suffix.lower())
+    digest = hashlib.sha256(author.encode())
+    with atomic(path) as draft, draft.open("wb") as file:
+        for part in module.encode(drawings, path.suffix.lower()):
+            digest.update(part)
+            file.write(part)
+        if file.tell():
+            file.write(module.ending(digest.hexdigest()[:DIGITS]))
+
+
+def is_unedited(path: Path, author: str) -> bool:
+    """Whether a file is, to the byte, what `write_outlines` made for this author."""
+    module, digest = _format(path), hashlib.sha256(author.encode())
+    left = path.stat().st_size - len(module.ending("0" * DIGITS))
+    with path.open("rb") as file:
+        while left > 0 and (part := file.read(min(left, 2**20))):
+            digest.update(part)
+            left -= len(part)
+        return bool(file.read() == module.ending(digest.hexdigest()[:DIGITS]))

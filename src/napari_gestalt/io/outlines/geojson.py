@@ -1,6 +1,8 @@
 """GeoJSON as QuPath reads it: (x, y) from the image's corner, so centres lie at halves."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,10 @@ NOT_AREAS = ("Point", "MultiPoint", "LineString", "MultiLineString")
 
 def read(path: Path) -> Iterator[Item]:
     """The items of a collection, a list of features, one feature or a bare geometry."""
-    # QuPath writes a missing measurement as NaN, which JSON does not have.
-    text = read_text(path).replace(": NaN", ": null").replace(":NaN", ":null")
+    text = read_text(path)
+    if "NaN" in text or "Infinity" in text:
+        # QuPath writes such measurements as Java prints them, which JSON does not allow.
+        text = re.sub(r'":\s*-?(NaN|Infinity)(?=\s*[,}])', '":null', text)
     return _items(orjson.loads(text))
 
 
@@ -35,11 +39,12 @@ def _items(node: Any) -> Iterator[Item]:
     else:
         geometry = (node["geometry"] or {}) if node["type"] == "Feature" else node
         known, plane = node.get("properties") or {}, geometry.get("plane", {})
+        frame = known.get("frame")
         yield Item(
             _rings(geometry) if geometry else [],
             known.get("label", known.get("name")),
-            time=int(known.get("frame") or plane.get("t", 0)),
-            depth=0 if "frame" in known else int(plane.get("z", 0)),
+            time=int(plane.get("t", 0) if frame is None else frame),
+            depth=int(plane.get("z", 0)) if frame is None else None,
             file=str(known.get("file") or ""),
             cut=known.get("cut") is True,
             shape=tuple(map(int, known.get("image_shape", ()))) or None,
@@ -61,27 +66,35 @@ def _rings(geometry: dict[str, Any]) -> list[Points]:
 
 
 def _points(positions: list[list[float]]) -> Points:
-    return np.array(positions, float)[:, 1::-1] - 0.5
+    if len(lengths := set(map(len, positions))) != 1 or min(lengths) < 2:
+        raise InputError("each position of a line or ring must be [x, y], or each [x, y, z].")
+    numbers = np.fromiter(chain.from_iterable(positions), float)
+    return numbers.reshape(len(positions), -1)[:, 1::-1] - 0.5
 
 
-def write(path: Path, drawings: Sequence[Drawing], suffix: str) -> None:
+def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
     """One feature a line. QuPath keeps only `name` and `measurements`, so they repeat the rest."""
-    with path.open("wb") as file:
-        file.write(OPENING)
-        separator = b"\n"
-        for drawing in drawings:
-            shared: dict[str, Any] = {"objectType": "annotation", "file": printable(drawing.file)}
-            shared |= {"image_shape": drawing.shape} if drawing.shape else {}
-            columns = {name: np.asarray(c).tolist() for name, c in drawing.columns.items()}
-            for index, outline in enumerate(drawing.outlines):
-                row = {name: column[index] for name, column in columns.items()}
-                feature = _feature(outline, row, shared)
-                file.write(separator + orjson.dumps(feature, option=orjson.OPT_SERIALIZE_NUMPY))
-                separator = b",\n"
-        file.write(b"\n]}\n")
+    yield OPENING
+    separator = b"\n"
+    for drawing in drawings:
+        shared: dict[str, Any] = {"objectType": "annotation", "file": printable(drawing.file)}
+        shared |= {"image_shape": drawing.shape} if drawing.shape else {}
+        columns = {name: np.asarray(c).tolist() for name, c in drawing.columns.items()}
+        for index, outline in enumerate(drawing.outlines):
+            row = {name: column[index] for name, column in columns.items()}
+            feature = _feature(outline, drawing.place(outline.frame), row, shared)
+            yield separator + orjson.dumps(feature, option=orjson.OPT_SERIALIZE_NUMPY)
+            separator = b",\n"
 
 
-def _feature(outline: Outline, row: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+def ending(checksum: str) -> bytes:
+    """A foreign member of the collection, which GeoJSON allows."""
+    return f'\n],"checksum":"{checksum}"}}\n'.encode()
+
+
+def _feature(
+    outline: Outline, place: tuple[int, int], row: dict[str, Any], shared: dict[str, Any]
+) -> dict[str, Any]:
     geometry: dict[str, Any]
     if outline.pieces:
         parts = to_polygon(outline)
@@ -93,7 +106,7 @@ def _feature(outline: Outline, row: dict[str, Any], shared: dict[str, Any]) -> d
     else:
         geometry = {"type": "Polygon", "coordinates": [_closed(ring) for ring in outline.rings]}
     if outline.frame:
-        geometry["plane"] = {"c": -1, "z": 0, "t": outline.frame}
+        geometry["plane"] = {"c": -1, "z": place[1], "t": place[0]}
     own = {"label": outline.label, "frame": outline.frame, "cut": outline.cut}
     numbers = {k: v for k, v in row.items() if type(v) in (int, float) and v - v == 0}
     properties = row | own | shared | {"name": str(outline.label)}
@@ -104,9 +117,3 @@ def _feature(outline: Outline, row: dict[str, Any], shared: dict[str, Any]) -> d
 def _closed(ring: Points) -> Points:
     """Swapping the axes mirrors a ring, so it is reversed to keep GeoJSON's winding rule."""
     return np.ascontiguousarray((np.concatenate((ring[::-1], ring[-1:]))[:, ::-1] + 0.5).round(4))
-
-
-def is_ours(path: Path) -> bool:
-    """Whether `write` made the file."""
-    with path.open("rb") as file:
-        return file.read(len(OPENING)) == OPENING

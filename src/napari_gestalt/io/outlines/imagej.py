@@ -1,5 +1,6 @@
 """ImageJ's ROI and RoiSet.zip: (x, y) from the image's corner, and positions from 1."""
 
+import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,10 @@ MOVE, LINE, QUADRATIC, CUBIC, CLOSE = range(5)
 """The steps of a composite ROI, as in Java's PathIterator."""
 
 CURVE_STEPS = 16
+
+STRETCH = 1 + np.array([2**-48, 2**-32])
+"""ImageJ fills a pixel whose centre is on a right side, or on a level lower one, and we the
+opposite. Stretching by a hair, mostly across, gives its pixels and keeps the image's corner."""
 
 
 def read(path: Path) -> Iterator[Item]:
@@ -46,13 +51,14 @@ def read(path: Path) -> Iterator[Item]:
 def _item(data: bytes) -> Item:
     roi = ImagejRoi.frombytes(data)
     known = roi.properties
-    hyperstack = roi.c_position or roi.z_position or roi.t_position
+    hyperstack = roi.z_position or roi.t_position
     is_path = roi.roitype in (ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
     return Item(
-        [np.asarray(ring, float)[:, ::-1] - 0.5 for ring in _rings(roi) if len(ring)],
+        [np.asarray(ring, float)[:, ::-1] * STRETCH - 0.5 for ring in _rings(roi) if len(ring)],
         known.get("label", roi.name),
         time=max((roi.t_position if hyperstack else roi.position) - 1, 0),
-        depth=max(roi.z_position - 1, 0),
+        depth=max(roi.z_position - 1, 0) if hyperstack else None,
+        depths=int(known.get("slices", 1)),
         file=unquote(str(known.get("file", ""))),
         cut=known.get("cut") is True,
         # ImageJ draws lines, unlike areas, through the centres of pixels.
@@ -71,9 +77,10 @@ def _rings(roi: Any) -> list[Points]:
         return [_spline(as_ring(ring)) if roi.options & ROI_OPTIONS.SPLINE_FIT else ring]
     if roi.roitype not in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
         return []
-    corner, size = (roi.left, roi.top), (roi.right - roi.left, roi.bottom - roi.top)
+    corner, size = np.array([[roi.left, roi.top], [roi.right - roi.left, roi.bottom - roi.top]])
     if roi.subpixelrect:
-        corner, size = (roi.xd, roi.yd), (roi.widthd, roi.heightd)
+        # ImageJ fills and measures these on whole pixels.
+        corner, size = np.trunc([roi.xd, roi.yd]), np.ceil([roi.widthd, roi.heightd])
     square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     arcs = size if roi.roitype == ROI_TYPE.OVAL else np.minimum(size, roi.rounded_rect_arc_size)
     if min(arcs) <= 0:
@@ -111,35 +118,46 @@ def _path(numbers: list[float]) -> list[Points]:
     return [np.array(ring) for ring in rings]
 
 
-def write(path: Path, drawings: Sequence[Drawing], suffix: str) -> None:
+def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
     """A polygon per outline, or a composite where it has holes or pieces."""
     count = sum(len(drawing.outlines) for drawing in drawings)
     if suffix == ".roi" and count != 1:
         raise InputError(f"A .roi file holds one outline, but there are {count}. Write a .zip.")
     rois = _rois(drawings)
     if suffix == ".roi":
-        path.write_bytes(next(rois).tobytes())
+        yield next(rois).tobytes()
         return
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.comment = MARK.encode()
+    memory = io.BytesIO()
+    with zipfile.ZipFile(memory, "w") as archive:
         for roi in rois:
             archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+    yield memory.getvalue()[:-2]  # The last two bytes are the length of the comment.
+
+
+def ending(checksum: str) -> bytes:
+    """A zip's comment, after its length. ImageJ reads neither that nor past the end of a ROI."""
+    comment = f"{MARK} {checksum}".encode()
+    return len(comment).to_bytes(2, "little") + comment
 
 
 def _rois(drawings: Sequence[Drawing]) -> Iterator[Any]:
     names: set[str] = set()
     for number, drawing in enumerate(drawings, 1):
         stacked = any(outline.frame for outline in drawing.outlines)
-        file = quote(printable(drawing.file))
+        file, sizes = quote(printable(drawing.file)), dict(drawing.frames)
         for outline in drawing.outlines:
             roi = _roi(outline)
             parts = [number] * (len(drawings) > 1) + [outline.frame + 1] * stacked + [outline.label]
             roi.name = "-".join(f"{part:04d}" for part in parts)
             roi.name += f"_{len(names)}" * (roi.name in names)
             names.add(roi.name)
-            roi.position = outline.frame + 1 if stacked else 0
             known = {"label": outline.label, "cut": bool(outline.cut), "file": file}
-            roi.properties = known | {"generator": MARK}
+            if sizes.keys() == {"T", "Z"}:
+                roi.t_position, roi.z_position = (at + 1 for at in drawing.place(outline.frame))
+                known["slices"] = sizes["Z"]
+            elif stacked:
+                roi.position = outline.frame + 1
+            roi.properties = known
             yield roi
 
 
@@ -156,11 +174,3 @@ def _roi(outline: Outline) -> Any:
     roi = ImagejRoi(roitype=ROI_TYPE.RECT, left=left, top=top, right=right, bottom=bottom)
     roi.multi_coordinates, roi.shape_roi_size = path, len(path)
     return roi
-
-
-def is_ours(path: Path) -> bool:
-    """Whether `write` made the file. ImageJ keeps a ROI's properties, but not a zip's comment."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 256))
-        ending = file.read()
-    return ending.endswith(MARK.encode()) or f"generator: {MARK}".encode("utf-16-be") in ending

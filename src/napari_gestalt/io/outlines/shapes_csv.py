@@ -3,16 +3,16 @@
 import csv
 import io
 import re
-from array import array
-from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import compress, count, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.contours import join_rings, shape_rings
+from napari_gestalt.contours import Points, join_rings, shape_rings
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import read_text
 from napari_gestalt.io.outlines.drawing import Drawing, Item
@@ -22,6 +22,15 @@ KIND = "a napari shapes CSV"
 COLUMNS = ("index", "shape-type", "vertex-index", "axis-0", "axis-1")
 SHAPE_TYPES = ("polygon", "rectangle", "ellipse", "line", "path")
 
+BATCH = 2048
+"""Rows that are parsed at once."""
+
+DECIMAL_COMMA = re.compile(r'[;\t|"] *-?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,})) *[;\t|"\n]')
+"""A cell whose comma cannot be one that groups thousands."""
+
+Described = dict[float, tuple[int, dict[str, str]]]
+"""For each shape's index, its first line and the cells there."""
+
 
 def read(path: Path) -> Iterator[Item]:
     """One item per shape. A spreadsheet may have sorted the rows or changed the separator."""
@@ -29,50 +38,68 @@ def read(path: Path) -> Iterator[Item]:
     if not len(numbers):
         return
     numbers = numbers[np.lexsort((numbers[:, 1], numbers[:, 0]))]
-    for rows in np.split(numbers, np.flatnonzero(np.diff(numbers[:, 0])) + 1):
-        line, cells = described[rows[0, 0]]
-        kind, vertices = cells["shape-type"].strip().lower(), rows[:, -2:]
-        if kind not in SHAPE_TYPES:
+    places = np.rint(numbers[:, 2:-2]).astype(int)
+    steps = np.diff(np.c_[numbers[:, :2], places], axis=0) != 0
+    if len(twice := numbers[1:][~steps[:, :2].any(axis=1), 0]):
+        raise InputError(f"shape {twice[0]:g} has a vertex-index twice. Were files joined?")
+    slanted = set(numbers[1:][~steps[:, 0] & steps[:, 2:].any(axis=1), 0])
+    for start, stop in pairwise([0, *(np.flatnonzero(steps[:, 0]) + 1).tolist(), len(numbers)]):
+        index, vertices = numbers[start, 0], numbers[start:stop, -2:]
+        line, cells = described[index]
+        if (kind := cells.get("shape-type", "").strip().lower()) not in SHAPE_TYPES:
             raise InputError(f"line {line} has the unknown shape-type {kind!r}.")
-        if not np.diff(rows[:, 1]).all():
-            raise InputError(f"shape {rows[0, 0]:g} has a vertex-index twice. Were files joined?")
-        plane = np.rint(rows[:, 2:-2]).astype(int)
-        time, depth = [*plane[0].tolist(), 0, 0][:2]
-        rings = shape_rings(vertices, kind) if (plane == plane[0]).all() else []
-        file = re.sub(r"^'(?=\s*[-=+@])", "", cells.get("file", "").strip())
-        open_path = vertices if kind == "path" else None
-        yield Item(rings, cells.get("label"), time, depth, file, line=open_path)
+        time, *depth = places[start].tolist() or [0]
+        yield Item(
+            [] if index in slanted else shape_rings(vertices, kind),
+            cells.get("label"),
+            time,
+            depth[0] if depth else None,
+            file=re.sub(r"^'(?=\s*[-=+@])", "", cells.get("file", "").strip()),
+            line=vertices if kind == "path" else None,
+        )
 
 
-def _parse(text: str) -> tuple[NDArray[np.float64], dict[float, tuple[int, dict[str, str]]]]:
-    """Each row's index, vertex-index and coordinates; and each shape's first line and its cells."""
+def _parse(text: str) -> tuple[NDArray[np.float64], Described]:
+    """Each row's index, vertex-index and coordinates; and each shape's description."""
     names, reader = _header(text)
     axes = sorted(name for name in names if name.startswith("axis-"))
     if len(axes) > 4:
         raise InputError(f"its shapes have {len(axes)} axes, and at most 4 are read.")
-    pick = itemgetter(*map(names.index, ("index", "vertex-index", *axes)))
-    # A comma is a decimal mark unless it could just as well group thousands in every cell.
-    decimal = re.search(r'[;\t|"] *-?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,})) *[;\t|"\n]', text)
-    number = (lambda cell: float(cell.replace(",", "."))) if decimal else float
-    numbers, described = array("d"), {}
-    for row in reader:
-        try:
-            values = tuple(map(number, pick(row)))
-        except (IndexError, ValueError) as error:
-            if "".join(row).strip():
-                cause = "too few cells" if isinstance(error, IndexError) else error
-                raise InputError(
-                    f"line {reader.line_num} needs numbers like 1234.5 ({cause})."
-                ) from error
-            continue
-        if len(row) > len(names) and "".join(row[len(names) :]).strip():
-            raise InputError(f"line {reader.line_num} has {len(row)} cells, not {len(names)}.")
-        if values[0] not in described:
-            described[values[0]] = reader.line_num, dict(zip(names, row, strict=False))
-        numbers.extend(values)
+    columns = [names.index(name) for name in ("index", "vertex-index", *axes)]
+    decimal = cache(lambda: DECIMAL_COMMA.search(text))
+    batches, described = [np.empty((0, len(columns)))], Described()
+    for rows, lines in _batches(reader, len(names)):
+        table = list(zip_longest(names, *rows, fillvalue=""))
+        batches.append(np.column_stack([_numbers(table[at][1:], lines, decimal) for at in columns]))
+        for index, at in zip(*np.unique(batches[-1][:, 0], return_index=True), strict=True):
+            described.setdefault(index, (lines[at], dict(zip(names, rows[at], strict=False))))
+    numbers = np.concatenate(batches)
     if not np.isfinite(numbers).all():
         raise InputError("it holds a number that is NaN or infinite.")
-    return np.reshape(numbers, (-1, 2 + len(axes))), described
+    return numbers, described
+
+
+def _batches(reader: Any, width: int) -> Iterator[tuple[list[list[str]], list[int]]]:
+    """The rows that are not blank, and their lines."""
+    while (first := reader.line_num + 1) and (rows := list(islice(reader, BATCH))):
+        filled = list(map(str.strip, map("".join, rows)))
+        rows, lines = list(compress(rows, filled)), list(compress(count(first), filled))
+        for row, line in zip(rows, lines, strict=True):
+            if len(row) > width and "".join(row[width:]).strip():
+                raise InputError(f"line {line} has {len(row)} cells, not {width}.")
+        yield rows, lines
+
+
+def _numbers(cells: Sequence[str], lines: list[int], decimal: Callable[[], Any]) -> Points:
+    """One column. `decimal` says whether the file has decimal commas."""
+    if "," in "".join(cells) and decimal():
+        cells = [cell.replace(",", ".") for cell in cells]
+    left = iter(cells)
+    try:
+        return np.fromiter(map(float, left), float, len(cells))
+    except ValueError as error:
+        at = len(cells) - len(list(left)) - 1
+        raise InputError(f"line {lines[at]} has {cells[at]!r}, not a number like 1.5.") from error
 
 
 def _header(text: str) -> tuple[list[str], Any]:
@@ -86,25 +113,20 @@ def _header(text: str) -> tuple[list[str], Any]:
     raise InputError(f"this is not {KIND}, which has the columns {', '.join(COLUMNS)}.")
 
 
-def write(path: Path, drawings: Sequence[Drawing], suffix: str) -> None:
+def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
     """A polygon per outline, with its holes and pieces joined as napari draws them."""
-    stacked = any(outline.frame for drawing in drawings for outline in drawing.outlines)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join([*COLUMNS, *["axis-2"] * stacked, "label", "file"]) + "\n")
-        index = 0
-        for drawing in drawings:
-            name = as_text(drawing.file).replace('"', '""').replace("%", "%%")
-            for outline in drawing.outlines:
-                points = join_rings(outline)
-                frame = f"{outline.frame}," * stacked
-                row = f'{index},polygon,%d,{frame}%.4f,%.4f,{outline.label},"{name}"\n'
-                values = np.c_[np.arange(len(points)), points].ravel().tolist()
-                file.write(row * len(points) % tuple(values))
-                index += 1
+    found = [(drawing.file, outline) for drawing in drawings for outline in drawing.outlines]
+    stacked = any(outline.frame for _, outline in found)
+    names = [*COLUMNS, *["axis-2"] * stacked, "label", "file", "checksum" if found else "checksum "]
+    yield ",".join(names).encode()
+    for index, (file, outline) in enumerate(found):
+        name = as_text(file).replace('"', '""').replace("%", "%%")
+        points, frame = join_rings(outline), f"{outline.frame}," * stacked
+        row = f'\n{index},polygon,%d,{frame}%.4f,%.4f,{outline.label},"{name}",'
+        values = np.c_[np.arange(len(points)), points].ravel().tolist()
+        yield (row * len(points) % tuple(values)).encode()
 
 
-def is_ours(path: Path) -> bool:
-    """Whether `write` made the file."""
-    with path.open("rb") as file:
-        line = file.readline(100)
-    return line.startswith(",".join(COLUMNS).encode()) and line.endswith(b",label,file\n")
+def ending(checksum: str) -> bytes:
+    """The last cell. The letter keeps a spreadsheet from taking it for a number."""
+    return f"c{checksum}\n".encode()

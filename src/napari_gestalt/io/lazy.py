@@ -1,0 +1,55 @@
+"""Pixels that stay in their file until they are needed."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_gestalt.contours.labels import MAX_PIXELS
+from napari_gestalt.errors import InputError
+from napari_gestalt.io.files import reading
+
+EAGER_PIXELS = 2**26
+"""Larger images stay in their files, as dask arrays."""
+
+BLOCK_BYTES = 2**22
+
+
+class Unread:
+    """The pixels of a large file. Each process opens it for itself, with `opener(path)`."""
+
+    def __init__(self, path: Path, opener: Callable[[Path], Any]) -> None:
+        self._path, self._opener, self._array = path.absolute(), opener, opener(path.absolute())
+        self.shape, self.dtype, self.ndim = self._array.shape, self._array.dtype, self._array.ndim
+        self.chunks = getattr(self._array, "chunks", None)
+
+    def __getitem__(self, key: Any) -> Any:
+        with reading(self._path, "an image"):
+            return np.array(self._array[key])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Unread, (self._path, self._opener)
+
+
+def check_chunks(chunks: tuple[int, ...]) -> None:
+    """Refuse a file whose smallest readable part is too large to hold."""
+    if math.prod(chunks) > MAX_PIXELS:
+        raise InputError(
+            f"its chunks of shape {chunks} are over the limit of {MAX_PIXELS:,} pixels in memory. "
+            "Save it in smaller chunks or tiles."
+        )
+
+
+def as_dask(store: Any) -> Any:
+    """A dask array over anything that slices, in blocks of whole chunks."""
+    import dask.array as da
+
+    if isinstance(store, da.Array):
+        return store
+    chunks = getattr(store, "chunks", None)
+    # dask's own choice would cut up a large chunk, which is then decoded once for each part.
+    if chunks is None or math.prod(chunks) * store.dtype.itemsize < BLOCK_BYTES / 2:
+        chunks = da.core.normalize_chunks("auto", store.shape, BLOCK_BYTES, store.dtype, chunks)
+    return da.from_array(store, chunks, name=False, meta=np.empty((0,) * store.ndim, store.dtype))
