@@ -1,5 +1,6 @@
 """Progress, Cancel, errors, and jobs that outlive their layer or widget."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from qtpy.QtCore import Qt
 
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import LayerChoice
-from napari_gestalt.widgets.base.job import Cancelled, compiling
+from napari_gestalt.widgets.base.job import Cancelled, Job, compiling
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 
 
@@ -122,6 +123,18 @@ def test_compiling_is_announced(running, qtbot):
         running.poll()
         assert "Compiling" in running.status.value
     assert not compiling()
+
+
+def test_full_collections_resume_after_the_last_job():
+    usual, first, second = gc.get_threshold(), threading.Event(), threading.Event()
+    entered = threading.Semaphore(0)
+    jobs = [Job(lambda _, e=event: (entered.release(), e.wait(60))) for event in (first, second)]
+    assert entered.acquire(timeout=60) and entered.acquire(timeout=60)
+    for job, event in zip(jobs, (first, second), strict=True):
+        assert gc.get_threshold() != usual
+        event.set()
+        job.result.result(60)
+    assert gc.get_threshold() == usual
 
 
 TWO_AT_ONCE = """

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from napari_gestalt.contours import signed_area
 from napari_gestalt.widgets import learn as learning
 from napari_gestalt.widgets.base import shelf as shelving
 from napari_gestalt.widgets.base.shelf import shelf
@@ -46,6 +47,20 @@ def test_label_a_few_learn_preview_correct_and_keep(viewer, open_widget, click, 
     np.testing.assert_array_equal(own.data, few)
     np.testing.assert_array_equal(examples[few > 0], few[few > 0])
     assert len(np.unique(examples)) == 12 and not examples[100, 140]
+
+
+def test_drawn_examples_that_overlap_stay_whole_beside_the_preview(
+    viewer, open_widget, click, discs, taught
+):
+    viewer.add_image(discs[0])
+    viewer.add_shapes([[[10, 7], [30, 33]], [[10, 20], [30, 40]]])
+    widget = open_widget(LearnWidget)
+    click(widget)
+    assert "Added 11 objects" in click(widget, widget.preview.keep_button)
+    click(widget)
+    (outlines,) = taught["labels"]
+    assert [signed_area(outline.points) for outline in outlines[:2]] == [520, 400]
+    assert len({outline.label for outline in outlines}) == 13
 
 
 def test_unlabelled_objects_are_not_background_by_default(

@@ -5,14 +5,18 @@ import npe2
 import numpy as np
 import pytest
 import tifffile
+from napari.layers import Image, Labels
 from qtpy.QtCore import QCoreApplication, QEvent
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
 
+from napari_gestalt.cli import main
 from napari_gestalt.contours import to_labels
 from napari_gestalt.io import read_outlines, write_image
+from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.job import Cancelled
 from napari_gestalt.widgets.base.shelf import shelf
 from napari_gestalt.widgets.contours import ContoursWidget
+from napari_gestalt.widgets.segment import SegmentWidget
 
 PLUGIN = "napari-gestalt"
 MANIFEST = npe2.PluginManifest.from_distribution(PLUGIN)
@@ -82,6 +86,44 @@ def test_images_open_with_their_pixel_size_and_channels(viewer, plugins, tmp_pat
     write_image(tmp_path / "b.zarr", pixels[0, 0], (0.2, 0.2))
     (layer,) = viewer.open(tmp_path / "b.zarr", plugin=PLUGIN)
     assert tuple(layer.scale) == (0.2, 0.2)
+
+
+def test_a_pyramid_opens_multiscale_with_its_channels_named(viewer, plugins, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 99, (3, 2, 64, 80), np.uint16)
+    metadata = {"axes": "ZCYX", "Channel": {"Name": ["GFP", "DAPI"]}, "PhysicalSizeZ": 2}
+    metadata |= {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    with tifffile.TiffWriter(tmp_path / "0.5 uM.ome.tif") as tiff:
+        tiff.write(pixels, subifds=1, metadata=metadata, photometric="minisblack")
+        tiff.write(pixels[..., ::2, ::2], subfiletype=1, photometric="minisblack")
+    _, second = viewer.open(tmp_path / "0.5 uM.ome.tif", plugin=PLUGIN)
+    assert (second.name, second.axis_labels) == ("0.5 uM DAPI", ("z", "y", "x"))
+    assert tuple(second.scale) == (2, 0.5, 0.5)
+    np.testing.assert_array_equal(second.data[1], pixels[:, 1, ::2, ::2])
+
+
+def test_the_labels_of_a_command_open_as_labels(viewer, plugins, discs, tmp_path):
+    write_image(tmp_path / "a.tif", discs[0].astype(np.uint8), (0.5, 0.5))
+    assert not main(["segment", str(tmp_path / "a.tif"), "-o", str(tmp_path / "out")])
+    image, labels = viewer.open([tmp_path / "a.tif", tmp_path / "out" / "a.tif"], plugin=PLUGIN)
+    assert isinstance(image, Image) and isinstance(labels, Labels)
+    assert tuple(labels.scale) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize("role", ["objects", "outlines"])
+@pytest.mark.parametrize("names", ["tzyx", "abyx"])
+def test_a_part_of_a_series_is_saved_where_it_lies(
+    viewer, plugins, open_widget, click, discs, tmp_path, monkeypatch, role, names
+):
+    monkeypatch.setattr(napari, "current_viewer", lambda: viewer)
+    series = np.broadcast_to(np.pad(discs[0], (400, 0), constant_values=20), (2, 3, 520, 560))
+    viewer.add_image(series, name="x", axis_labels=tuple(names))
+    viewer.dims.point, viewer.scene.camera.center = (1, 1, 0, 0), (460, 480)
+    viewer.scene.camera.zoom = 4
+    assert click(open_widget(SegmentWidget, area=Area.VISIBLE)) == "Found 12 objects."
+    viewer.layers[f"x {role}"].save(str(tmp_path / "a.geojson"), plugin=PLUGIN)
+    (shapes,) = viewer.open(tmp_path / "a.geojson", plugin=PLUGIN)
+    centres = [shapes.data_to_world(ring.mean(axis=0)) for ring in shapes.data]
+    np.testing.assert_allclose(np.mean(centres, axis=0), (1, 1, 460, 480), atol=0.5)
 
 
 def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click, monkeypatch):

@@ -3,12 +3,12 @@
 import dask.array as da
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import draw
 
 from napari_gestalt.contours import extract_contours
-from napari_gestalt.widgets import segment
 from napari_gestalt.widgets.audit import AuditWidget
-from napari_gestalt.widgets.base import review
+from napari_gestalt.widgets.base import segmentation
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.layers import ALARM
 from napari_gestalt.widgets.segment import SegmentWidget
@@ -57,32 +57,13 @@ def test_painted_labels_survive_a_rerun(viewer, open_widget, click, discs):
     assert list(viewer.layers) == layers
     painted = viewer.layers["x objects"]
     painted.paint((0, 0), 99)
-    click(widget)
+    assert "'x objects' keeps your edits" in click(widget) and not painted.visible
     assert painted.data[0, 0] == 99 and len(viewer.layers) == len(layers) + 1
 
 
-def test_the_table_includes_the_users_edits(
-    viewer, open_widget, click, discs, tmp_path, monkeypatch
-):
-    viewer.add_image(discs[0], name="x")
-    widget = open_widget(SegmentWidget)
-    click(widget)
-    objects = viewer.layers["x objects"]
-    erased, features = objects.data[20, 20], objects.features.copy()
-    objects.fill((20, 20), 0)
-    objects.data[:2, :3] = 50
-    monkeypatch.setattr(review, "show_file_dialog", lambda *_: str(tmp_path / "t.csv"))
-    assert "include your edits" in click(widget, widget.review.save_button)
-    table = np.genfromtxt(tmp_path / "t.csv", delimiter=",", names=True, encoding="utf-8-sig")
-    assert set(table["label"]) == {*range(1, 13), 50} - {erased} and table["area"][-1] == 6
-    assert np.isnan(table["confidence"]).tolist() == [False] * 11 + [True]
-    assert viewer.layers["x outlines"].features["label"].tolist() == table["label"].tolist()
-    assert objects.features.equals(features)
-
-
 def test_a_large_plane_goes_in_tiles(viewer, open_widget, click, discs, monkeypatch):
-    monkeypatch.setattr(segment, "WHOLE_PIXELS", 100)
-    monkeypatch.setattr(segment, "LARGEST_TILE", 100)
+    monkeypatch.setattr(segmentation, "WHOLE_PIXELS", 100)
+    monkeypatch.setattr(segmentation, "FIELD_PIXELS", 100)
     source = viewer.add_image(discs[0], name="x")
     assert click(open_widget(SegmentWidget)) == "Found 12 objects."
     assert len(set(ids_under(viewer.layers["x objects"], source, CENTRES)) - {0}) == 12
@@ -113,6 +94,7 @@ def test_a_series_with_channels_uses_the_channel_on_view(viewer, open_widget, cl
     click(open_widget(SegmentWidget))
     objects = viewer.layers["x objects"]
     assert objects.features["frame"].tolist() == [0] * 12 + [2] * 12
+    assert "frame: 2" not in objects.get_status((0, 1, 20, 20), world=True)["coordinates"]
     assert all(ids_under(objects, source, [(2, 1, *centre) for centre in CENTRES]))
 
 
@@ -132,7 +114,10 @@ def test_one_colour_of_rgb(viewer, open_widget, click, discs):
     grey = discs[0].astype(np.uint8)
     viewer.add_image(np.dstack([grey * 0, grey * 0, grey]), name="x")
     assert click(open_widget(SegmentWidget, colour=0)) == "Found 0 objects."
-    assert click(open_widget(SegmentWidget, colour=2)) == "Found 12 objects."
+    widget = open_widget(SegmentWidget, colour=2)
+    assert click(widget) == "Found 12 objects."
+    widget.image.value = viewer.add_image(grey)
+    assert click(widget) == "Found 12 objects."
 
 
 @pytest.fixture
@@ -159,6 +144,64 @@ def test_drawn_shapes_can_be_split_and_audited(viewer, open_widget, click, clump
     assert click(open_widget(SplitWidget)) == "13 objects became 14."
     widget = open_widget(AuditWidget, objects=viewer.layers["x"])
     assert "13 objects" in click(widget)
+
+
+@pytest.mark.parametrize("form", ["shapes", "stack of masks"])
+def test_overlapping_objects_stay_whole(viewer, open_widget, click, form):
+    masks = np.zeros((2, 60, 80), np.uint8)
+    masks[0][draw.disk((30, 30), 14)] = masks[1][draw.disk((30, 48), 14)] = 1
+    viewer.add_image(ndimage.gaussian_filter(100.0 * masks.sum(axis=0), 1))
+    if form == "shapes":
+        rings = [outline.points for outline in extract_contours(masks)]
+        source = viewer.add_shapes(rings, shape_type="polygon")
+    else:
+        source = viewer.add_labels(masks)
+    for kind in (SplitWidget, AuditWidget):
+        widget = open_widget(kind, objects=source)
+        click(widget)
+        assert widget.review.findings.table["area"].tolist() == [masks[0].sum()] * 2
+
+
+def test_shapes_on_a_huge_image_are_read_where_they_lie(viewer, open_widget, click, discs):
+    huge = da.tile(da.from_array(np.tile(discs[0].astype(np.uint8), (20, 20))), (30, 30))
+    viewer.add_image([huge, np.zeros((72, 96), np.uint8)], contrast_limits=(0, 255))
+    rings = [outline.points + 48_000 for outline in extract_contours(discs[1])]
+    viewer.add_shapes(rings, shape_type="polygon")
+    assert click(open_widget(AuditWidget)) == "Checked 12 objects. None looks wrong."
+
+
+def test_results_follow_their_layer_and_not_its_name(viewer, open_widget, click, discs):
+    first = viewer.add_image(discs[0], name="x")
+    widget = open_widget(SegmentWidget)
+    click(widget)
+    layers, objects = list(viewer.layers), viewer.layers["x objects"]
+    first.name = "control"
+    click(widget)
+    assert list(viewer.layers) == layers
+    widget.image.value = viewer.add_image(discs[0] * 0, name="x")
+    assert click(widget) == "Found 0 objects."
+    assert objects.data.max() == 12 and objects.visible
+
+
+def test_audit_takes_the_channel_and_model_of_the_segmentation(viewer, open_widget, click, discs):
+    nuclei, _ = viewer.add_image(discs[0], name="x"), viewer.add_image(discs[0] * 0)
+    segmenter = open_widget(SegmentWidget, image=nuclei)
+    segmenter.model.menu.value = "built-in: rods"
+    click(segmenter)
+    auditor = open_widget(AuditWidget)
+    assert auditor.image.value is nuclei and auditor.model.chosen == "rods"
+
+    def on_view():
+        return {layer.name for layer in list(viewer.layers)[2:] if layer.visible}
+
+    click(auditor)
+    assert on_view() == {"x objects oddness"} and not viewer.layers.selection.active.editable
+    auditor.review.view.value = "your objects"
+    assert on_view() == {"x objects"} == {viewer.layers.selection.active.name}
+    click(auditor)
+    assert on_view() == {"x objects oddness"}
+    segmenter.review.view.value = "outlines only"
+    assert on_view() == {"x outlines"}
 
 
 def test_audit_colours_by_id_and_tours_from_the_oddest(viewer, open_widget, click, clumped, tilted):

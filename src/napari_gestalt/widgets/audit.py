@@ -7,26 +7,27 @@ from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import trace_labels
-from napari_gestalt.widgets.base.controls import area_choice, image_choice, objects_choice
-from napari_gestalt.widgets.base.findings import Findings
-from napari_gestalt.widgets.base.inputs import Pair
+from napari_gestalt.widgets.base.findings import Findings, View
 from napari_gestalt.widgets.base.layers import alarm_layer
+from napari_gestalt.widgets.base.objects_tool import ObjectsTool
+from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.shelf import ModelChoice
-from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
+from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.audit import audit
 from napari_gestalt.workflows.model import as_model
+from napari_gestalt.workflows.sheets import flattened
 
 
-class AuditWidget(Tool):
+class AuditWidget(ObjectsTool):
     """`audit` on a Labels or Shapes layer."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer)
-        self.objects = objects_choice(self.viewer, "Objects", "Labels or outlines from any tool.")
-        self.image = image_choice(self.viewer, "With the image, borders are checked against it.")
-        self.model = ModelChoice()
-        self.area = area_choice()
+        super().__init__(
+            napari_viewer,
+            "Objects",
+            "Labels or outlines from any tool.",
+            "With the image, borders are checked against it.",
+        )
         self.review = Review(self, tour="Oddest")
         self.lay_out(
             "Find the objects that are probably wrong. Red is odd, and blue is typical.",
@@ -36,19 +37,21 @@ class AuditWidget(Tool):
             results=[self.review],
         )
 
-    def obstacle(self) -> str:
-        return lacks_objects(self.objects.value) or self.model.cannot_read(self.image.value)
-
     def launch(self) -> None:
-        pair = Pair(self.viewer, self.objects.value, self.image.value, self.area.value)
-        choice = self.model.chosen
+        pair = self.pair()
+        grid, choice = pair.grid, self.model.use_on(pair.source)
 
         def work(progress: Progress) -> Findings:
-            labels, image = pair.arrays(progress)
-            table = audit(labels, as_model(choice), image, progress=progress)
-            found = Findings.measured(pair.name, pair.grid, trace_labels(labels), table, progress)
+            objects, image = pair.read(progress), pair.grey(progress)
+            table = audit(objects, as_model(choice), image, shape=grid.shape, progress=progress)
+            if isinstance(objects, list):
+                labels, outlines = flattened(objects, grid.shape), objects
+            else:
+                labels, outlines = objects, trace_labels(objects)
+            found = Findings.measured(pair.source, grid, outlines, table, progress)
             oddness, reasons = found.table["oddness"], found.table["reason"]
-            found.layers = [alarm_layer("oddness", pair.grid, labels, found.table, oddness)]
+            found.layers = [alarm_layer("oddness", grid, labels, found.table, oddness)]
+            found.views = {"oddness": View(("oddness",)), "your objects": View((SOURCE,))}
             found.tour = [
                 (found.outlines[row], f"{reasons[row]} (oddness {oddness[row]:.2f})")
                 for row in np.argsort(-oddness, kind="stable").tolist()

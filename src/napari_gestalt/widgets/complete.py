@@ -10,7 +10,7 @@ from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import Outline
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import BUILTIN_PRIORS
-from napari_gestalt.widgets.base.controls import LayerChoice, button
+from napari_gestalt.widgets.base.controls import LayerChoice, button, seed_box
 from napari_gestalt.widgets.base.findings import MOST_OUTLINES, Findings
 from napari_gestalt.widgets.base.inputs import Drawing
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW, outlines_layer
@@ -29,15 +29,15 @@ class CompleteWidget(Tool):
             self.viewer, Shapes, label="Open outlines", tooltip="A Shapes layer with paths."
         )
         self.draw_button = button(
-            "Draw an open outline", "Drag along the part that you can see.", self.draw
+            "Draw an open outline",
+            "Drag along the part that you can see.",
+            lambda: self.start(lambda _: None, self._draw),
         )
         self.model = ModelChoice(list(BUILTIN_PRIORS))
         self.samples = SpinBox(
             value=20, max=500, label="Alternatives", tooltip="How many to draw for each outline."
         )
-        self.seed = SpinBox(
-            max=2**31 - 1, label="Seed", tooltip="The same seed gives the same alternatives."
-        )
+        self.seed = seed_box("alternatives")
         self.review = Review(self)
         self.lay_out(
             "Continue a partly hidden outline in the likeliest way, and see how sure that is.",
@@ -52,23 +52,23 @@ class CompleteWidget(Tool):
             return "Draw a path along the visible part of an object first."
         return ""
 
-    def draw(self) -> None:
+    def _draw(self, _: None) -> str:
         """Hand the user the path tool, in a layer of their own."""
         layer = self.paths.value
         if layer is None or set(layer.shape_type) - {"path"}:
             layer = self.paths.value = self.new_layer(Shapes, "open outlines", edge_color=YELLOW)
-        self.viewer.layers.selection.active = layer
-        layer.mode = "add_path"
+        self.hand_over(layer, "add_path")
+        return "Trace what you can see of each object. A double click ends a path."
 
     def launch(self) -> None:
         drawing, model = Drawing(self.viewer, self.paths.value), self.model.chosen
         samples, seed, grid = self.samples.value, self.seed.value, drawing.grid
 
         def work(progress: Progress) -> Findings:
-            paths = [path for path in drawing.paths(grid) if path[2] == "path"]
+            paths = [path for path in drawing.paths(grid) if path.kind == "path"]
             likeliest: list[Outline] = []
             others: list[Outline] = []
-            for label, (_, points, _, frame) in enumerate(paths, start=1):
+            for label, (_, points, _, frame, _) in enumerate(paths, start=1):
                 step = within(progress, (label - 1) / len(paths), label / len(paths))
                 try:
                     closed = complete(points, model, samples=samples, seed=seed, progress=step)
@@ -77,11 +77,9 @@ class CompleteWidget(Tool):
                 first, *rest = (replace(outline, label=label, frame=frame) for outline in closed)
                 likeliest.append(first)
                 others += rest[: MOST_OUTLINES // len(paths)]
-            found = Findings.measured(drawing.name, grid, likeliest, {}, progress)
-            found.layers = [
-                outlines_layer("alternatives", grid, others, f"{CYAN}60", width=0.3),
-                outlines_layer("completed", grid, likeliest, table=found.table, width=0.7),
-            ]
+            found = Findings.measured(drawing.source, grid, likeliest, {}, progress)
+            found.layers = [outlines_layer("alternatives", grid, others, f"{CYAN}60", width=0.3)]
+            found.add_outlines("completed", width=0.7)
             found.message = (
                 f"Closed {count(len(paths), 'outline')}. Yellow is the likeliest; the wider the "
                 "blue lines spread, the less certain it is."

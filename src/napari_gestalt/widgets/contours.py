@@ -1,17 +1,16 @@
 """Labels to outlines, and outlines back to labels."""
 
-from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Shapes
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import to_labels
-from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, objects_choice
+from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, objects_choice, ribs_box
 from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.layers import rib_layers
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
+from napari_gestalt.workflows.sheets import flattened
 
 
 class ContoursWidget(Tool):
@@ -30,10 +29,7 @@ class ContoursWidget(Tool):
             label="Same size as",
             tooltip="The layer whose pixels the new labels share.",
         )
-        self.ribs = CheckBox(
-            text="Show ribs and medial axes",
-            tooltip="Ribs join the points of an outline that face each other.",
-        )
+        self.ribs = ribs_box()
         self.area = area_choice()
         self.review = Review(self)
         self.lay_out(
@@ -61,9 +57,9 @@ class ContoursWidget(Tool):
 
         def work(progress: Progress) -> Findings:
             outlines = pair.objects.outlines(grid, progress)
-            found = Findings.measured(pair.name, grid, outlines, {}, progress)
+            found = Findings.measured(pair.source, grid, outlines, {}, progress)
             if drawn:
-                found.add_labels("labels", to_labels(outlines, grid.shape))
+                found.add_labels("labels", flattened(outlines, grid.shape))
                 found.message = f"Filled in {count(len(outlines), 'object')}."
                 if left_out := drawn_shapes - len(outlines):
                     found.message += (

@@ -22,7 +22,7 @@ from napari_gestalt.widgets.base.layers import (
     segments_layer,
     shapes_layer,
 )
-from napari_gestalt.widgets.base.outputs import Output
+from napari_gestalt.widgets.base.outputs import Output, Source
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, each_plane, findings_of
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
@@ -91,8 +91,7 @@ class FigureWidget(Tool):
         choice, (name, colour) = self.hints[figure], HINTS[figure]
         if choice.value is None:
             choice.value = self.new_layer(Points, name, self.image.value, face_color=colour)
-        self.viewer.layers.selection.active = choice.value
-        choice.value.mode = "add"
+        self.hand_over(choice.value, "add")
         self.say(f"Click on the {name.split()[0]}, then press Find surfaces.")
 
     def launch(self) -> None:
@@ -114,7 +113,7 @@ class FigureWidget(Tool):
                 return planes[-1]
 
             best = each_plane(see, grid, progress)
-            return best, _findings(image.name, grid, best, planes, progress)
+            return best, _findings(image.source, grid, best, planes, progress)
 
         self.start(work, self._show_best)
 
@@ -155,7 +154,7 @@ class FigureWidget(Tool):
 
 
 def _findings(
-    source: str, grid: Grid, joined: FigureGround, planes: list[FigureGround], progress: Progress
+    source: Source, grid: Grid, joined: FigureGround, planes: list[FigureGround], progress: Progress
 ) -> Findings:
     found = findings_of(source, grid, joined, "surfaces", progress)
     line = max(1.0, min(grid.shape[-2:]) / 200)

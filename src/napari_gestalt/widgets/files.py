@@ -1,23 +1,28 @@
 """napari's File menu: outline files in and out, and images with their pixel size."""
 
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import napari
 import numpy as np
 from napari.layers import Image
+from napari.types import FullLayerData
 from napari.utils.notifications import show_warning
 
-from napari_gestalt.contours import extract_contours, join_rings
+from napari_gestalt.contours import Outline, extract_contours, join_rings
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import Drawing, read_outlines, write_outlines
 from napari_gestalt.io.images import read_stored
-from napari_gestalt.widgets.base.grid import placement
-from napari_gestalt.widgets.base.inputs import areas, shape_ids
+from napari_gestalt.io.picture import Frames
+from napari_gestalt.io.units import Ruler
+from napari_gestalt.widgets.base.grid import CORNER, placement
+from napari_gestalt.widgets.base.inputs import Shape, areas, shape_ids
 from napari_gestalt.widgets.base.layers import YELLOW
+from napari_gestalt.widgets.base.outputs import own_images
 from napari_gestalt.widgets.base.tool import count
-
-LayerData = tuple[Any, dict[str, Any], str]
 
 
 def outline_reader(path: str | list[str]) -> Any:
@@ -30,74 +35,141 @@ def image_reader(path: str | list[str]) -> Any:
     return _read_image if isinstance(path, str) else None
 
 
-def _read_outlines(path: str) -> list[LayerData]:
-    """A Shapes layer per image that the file describes, lying on the top image if one is open."""
+def _images() -> list[Image]:
+    viewer = napari.current_viewer()
+    return own_images(viewer) if viewer else []
+
+
+def _stem(file: str) -> str:
+    return Path(file).stem.removesuffix(".ome")
+
+
+def _frames(names: Sequence[str], sizes: Sequence[int]) -> Frames:
+    """A layer's leading axes, by the letters that files use."""
+    letters = (name.upper() if name.upper() in ("T", "Z") else "Q" for name in names)
+    return tuple(zip(letters, map(int, sizes), strict=False))
+
+
+def _frames_of(image: Image) -> Frames:
+    return _frames(image.axis_labels, image.level_shapes[0][: image.ndim - 2])
+
+
+def _read_outlines(path: str) -> list[FullLayerData]:
+    """A Shapes layer per image that the file describes."""
     found = read_outlines(path)
     if found.skipped:
         show_warning(f"Skipped {count(found.skipped, 'item')} with no area, such as lines.")
-    viewer = napari.current_viewer()
-    images = [layer for layer in (viewer.layers if viewer else ()) if isinstance(layer, Image)]
-    layers = []
-    for drawing in found.drawings:
-        outlines = drawing.outlines
-        frames = max((outline.frame for outline in outlines), default=0) + 1
-        leading: tuple[int, ...] = (frames,) if frames > 1 else ()
-        place = {}
-        if images and frames <= np.prod(images[-1].level_shapes[0][: images[-1].ndim - 2]):
-            leading = tuple(images[-1].level_shapes[0][: images[-1].ndim - 2])
-            place = placement(images[-1])
-        data = []
-        for outline in outlines:
-            ring = join_rings(outline)
-            position = np.unravel_index(outline.frame, leading) if leading else ()
-            data.append(np.column_stack([np.tile(position, (len(ring), 1)), ring]))
-        options = {
-            "name": f"{Path(drawing.file).stem} outlines",
-            "ndim": len(leading) + 2,
-            "shape_type": "polygon",
-            "features": {"label": np.array([outline.label for outline in outlines], np.int64)},
-            "edge_color": YELLOW,
-            "face_color": "transparent",
-        }
-        layers.append((data, options | place, "shapes"))
-    return layers
+    return [_shapes_of(drawing) for drawing in found.drawings]
 
 
-def _read_image(path: str) -> list[LayerData]:
-    """An Image layer per channel."""
-    pixels, axes, spacing = read_stored(path)
-    lone = [size == 1 and axis not in "YX" for axis, size in zip(axes, pixels.shape, strict=True)]
-    pixels = pixels[tuple(0 if drop else slice(None) for drop in lone)]
-    axes = "".join(axis for axis, drop in zip(axes, lone, strict=True) if not drop)
-    rgb = "S" in axes and pixels.shape[axes.index("S")] in (3, 4)
+def _shapes_of(drawing: Drawing) -> FullLayerData:
+    """Outlines lying on the open image of their name, or else on the top one."""
+    name = _stem(drawing.file)
+    needed = max((outline.frame for outline in drawing.outlines), default=0) + 1
+    frames, place = (("Q", needed),) * (needed > 1), {}
+    images = sorted(_images(), key=lambda image: image.name != name)
+    if images and needed <= math.prod(size for _, size in _frames_of(images[0])):
+        frames, place = _frames_of(images[0]), placement(images[0])
+    outlines, data = drawing.on(frames).outlines, []
+    for outline in outlines:
+        ring = join_rings(outline)
+        position = np.unravel_index(outline.frame, [size for _, size in frames])
+        data.append(np.column_stack([np.tile(position, (len(ring), 1)), ring]))
+    options = {
+        "name": f"{name} outlines",
+        "ndim": len(frames) + 2,
+        "shape_type": "polygon",
+        "features": {"label": np.array([outline.label for outline in outlines], np.int64)},
+        "edge_color": YELLOW,
+        "face_color": "transparent",
+    }
+    return data, options | place, "shapes"
+
+
+def _read_image(path: str) -> list[FullLayerData]:
+    """An Image layer per channel, or a Labels layer if the file says that it holds labels."""
+    stored = read_stored(path)
+    sizes = list(zip(stored.axes, stored.pixels.shape, strict=True))
+    keep = tuple(slice(None) if size > 1 or axis in "YX" else 0 for axis, size in sizes)
+    rgb = dict(sizes).get("S") in (3, 4)
+    axes = "".join(axis for axis, kept in zip(stored.axes, keep, strict=True) if kept)
     axes = axes if rgb else axes.replace("S", "C")
     order = sorted(range(len(axes)), key=lambda index: "YXS".find(axes[index]))
     axes = "".join(axes[index] for index in order)
-    options: dict[str, Any] = {"name": Path(path).name.partition(".")[0], "rgb": rgb}
-    if "C" in axes:
-        options["channel_axis"] = axes.index("C")
-    if spacing is not None:
-        leading = len(axes) - 2 - rgb - ("C" in axes)
-        options |= {"scale": (1,) * leading + spacing, "units": ("pixel",) * leading + ("um",) * 2}
-    return [(pixels.transpose(order), options, "image")]
+    levels = [level[keep].transpose(order) for level in (stored.pixels, *stored.coarser())]
+    options: dict[str, Any] = {"name": _stem(path), "multiscale": len(levels) > 1}
+    if not stored.is_labels:
+        options["rgb"] = rgb
+        if "C" in axes:
+            options["channel_axis"] = axes.index("C")
+            if len(stored.channels) == levels[0].shape[axes.index("C")]:
+                options["name"] = [f"{_stem(path)} {channel}" for channel in stored.channels]
+            axes = axes.replace("C", "", 1)
+    options |= _calibration(axes.removesuffix("S"), stored.rulers)
+    data = levels if len(levels) > 1 else levels[0]
+    return [(data, options, "labels" if stored.is_labels else "image")]
+
+
+def _calibration(axes: str, rulers: Mapping[str, Ruler]) -> dict[str, Any]:
+    """Lengths in micrometres. Time stays in frames, as in the tables."""
+    own = [rulers.get(axis, Ruler()) for axis in axes]
+    return {
+        "axis_labels": [
+            str(index - len(axes)) if axis == "Q" else axis.lower()
+            for index, axis in enumerate(axes)
+        ],
+        "scale": [ruler.micrometres or 1 for ruler in own],
+        "translate": [ruler.start * ruler.micrometres / ruler.step for ruler in own],
+        "units": ["um" if ruler.micrometres else "pixel" for ruler in own],
+    }
 
 
 def write_shapes(path: str, data: list[Any], attributes: dict[str, Any]) -> list[str]:
     """Save the areas of a Shapes layer, in the layer's pixels."""
-    if any(vertices.shape[1] > 3 or np.ptp(vertices[:, :-2], axis=0).any() for vertices in data):
+    places = [np.rint(vertices[:, :-2]).astype(int) for vertices in data]
+    if any(np.ptp(place, axis=0).any() or (place < 0).any() for place in places):
         raise InputError("Outline files hold flat shapes in one plane or in a stack of planes.")
-    frames = [round(float(vertices[0, :-2].sum())) for vertices in data]
+    reach = np.max([place[0] for place in places], axis=0, initial=0) + 1 if data else ()
+    frames = _frames_holding(attributes["axis_labels"], reach)
     ids = shape_ids(attributes["features"], len(data))
-    points = [vertices[:, -2:] for vertices in data]
-    outlines = list(areas(zip(ids, points, attributes["shape_type"], frames, strict=True), ids))
+    shapes = zip(ids, data, attributes["shape_type"], places, strict=True)
+    outlines = areas(
+        Shape(label, vertices[:, -2:], kind, _frame(place[0], frames), vertices)
+        for label, vertices, kind, place in shapes
+    )
     if skipped := len(data) - len(outlines):
         show_warning(f"Left out {count(skipped, 'shape')} with no area, such as lines.")
-    write_outlines(path, [Drawing(outlines)])
+    write_outlines(path, [Drawing(outlines, frames=frames)])
     return [path]
 
 
 def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
-    """Save the outlines of a Labels layer, in the layer's pixels."""
-    labels = data[0] if attributes["multiscale"] else data
-    write_outlines(path, [Drawing(extract_contours(labels), shape=labels.shape)])
+    """Save the outlines of a Labels layer in its pixels; of a cropped result, in its source's."""
+    labels = np.asarray(data[0] if attributes["multiscale"] else data)
+    planes = labels.reshape(-1, *labels.shape[-2:]) if labels.ndim > 2 else labels
+    corner = np.array(attributes["metadata"].get(CORNER, [0] * labels.ndim))
+    frames = _frames_holding(attributes["axis_labels"], (corner + labels.shape)[:-2])
+    numbers = [_frame(corner[:-2] + at, frames) for at in np.ndindex(labels.shape[:-2])]
+    outlines = [_moved(one, corner[-2:], numbers[one.frame]) for one in extract_contours(planes)]
+    shape = None if CORNER in attributes["metadata"] else planes.shape
+    write_outlines(path, [Drawing(outlines, shape=shape, frames=frames)])
     return [path]
+
+
+def _frames_holding(names: Sequence[str], reach: Any) -> Frames:
+    """The leading axes to count frames through: the top image's if they go this far."""
+    for image in _images()[:1]:
+        sizes = [size for _, size in _frames_of(image)]
+        if len(sizes) == len(reach) and np.less_equal(reach, sizes).all():
+            return _frames(names, sizes)
+    return _frames(names, reach)
+
+
+def _frame(position: Any, frames: Frames) -> int:
+    sizes = [size for _, size in frames]
+    return int(np.ravel_multi_index(tuple(position), sizes)) if frames else 0
+
+
+def _moved(outline: Outline, by: Any, frame: int) -> Outline:
+    holes, pieces = (tuple(ring + by for ring in of) for of in (outline.holes, outline.pieces))
+    return replace(outline, points=outline.points + by, holes=holes, pieces=pieces, frame=frame)

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
-from magicgui.widgets import CheckBox, ComboBox, SpinBox
+from magicgui.widgets import CheckBox, ComboBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Shapes
 
@@ -21,10 +21,12 @@ from napari_gestalt.widgets.base.controls import (
     image_choice,
     objects_choice,
     row,
+    seed_box,
 )
 from napari_gestalt.widgets.base.grid import Area, Grid
 from napari_gestalt.widgets.base.inputs import Drawing, Pair, Pixels, objects_of
 from napari_gestalt.widgets.base.layers import CYAN, labels_layer
+from napari_gestalt.widgets.base.outputs import Source
 from napari_gestalt.widgets.base.plots import Gallery, Histograms
 from napari_gestalt.widgets.base.shelf import save_model, shelf
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
@@ -70,7 +72,11 @@ class LearnWidget(Tool):
             "Start a Labels layer on the image.",
             lambda: self.attempt(self.paint),
         )
-        self.region_button = button("Draw the region", "Drag a rectangle.", self.draw_region)
+        self.region_button = button(
+            "Draw the region",
+            "Drag a rectangle.",
+            lambda: self.start(lambda _: None, self._draw_region),
+        )
         self.then_preview = CheckBox(
             value=True,
             text="Then preview on the visible area",
@@ -90,9 +96,7 @@ class LearnWidget(Tool):
             for name, feature in FEATURES.items()
         }
         self.nodes = automatic_number(400, "Nodes", "Points per outline. More keep finer detail.")
-        self.seed = SpinBox(
-            max=2**31 - 1, label="Seed", tooltip="The same seed gives the same model."
-        )
+        self.seed = seed_box("model")
         self.area = area_choice()
 
         self.histograms, self.gallery = Histograms(), Gallery(rows=1)
@@ -159,19 +163,18 @@ class LearnWidget(Tool):
         if math.prod(grid.shape) > MAX_PLANE_PIXELS:
             raise InputError("Zoom in on the objects that you want to paint.")
         empty = labels_layer("painted", grid, np.zeros(grid.shape, np.uint8), opacity=0.7)
-        layer = self.objects.value = self.results(image.name).add(empty)
-        self.viewer.layers.selection.active = layer
-        layer.mode = "paint"
+        layer = self.objects.value = self.results(Source.of(image)).add(empty)
+        self.hand_over(layer, "paint")
         return "Paint five to ten objects, each one whole. Press M before each for a new colour."
 
-    def draw_region(self) -> None:
+    def _draw_region(self, _: None) -> str:
         """Hand the user the rectangle tool, in the region's layer."""
         if not isinstance(self.region.value, Shapes) or self.region.value is self.objects.value:
             self.region.value = self.new_layer(
                 Shapes, "region", self.image.value, edge_color=CYAN, face_color="transparent"
             )
-        self.viewer.layers.selection.active = self.region.value
-        self.region.value.mode = "add_rectangle"
+        self.hand_over(self.region.value, "add_rectangle")
+        return "Drag a rectangle over each area in which you labelled every object."
 
     def launch(self) -> None:
         pair = Pair(self.viewer, self.objects.value, self.image.value, self.area.value)

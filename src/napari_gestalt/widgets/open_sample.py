@@ -1,17 +1,15 @@
 """The entries of File > Open Sample."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+from napari.types import FullLayerData
 
 from napari_gestalt.io.samples import load_sample
 from napari_gestalt.workflows import stimuli
 
-LayerData = tuple[Any, dict[str, Any], str]
 
-
-def _labelled(name: str) -> list[LayerData]:
+def _labelled(name: str) -> list[FullLayerData]:
     image, labels = load_sample(name)
     limits = (image.min(), np.percentile(image, 99.7))
     return [
@@ -20,7 +18,7 @@ def _labelled(name: str) -> list[LayerData]:
     ]
 
 
-def _drawing(name: str) -> list[LayerData]:
+def _drawing(name: str) -> list[FullLayerData]:
     return [(getattr(stimuli, name)().image, {"name": name.replace("_", " ")}, "image")]
 
 

@@ -4,16 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.contours import trace_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import LayerChoice, button
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pair, Pixels
-from napari_gestalt.widgets.base.layers import labels_layer
-from napari_gestalt.widgets.base.outputs import Output
-from napari_gestalt.widgets.base.segmentation import without_cut_objects
+from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
+from napari_gestalt.widgets.base.outputs import Output, Source
+from napari_gestalt.widgets.base.segmentation import segment_area
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.model import Model
-from napari_gestalt.workflows.segment import segment
+from napari_gestalt.workflows.sheets import flattened
 
 SAME_OBJECT = 0.2
 """A previewed object with this share of its area on an example is that example."""
@@ -50,12 +51,13 @@ class Preview:
         grid = image.grid.limited(tool.viewer, Area.VISIBLE).grown(model.reach)
 
         def work(progress: Progress) -> tuple[Output, int]:
-            result = segment(image.grey(grid, None, progress), model, progress=progress)
-            result = without_cut_objects(result, grid)
+            result = segment_area(image, grid, model, progress)
             return labels_layer("preview", grid, result.labels), len(result.table["label"])
 
         def show(outcome: tuple[Output, int]) -> str:
-            layer = tool.results(image.name).add(outcome[0])
+            results = tool.results(image.source)
+            layer = results.add(outcome[0])
+            results.hide_others(but=self._examples.value)
             layer.visible = self.keep_button.visible = True
             tool.viewer.layers.selection.active = layer
             return f"{said} The preview has {count(outcome[1], 'object')}.".lstrip()
@@ -65,31 +67,38 @@ class Preview:
     def keep(self) -> None:
         """Join the examples and the preview in a new layer, which becomes the examples."""
         tool, image, examples = self._tool, self._image.value, self._examples.value
-        layer = None if image is None else tool.results(image.name).layer("preview")
+        layer = None if image is None else tool.results(Source.of(image)).layer("preview")
         if layer is None or examples is None:
             raise InputError("Choose the examples and their image, and preview first.")
-        results = tool.results(image.name)
+        results = tool.results(Source.of(image))
         own, preview = Pair(tool.viewer, examples, image), Pair(tool.viewer, layer, image)
         grid = own.grid.joined(preview.grid)
 
         def work(progress: Progress) -> tuple[Output, int]:
-            labels = own.objects.labels(grid, progress)
-            if labels.shape != grid.shape:
-                raise InputError(f"'{own.name}' has more planes than the image to add to.")
-            joined, added = _join(labels, preview.objects.labels(grid, progress))
-            return labels_layer("examples", grid, joined), added
+            more = preview.objects.labels(grid, progress)
+            if not own.may_overlap:
+                joined, ids = _join(own.objects.labels(grid, progress), more)
+                return labels_layer("examples", grid, joined), len(ids)
+            outlines = own.objects.outlines(grid, progress)
+            joined, ids = _join(flattened(outlines, grid.shape), more)
+            outlines += trace_labels(joined * np.isin(joined, ids))
+            table = {"label": np.array([outline.label for outline in outlines])}
+            return outlines_layer("examples", grid, outlines, table=table), len(ids)
 
         def show(outcome: tuple[Output, int]) -> str:
             joined = self._examples.value = results.add(outcome[0])
-            layer.visible = self.keep_button.visible = False
+            layer.visible = examples.visible = self.keep_button.visible = False
+            joined.visible = True
             tool.viewer.layers.selection.active = joined
             return f"Added {count(outcome[1], 'object')}. Correct them if need be, and learn again."
 
         tool.start(work, show)
 
 
-def _join(labels: NDArray[np.uint32], more: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], int]:
-    """`labels` with the objects of `more` that it lacks, under new ids; and how many those are."""
+def _join(
+    labels: NDArray[np.uint32], more: NDArray[np.uint32]
+) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """`labels` with the objects of `more` that it lacks, under new ids; and those ids."""
     ids, which = np.unique(more[more > 0], return_inverse=True)
     taken = labels[more > 0]
     new = np.bincount(which, taken > 0, len(ids)) < SAME_OBJECT * np.bincount(which, None, len(ids))
@@ -97,4 +106,4 @@ def _join(labels: NDArray[np.uint32], more: NDArray[np.uint32]) -> tuple[NDArray
     free = np.setdiff1d(np.arange(1, len(used) + len(ids) + 1), used)[: len(ids)]
     joined = labels.copy()
     joined[more > 0] = np.where(taken > 0, taken, (free * new)[which])
-    return joined, int(new.sum())
+    return joined, free[new]

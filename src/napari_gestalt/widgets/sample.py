@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
-from magicgui.widgets import CheckBox, SpinBox
+from magicgui.widgets import SpinBox
 from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.widgets.base.controls import ribs_box, seed_box
 from napari_gestalt.widgets.base.findings import Findings
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW, rib_layers
+from napari_gestalt.widgets.base.outputs import Source
 from napari_gestalt.widgets.base.plots import Gallery
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
@@ -30,13 +32,7 @@ class SampleWidget(Tool):
         self.number = SpinBox(
             value=100, min=1, max=100_000, label="How many", tooltip="The number of shapes."
         )
-        self.seed = SpinBox(
-            max=2**31 - 1, label="Seed", tooltip="The same seed gives the same shapes."
-        )
-        self.ribs = CheckBox(
-            text="Show ribs and medial axes",
-            tooltip="Ribs join the points of an outline that face each other.",
-        )
+        self.seed, self.ribs = seed_box("shapes"), ribs_box()
         self.gallery = Gallery(rows=3)
         self.review = Review(self)
         self.lay_out(
@@ -53,9 +49,9 @@ class SampleWidget(Tool):
 
         def work(progress: Progress) -> Findings:
             outlines = as_model(choice).sample(number, seed=seed, progress=progress)
-            found = Findings.measured("sampled", grid, outlines, {}, progress)
+            found = Findings.measured(Source("sampled"), grid, outlines, {}, progress)
             found.add_outlines(
-                YELLOW if ribs else CYAN, fill="transparent" if ribs else f"{CYAN}40"
+                colour=YELLOW if ribs else CYAN, fill="transparent" if ribs else f"{CYAN}40"
             )
             if ribs:
                 found.layers += rib_layers(grid, outlines, progress)

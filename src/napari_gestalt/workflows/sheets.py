@@ -59,7 +59,7 @@ def sheets_of(outlines: Sequence[Outline], shape: tuple[int, ...]) -> Iterator[N
         frames[outline.frame].append(outline)
     for members in frames:
         ids = np.array([0, *(outline.label for outline in members)], np.uint32)
-        yield ids[pack([_patch(outline, plane) for outline in members], plane)]
+        yield ids[pack([patch_of(outline, plane) for outline in members], plane)]
 
 
 def flattened(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[np.uint32]:
@@ -74,7 +74,7 @@ def merged(tables: Sequence[Table]) -> Table:
     return {name: column[order] for name, column in joined.items()}
 
 
-def _patch(outline: Outline, shape: tuple[int, ...]) -> tuple[NDArray[np.bool_], Any]:
+def patch_of(outline: Outline, shape: tuple[int, ...]) -> tuple[NDArray[np.bool_], Any]:
     """The part of an outline's mask that lies in a plane, and where."""
     mask, corner = to_window(outline)
     first, last = corner.clip(0, shape), (corner + mask.shape).clip(0, shape)

@@ -3,29 +3,23 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label, PushButton, Widget
+from magicgui.widgets import (
+    CheckBox,
+    ComboBox,
+    Container,
+    FloatSpinBox,
+    Label,
+    PushButton,
+    SpinBox,
+    Widget,
+)
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QSizePolicy
 
 from napari_gestalt.widgets.base.grid import Area
-from napari_gestalt.widgets.base.outputs import role_of
-
-PICTURES = {
-    "field",
-    "doubt",
-    "confidence",
-    "oddness",
-    "marker",
-    "ribs",
-    "medial axes",
-    "borders",
-    "inducers",
-    "hypotheses",
-    "alternatives",
-}
-"""The roles of layers that are only there to be looked at, and so are no one's input."""
+from napari_gestalt.widgets.base.outputs import is_picture
 
 
 class LayerChoice(ComboBox):
@@ -52,7 +46,7 @@ class LayerChoice(ComboBox):
         return [
             layer
             for layer in reversed(self._viewer.layers)
-            if isinstance(layer, self._kinds) and role_of(layer) not in PICTURES
+            if isinstance(layer, self._kinds) and not is_picture(layer)
         ]
 
     def _choices(self, _: Any) -> list[tuple[str, Layer | None]]:
@@ -124,15 +118,6 @@ def image_choice(viewer: ViewerModel, tooltip: str) -> LayerChoice:
     return LayerChoice(viewer, Image, none="shapes only", label="Image", tooltip=tooltip)
 
 
-def colour_choice() -> ComboBox:
-    """Picks what to read from an RGB image."""
-    return ComboBox(
-        choices=[("brightness", None), ("red", 0), ("green", 1), ("blue", 2)],
-        label="Of RGB, use",
-        tooltip="Other images have no use for this.",
-    )
-
-
 def area_choice() -> ComboBox:
     """Picks how much of a layer to work on."""
     return ComboBox(
@@ -149,6 +134,27 @@ def automatic_number(highest: int, label: str, tooltip: str, suffix: str = "") -
     box.native.setSpecialValueText("automatic")
     box.native.setSuffix(suffix)
     return box
+
+
+def seed_box(result: str) -> SpinBox:
+    """The seed of the random numbers behind `result`."""
+    return SpinBox(max=2**31 - 1, label="Seed", tooltip=f"The same seed gives the same {result}.")
+
+
+def ribs_box() -> CheckBox:
+    """Whether to draw the symmetry of each outline."""
+    return CheckBox(
+        text="Show ribs and medial axes",
+        tooltip="Ribs join the points of an outline that face each other.",
+    )
+
+
+def overlaps_box() -> CheckBox:
+    """Whether objects may share pixels."""
+    return CheckBox(
+        text="Objects may cross each other",
+        tooltip="For worms and fibres. The outlines then show each object whole.",
+    )
 
 
 def button(text: str, tooltip: str, action: Callable[[], object]) -> PushButton:

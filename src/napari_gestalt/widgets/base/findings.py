@@ -1,16 +1,16 @@
 """The objects that a run found: their outlines, their table and their layers."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import Outline, trace_labels
+from napari_gestalt.contours import Outline
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
-from napari_gestalt.widgets.base.outputs import Output
+from napari_gestalt.widgets.base.outputs import Output, Source
 from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.result import Table
 
@@ -41,9 +41,11 @@ class Findings:
         The layer of outlines, if it is only added on request.
     labels, labels_role
         The labels that the table describes, and the layer in which the user may mend them.
+    outlines_role, looks, signatures
+        The same for the outlines: their layer, its style, and each one's shape in it.
     """
 
-    source: str
+    source: Source
     grid: Grid
     outlines: list[Outline]
     table: Table
@@ -54,75 +56,53 @@ class Findings:
     waiting: Output | None = None
     labels: NDArray[np.uint32] | None = None
     labels_role: str = ""
+    outlines_role: str = ""
+    looks: dict[str, Any] = field(default_factory=dict)
+    signatures: list[bytes] = field(default_factory=list)
 
     @classmethod
     def measured(
-        cls, source: str, grid: Grid, outlines: list[Outline], known: Table, progress: Progress
+        cls, source: Source, grid: Grid, outlines: list[Outline], known: Table, progress: Progress
     ) -> "Findings":
-        """Measure the outlines, and add the columns that a workflow already knows."""
+        """Measure the outlines. If a workflow has made a table, those in it, with its columns."""
         progress(1, "Measuring")
-        table = _measure(grid, outlines)
         if known:
             ids = known["label"].tolist()
             frames = known["frame"].tolist() if "frame" in known else [0] * len(ids)
-            row_of = {key: row for row, key in enumerate(zip(frames, ids, strict=True))}
-            rows = [row_of[outline.frame, outline.label] for outline in outlines]
-            keys = {name: table[name] for name in ("frame", "label") if name in table}
-            table = keys | {name: known[name][rows] for name in known if name != "frame"} | table
-        return cls(source, grid, outlines, table)
+            outline_of = {(outline.frame, outline.label): outline for outline in outlines}
+            outlines = [outline_of[key] for key in zip(frames, ids, strict=True)]
+        found = cls(source, grid, outlines, {})
+        table = found.measure(outlines)
+        keys = {name: table[name] for name in ("frame", "label") if name in table}
+        found.table = keys | {name: known[name] for name in known if name != "frame"} | table
+        return found
+
+    def measure(self, outlines: list[Outline]) -> Table:
+        """Sizes and shapes in the layer's unit."""
+        grid = self.grid
+        table = measure(outlines, affine=grid.to_units)
+        table.pop("frame", None)
+        table["unit"] = np.full(len(outlines), grid.unit)
+        if len(grid.axes) == 2:
+            return table
+        return {"frame": grid.frame_numbers()[[outline.frame for outline in outlines]]} | table
 
     def add_labels(self, role: str, labels: NDArray[np.uint32]) -> None:
         """Add a Labels layer of the objects."""
         self.labels, self.labels_role = labels, role
         self.layers.append(labels_layer(role, self.grid, labels, self.table))
 
-    def add_outlines(self, *colour: Any, **options: Any) -> None:
+    def add_outlines(self, role: str = "outlines", **looks: Any) -> None:
         """Add a Shapes layer of the outlines, or keep it waiting if there are very many."""
-        output = outlines_layer(
-            "outlines", self.grid, self.outlines, *colour, table=self.table, **options
-        )
+        output = outlines_layer(role, self.grid, self.outlines, table=self.table, **looks)
+        self.outlines_role, self.looks = role, looks
+        self.signatures = [signature(vertices) for vertices in output.data]
         if len(self.outlines) > MOST_OUTLINES:
             self.waiting = output
         else:
             self.layers.append(output)
 
-    def mended(self, labels: NDArray[np.uint32]) -> "Findings":
-        """The objects as the user has left them, with new outlines as the only layer.
 
-        One that was changed is measured again, and has no value in the workflow's columns.
-        """
-        assert self.labels is not None
-        before, after = (a.reshape(-1, *labels.shape[-2:]) for a in (self.labels, labels))
-        where = np.nonzero(before != after)
-        changed = {
-            (frame, id_)
-            for planes in (before, after)
-            for frame, id_ in np.unique([where[0], planes[where]], axis=1).T.tolist()
-        }
-        rows = [
-            (outline, row)
-            for row, outline in enumerate(self.outlines)
-            if (outline.frame, outline.label) not in changed
-        ]
-        rows += [(o, -1) for o in trace_labels(labels) if (o.frame, o.label) in changed]
-        rows.sort(key=lambda pair: (pair[0].frame, pair[0].label))
-        outlines, old = [outline for outline, _ in rows], [row for _, row in rows]
-        fresh = _measure(self.grid, outlines)
-        table = {
-            name: fresh[name] if name in fresh else np.append(values, np.nan)[old]
-            for name, values in self.table.items()
-        }
-        mended = replace(
-            self, outlines=outlines, table=table, layers=[], waiting=None, labels=labels
-        )
-        mended.add_outlines()
-        return mended
-
-
-def _measure(grid: Grid, outlines: list[Outline]) -> Table:
-    table = measure(outlines, affine=grid.to_units)
-    table.pop("frame", None)
-    table["unit"] = np.full(len(outlines), grid.unit)
-    if len(grid.axes) == 2:
-        return table
-    return {"frame": grid.frame_numbers()[[outline.frame for outline in outlines]]} | table
+def signature(vertices: NDArray[Any]) -> bytes:
+    """Tells whether a shape has changed. napari keeps its vertices in single precision."""
+    return vertices.astype(np.float32).tobytes()

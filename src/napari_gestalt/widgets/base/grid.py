@@ -24,6 +24,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 CHANNEL_NAMES = {"c", "ch", "channel", "channels"}
+CORNER = "first pixel in the source"
+"""The key, in the metadata of a result that covers only a part of its source, of where it lies."""
+
 SHAPES_MARGIN = 8
 """Pixels of ground kept around drawn shapes that have no image under them."""
 
@@ -239,7 +242,10 @@ class Grid:
     def array_place(self) -> dict[str, Any]:
         """The arguments that put such an array on its part of the layer."""
         first = self.start[np.argsort(self.axes)]
-        return self.place | {"translate": apply(_composite(self.place).affine_matrix, first)}
+        translate = apply(_composite(self.place).affine_matrix, first)
+        cropped = first.any() or (self.stop != self.size).any()
+        metadata = {CORNER: tuple(first.tolist())} if cropped else {}
+        return self.place | {"translate": translate, "metadata": metadata}
 
     def vertices(self, points: Points, frame: int = 0) -> Floats:
         """Points of the box in the layer's coordinates, to go with `place`."""

@@ -4,11 +4,10 @@ A source is made on the GUI thread and only notes what to read. The reading, whi
 for dask or Zarr data, happens in the job.
 """
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.components import ViewerModel
@@ -23,24 +22,34 @@ from napari_gestalt.contours import (
     from_rings,
     mark_cut,
     shape_rings,
-    to_labels,
     trace_labels,
 )
 from napari_gestalt.contours.labels import MAX_ID, MAX_PIXELS
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
-from napari_gestalt.widgets.base.outputs import role_of
+from napari_gestalt.widgets.base.outputs import Source, role_of
 from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS, as_image
+from napari_gestalt.workflows.sheets import distinct, flattened
 
-Shape = tuple[int, Points, str, int]
-"""A drawn shape's id (or 0), points, type and frame."""
+CONTEXT = 128
+"""Pixels that are read around shapes on an image that is too large to read whole."""
+
+
+class Shape(NamedTuple):
+    """A drawn shape: its id (or 0), its points in a plane, and its vertices in the layer."""
+
+    label: int
+    points: Points
+    kind: str
+    frame: int
+    vertices: NDArray[Any]
 
 
 class Pixels:
     """An Image or Labels layer, at full resolution."""
 
     def __init__(self, viewer: ViewerModel, layer: Image | Labels, image: Image | None = None):
-        self.name = layer.name
+        self.name, self.source = layer.name, Source.of(layer)
         self.grid = Grid.of(viewer, layer)
         self._data = layer.data[0] if layer.multiscale else layer.data
         self._is_result = role_of(layer) is not None
@@ -67,10 +76,9 @@ class Pixels:
 
     def read(self, grid: Grid, progress: Progress) -> NDArray[Any]:
         """A copy of the values on `grid`. Axes that the grid lacks add planes."""
-        extra = self.grid.size[: max(0, len(self.grid.axes) - len(grid.axes))]
         frames = [
             (*more, *grid.frame_in(self.grid, frame))
-            for more in np.ndindex(*extra)
+            for more in np.ndindex(*self._extra(grid))
             for frame in grid.frames
         ]
         shape = (len(frames), *grid.shape[-2:])
@@ -81,6 +89,13 @@ class Pixels:
             if all(0 <= at < size for at, size in zip(frame, self.grid.size, strict=False)):
                 self._fill(planes[index], frame, grid)
         return planes[0] if len(planes) == 1 else planes
+
+    def _extra(self, grid: Grid) -> list[int]:
+        return list(self.grid.size[: max(0, len(self.grid.axes) - len(grid.axes))])
+
+    def has_more_planes(self, grid: Grid) -> bool:
+        """Whether several of our planes lie on each of the grid's."""
+        return math.prod(self._extra(grid)) > 1
 
     def _refuse_above(self, limit: int, shape: tuple[int, ...]) -> None:
         if math.prod(shape) > limit:
@@ -108,23 +123,30 @@ class Pixels:
 
     def grey(self, grid: Grid, colour: int | None, progress: Progress) -> NDArray[np.float32]:
         """An image's grey values on `grid`. `colour` picks one channel of RGB."""
-        return as_image(self.picture(grid, progress), colour if self._colours else None)
+        return as_image(self.picture(grid, progress), colour)
 
     def labels(self, grid: Grid, progress: Progress) -> NDArray[np.uint32]:
         """Checked labels on `grid`."""
         return as_labels(self.read(grid, progress))
 
     def outlines(self, grid: Grid, progress: Progress) -> list[Outline]:
-        """One outline per object on `grid`."""
-        return trace_labels(self.labels(grid, progress), progress=progress)
+        """One outline per object on `grid`. Planes that it lacks hold overlapping objects."""
+        outlines = trace_labels(self.labels(grid, progress), progress=progress)
+        if not self.has_more_planes(grid):
+            return outlines
+        frames = len(grid.frames)
+        return distinct(replace(outline, frame=outline.frame % frames) for outline in outlines)
 
 
 class Drawing:
-    """A Shapes layer. Each polygon, rectangle or ellipse is one object."""
+    """A Shapes layer. Each polygon, rectangle or ellipse is one object.
 
-    def __init__(self, viewer: ViewerModel, layer: Shapes) -> None:
-        self.name = layer.name
-        self.grid = Grid.of(viewer, layer)
+    With `grid`, the shapes are in the pixels of that grid's layer, wherever their own now lies.
+    """
+
+    def __init__(self, viewer: ViewerModel, layer: Shapes, grid: Grid | None = None) -> None:
+        self.name, self.source = layer.name, Source.of(layer)
+        self.grid = grid or Grid.of(viewer, layer)
         self._shapes = list(zip(layer.data, layer.shape_type, strict=True))
         self._ids = shape_ids(layer.features, layer.nshapes)
 
@@ -137,24 +159,23 @@ class Drawing:
             ordered = vertices[:, self.grid.axes].astype(np.float64)
             frame = frames.get(self.grid.frame_in(grid, ordered[0, :-2]))
             if frame is not None and np.allclose(ordered[:, :-2], ordered[0, :-2]):
-                yield label, apply(mapping, ordered[:, -2:]), kind, frame
+                yield Shape(label, apply(mapping, ordered[:, -2:]), kind, frame, vertices)
 
     def outlines(self, grid: Grid, progress: Progress) -> list[Outline]:
         """The areas that reach `grid`."""
-        shapes = (
-            (label, points, kind, frame)
-            for label, points, kind, frame in self.paths(grid)
-            if (points.max(axis=0) > -0.5).all() and (points.min(axis=0) < grid.shape[-2:]).all()
-        )
-        outlines = []
-        for outline in areas(shapes, self._ids):
-            progress(0, f"Reading {self.name}")
-            outlines.append(mark_cut(outline, grid.shape))
-        return outlines
+
+        def reaching() -> Iterator[Shape]:
+            for shape in self.paths(grid):
+                progress(0, f"Reading {self.name}")
+                low, high = shape.points.min(axis=0), shape.points.max(axis=0)
+                if (high > -0.5).all() and (low < grid.shape[-2:]).all():
+                    yield shape
+
+        return [mark_cut(outline, grid.shape) for outline in areas(reaching())]
 
     def labels(self, grid: Grid, progress: Progress) -> NDArray[np.uint32]:
         """The shapes filled in on `grid`."""
-        return to_labels(self.outlines(grid, progress), grid.shape)
+        return flattened(self.outlines(grid, progress), grid.shape)
 
 
 class Spots:
@@ -183,16 +204,10 @@ def shape_ids(features: Any, count: int) -> list[int]:
     ]
 
 
-def areas(shapes: Iterable[Shape], ids: list[int]) -> Iterator[Outline]:
+def areas(shapes: Iterable[Shape]) -> list[Outline]:
     """An outline per shape that has an area. Where its id is 0 or taken, it gets a new one."""
-    used, taken = set(ids), set()
-    free = (label for label in itertools.count(1) if label not in used)
-    for label, points, kind, frame in shapes:
-        if outline := from_rings(label, shape_rings(points, kind), frame):
-            if not label or (frame, label) in taken:
-                outline = replace(outline, label=next(free))
-            taken.add((frame, label))
-            yield outline
+    outlines = (from_rings(s.label, shape_rings(s.points, s.kind), s.frame) for s in shapes)
+    return distinct(outline for outline in outlines if outline)
 
 
 def objects_of(viewer: ViewerModel, layer: Layer, image: Image | None = None) -> Pixels | Drawing:
@@ -206,7 +221,7 @@ class Pair:
     def __init__(
         self, viewer: ViewerModel, objects: Layer, image: Image | None, area: Area = Area.ALL
     ) -> None:
-        self.name = objects.name
+        self.name, self.source = objects.name, Source.of(objects)
         self.objects = objects_of(viewer, objects, image)
         self.image = None if image is None else Pixels(viewer, image)
         shared = self.objects.grid if self.image is None else _overlap(self.objects, self.image)
@@ -216,14 +231,15 @@ class Pair:
         """The image, if there is one."""
         return None if self.image is None else self.image.grey(self.grid, None, progress)
 
-    def arrays(self, progress: Progress) -> tuple[NDArray[np.uint32], NDArray[np.float32] | None]:
-        """The labels and the image, plane for plane."""
-        labels = self.objects.labels(self.grid, progress)
-        if labels.shape != self.grid.shape:
-            raise InputError(
-                f"'{self.name}' has more planes than the image. Set Image to (shapes only)."
-            )
-        return labels, self.grey(progress)
+    @property
+    def may_overlap(self) -> bool:
+        """Whether the objects are more than one label image can hold."""
+        return isinstance(self.objects, Drawing) or self.objects.has_more_planes(self.grid)
+
+    def read(self, progress: Progress) -> NDArray[np.uint32] | list[Outline]:
+        """The objects: as outlines if they may overlap, and else as labels."""
+        read = self.objects.outlines if self.may_overlap else self.objects.labels
+        return read(self.grid, progress)
 
 
 def _overlap(objects: Pixels | Drawing, image: Pixels) -> Grid:
@@ -241,5 +257,7 @@ def _overlap(objects: Pixels | Drawing, image: Pixels) -> Grid:
         ends = np.array([own.frame_in(grid, at[:-2]) for at in (own.start, own.stop - 1)])
         low, high = ends.min(axis=0), ends.max(axis=0) + 1
         grid = grid.within([*low, *grid.start[-2:]], [*high, *grid.stop[-2:]], apart)
+    elif math.prod(grid.shape[-2:]) > MAX_PLANE_PIXELS:
+        grid = grid.around(own.corners(), apart).grown(CONTEXT)
     unshared = np.arange(len(grid.axes) - 2) < len(grid.axes) - len(own.axes)
     return grid.held(unshared)

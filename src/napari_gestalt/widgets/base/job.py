@@ -2,10 +2,13 @@
 
 import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, Generic, TypeVar
 
+from napari.layers import Shapes
 from numba.core import event
 
 from napari_gestalt.compute import Progress
@@ -20,7 +23,7 @@ class Cancelled(Exception):
 
 
 class _Compiler(event.Listener):
-    """Counts the kernels that numba is compiling. Loading one from its cache does not count."""
+    """Counts the functions that numba is compiling. Loading one from its cache does not count."""
 
     busy = 0
 
@@ -31,14 +34,38 @@ class _Compiler(event.Listener):
         self.busy -= 1
 
 
-_running: set["Job[Any]"] = set()
 _compiler = _Compiler()
 event.register("numba:compile", _compiler)
+_lock = threading.Lock()
+_thresholds: list[tuple[int, int, int]] = []
 
 
 def compiling() -> bool:
-    """Whether a kernel is being compiled, which happens once after installation."""
+    """Whether numba is compiling, which happens once after installation."""
     return _compiler.busy > 0
+
+
+@contextmanager
+def _without_full_collections() -> Iterator[None]:
+    """While any job runs, collect only young garbage.
+
+    A full collection of napari's objects stalls every thread for a quarter of a second, and could
+    delete Qt objects from the wrong one.
+    """
+    with _lock:
+        _thresholds.append(gc.get_threshold())
+        gc.set_threshold(*_thresholds[0][:2], 2**30)
+    try:
+        yield
+    finally:
+        with _lock:
+            gc.set_threshold(*_thresholds.pop())
+
+
+@cache
+def _compile_napari() -> None:
+    """napari compiles for seconds at its first Shapes layer, which would freeze the window."""
+    Shapes()
 
 
 class Job(Generic[T]):
@@ -52,10 +79,6 @@ class Job(Generic[T]):
         self.result: Future[T] = Future()
         self._cancelled = False
         self.thread = threading.Thread(target=self._run, args=(work,), name="napari-gestalt")
-        # A full collection of napari's objects stalls every thread for a quarter of a second, and
-        # could delete Qt objects from the wrong one. While jobs run, only new ones are collected.
-        _running.add(self)
-        gc.freeze()
         self.thread.start()
 
     def cancel(self) -> None:
@@ -69,10 +92,9 @@ class Job(Generic[T]):
 
     def _run(self, work: Work[T]) -> None:
         try:
-            self.result.set_result(work(self._progress))
+            with _without_full_collections():
+                _compile_napari()
+                result = work(self._progress)
+            self.result.set_result(result)
         except Exception as error:
             self.result.set_exception(error)
-        finally:
-            _running.discard(self)
-            if not _running:
-                gc.unfreeze()

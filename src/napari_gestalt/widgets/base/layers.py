@@ -23,7 +23,6 @@ ALARM = Colormap(["#2f7fe0", "#ffe14d", "#ff3b30"], name="alarm")
 SHORT_IDS = 2**15
 """Ids below this go into 16 bits, with room left to paint: napari shows those much sooner."""
 
-
 RIB_GAP = 2.0
 """Pixels of outline per rib drawn; closer ribs merge into a blot."""
 
@@ -33,9 +32,15 @@ def labels_layer(
 ) -> Output:
     """A Labels layer, with a row of features per object."""
     data = labels.astype(np.uint16 if labels.max() < SHORT_IDS else np.uint32)
-    features = {} if table is None else {"index": table["label"], **table}
+    features = {} if table is None else {"index": _unambiguous(table["label"]), **table}
     content = grid.array_place() | {"features": features}
     return Output(role, Labels, grid.array(data), content, {"opacity": 0.45} | style)
+
+
+def _unambiguous(ids: NDArray[Any]) -> NDArray[np.int64]:
+    """-1 for the ids that frames share: under the mouse, napari would show another frame's row."""
+    _, which, counts = np.unique(ids, return_inverse=True, return_counts=True)
+    return np.where(counts[which] > 1, -1, ids.astype(np.int64))
 
 
 def image_layer(role: str, grid: Grid, values: NDArray[Any], **style: Any) -> Output:

@@ -1,10 +1,9 @@
 """Putting results in the viewer. A layer is ours to update only until the user changes it."""
 
-import pickle
 import zlib
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,6 +11,41 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from napari_gestalt.widgets.base.grid import placement
+
+SOURCE = "source"
+"""The role of the layer that a run started from."""
+
+PICTURES = {
+    "field",
+    "doubt",
+    "confidence",
+    "oddness",
+    "marker",
+    "ribs",
+    "medial axes",
+    "borders",
+    "inducers",
+    "hypotheses",
+    "alternatives",
+}
+"""The roles of layers that are only there to be looked at, and so are no one's input."""
+
+
+class Source(NamedTuple):
+    """The layer that results come from, known through renaming.
+
+    `family` is the id of the user's layer at the start of the chain of results.
+    """
+
+    name: str
+    id: Hashable = None
+    family: Hashable = None
+
+    @classmethod
+    def of(cls, layer: Layer) -> "Source":
+        """This layer as a source."""
+        family = _records[layer].family if layer in _records else layer.unique_id
+        return cls(layer.name, layer.unique_id, family)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +62,7 @@ class Output:
 @dataclass(frozen=True)
 class _Record:
     owner: Hashable
+    family: Hashable
     role: str
     fingerprint: int | None
 
@@ -40,15 +75,26 @@ def role_of(layer: Layer) -> str | None:
     return _records[layer].role if layer in _records else None
 
 
+def is_picture(layer: Layer) -> bool:
+    """Whether a widget made this layer only to be looked at."""
+    return role_of(layer) in PICTURES
+
+
+def own_images(viewer: ViewerModel) -> list[Image]:
+    """The user's images, from the top one down."""
+    layers = reversed(viewer.layers)
+    return [layer for layer in layers if isinstance(layer, Image) and not is_picture(layer)]
+
+
 def _fingerprint(layer: Layer) -> int | None:
     """A checksum of what a user can edit. Events would miss edits made in the console."""
     arrays = layer.data if isinstance(layer, Shapes) else [layer.data]
     if not all(isinstance(array, np.ndarray) for array in arrays):
         return None
-    columns = {} if isinstance(layer, Image) else dict(layer.features.items())
-    table = {name: column.to_numpy().tolist() for name, column in columns.items()}
-    checksum = zlib.crc32(pickle.dumps((layer.name, repr(table), repr(placement(layer)))))
-    for array in arrays:
+    table = {} if isinstance(layer, Image) else {k: v.to_numpy() for k, v in layer.features.items()}
+    words = {name: v.tolist() if v.dtype.kind not in "biuf" else None for name, v in table.items()}
+    checksum = zlib.crc32(ascii((layer.name, words, placement(layer))).encode())
+    for array in [*arrays, *(table[name] for name in table if words[name] is None)]:
         checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
     return checksum
 
@@ -56,43 +102,61 @@ def _fingerprint(layer: Layer) -> int | None:
 class Results:
     """The layers that one widget makes from one source layer."""
 
-    def __init__(self, viewer: ViewerModel, widget: str, source: str) -> None:
-        self._viewer, self._source, self._owner = viewer, source, (widget, source)
+    def __init__(self, viewer: ViewerModel, widget: str, source: Source) -> None:
+        self._viewer, self._source, self._owner = viewer, source, (widget, source.id)
+
+    def _made(self) -> list[tuple[Layer, _Record]]:
+        """Every widget's layers in the viewer, the latest first."""
+        made = reversed(list(_records.items()))
+        return [(layer, record) for layer, record in made if layer in self._viewer.layers]
 
     def layer(self, role: str) -> Layer | None:
         """The latest layer made for a role, whether or not it was edited since."""
-        for layer, record in reversed(list(_records.items())):
-            if (record.owner, record.role) == (self._owner, role) and layer in self._viewer.layers:
-                return layer
-        return None
+        if role == SOURCE:
+            sources = (one for one in self._viewer.layers if one.unique_id == self._source.id)
+            return next(sources, None)
+        wanted = (self._owner, role)
+        return next((one for one, its in self._made() if (its.owner, its.role) == wanted), None)
 
     def remove(self, unwanted: Callable[[str], bool]) -> None:
         """Remove what earlier runs left in these roles, unless the user has changed it."""
-        for layer, record in list(_records.items()):
-            stale = record.owner == self._owner and unwanted(record.role)
-            if stale and layer in self._viewer.layers and is_untouched(layer):
+        for layer, record in self._made():
+            if record.owner == self._owner and unwanted(record.role) and is_untouched(layer):
                 self._viewer.layers.remove(layer)
+
+    def hide_others(self, but: Layer | None = None) -> None:
+        """Hide the other results from the same image, which would show through or cover these."""
+        for layer, record in self._made():
+            other = record.family == self._source.family and record.owner != self._owner
+            if other and layer is not but and layer.unique_id != self._source.id:
+                layer.visible = False
 
     def add(self, output: Output) -> Layer:
         """Update the layer in this role, or make a new one."""
         layer = self.layer(output.role)
         if layer is not None and not is_untouched(layer):
-            layer = None
+            layer.visible, layer = False, None
         ndim = len(output.content["scale"])
         if layer is not None and (type(layer), layer.ndim) != (output.kind, ndim):
             self._viewer.layers.remove(layer)
             layer = None
+        record = _Record(self._owner, self._source.family, output.role, None)
         if layer is None:
-            name = f"{self._source} {output.role}"
+            name = f"{self._source.name} {output.role}"
             size = {} if output.kind in (Image, Labels) else {"ndim": ndim}
             layer = output.kind(output.data, name=name, **size, **output.content, **output.style)
             # The widgets' menus ask for the role as soon as the layer is added.
-            _records[layer] = _Record(self._owner, output.role, None)
+            _records[layer] = record
             self._viewer.add_layer(layer)
         else:
             _update(layer, output)
-        _records.pop(layer, None)
-        _records[layer] = _Record(self._owner, output.role, _fingerprint(layer))
+        if output.role in PICTURES:
+            layer.editable = False
+        elif isinstance(layer, Labels):
+            # With napari's default of 1, a missed object would be painted as a piece of the first.
+            layer.selected_label = min(int(output.data.max()) + 1, np.iinfo(layer.dtype).max)
+        del _records[layer]
+        _records[layer] = replace(record, fingerprint=_fingerprint(layer))
         return layer
 
 

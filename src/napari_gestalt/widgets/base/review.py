@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import napari
 import numpy as np
 from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, Container, show_file_dialog
-from napari.layers import Shapes
+from napari.layers import Layer
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import as_ids
@@ -15,10 +16,14 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.io.tables import write_table
 from napari_gestalt.widgets.base.controls import Text, button, column, form, row
 from napari_gestalt.widgets.base.findings import Findings, View
-from napari_gestalt.widgets.base.grid import apply
+from napari_gestalt.widgets.base.grid import CORNER, apply
+from napari_gestalt.widgets.base.inputs import Drawing
 from napari_gestalt.widgets.base.layers import shapes_layer
-from napari_gestalt.widgets.base.outputs import is_untouched
+from napari_gestalt.widgets.base.mending import mended
+from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched
 from napari_gestalt.widgets.base.tool import Tool
+
+TABLE_SIZE = (900, 360)
 
 CLOSE_UP, MARGIN = 4, 6
 """The view's shorter side, in lengths of the tour's box; and that box's margin, in pixels."""
@@ -50,9 +55,7 @@ class Review(Container):
             lambda: tool.attempt(lambda: self._after_mending(self._show_table)),
         )
         self.save_button = button(
-            "Save table…",
-            "Write the table as CSV.",
-            lambda: tool.attempt(lambda: self._after_mending(self._save_table)),
+            "Save table…", "Write the table as CSV.", lambda: tool.attempt(self._save_table)
         )
         self.caption = Text(dim=True)
         self._menu = column(form([self.view]), self.caption)
@@ -64,12 +67,17 @@ class Review(Container):
         results = self._tool.results(findings.source)
         roles = {output.role for output in findings.layers}
         results.remove(lambda role: role not in roles)
+        earlier, layers = results.layer(findings.labels_role), []
         for output in findings.layers:
-            results.add(output)
+            layers.append(results.add(output))
+            layers[-1].visible = output.style.get("visible", True)
             yield "Adding layers…"
         self.findings, self._results, self._position = findings, results, -1
         self._views = list(findings.views)
-        self.view.reset_choices()
+        with self.view.changed.blocked():
+            self.view.reset_choices()
+            if self._views and SOURCE in findings.views[self.view.value].roles:
+                self.view.value = self._views[0]
         self._show_view()
         self.native.setVisible(True)
         self._menu.visible = len(self._views) > 1
@@ -77,7 +85,10 @@ class Review(Container):
         self._tour.visible = bool(findings.tour)
         self.note.visible = self.back.enabled = False
         self.forth.enabled = True
-        yield findings.message
+        if earlier is None or earlier in layers:
+            yield findings.message
+        else:
+            yield f"{findings.message} This is a fresh result; '{earlier.name}' keeps your edits."
 
     def step(self, by: int) -> None:
         """Move along the tour, and put that object in the middle of the view."""
@@ -96,7 +107,7 @@ class Review(Container):
         box = np.array([[top, left], [top, right], [bottom, right], [bottom, left]])
         selected = set(viewer.layers.selection)
         marker = shapes_layer("marker", grid, [(box, outline.frame)], "polygon", "white", width=0.7)
-        self._results.add(marker)
+        self._results.add(marker).visible = True
         viewer.layers.selection = selected
 
         world = apply(grid.matrix, grid.vertices(box, outline.frame)[:, grid.axes])
@@ -109,6 +120,7 @@ class Review(Container):
         camera.zoom = side / (CLOSE_UP * np.ptp(world[:, -2:], axis=0).max())
 
     def _show_view(self) -> None:
+        self._results.hide_others()
         views = self.findings.views
         shown, self.caption.value = views.get(self.view.value, View(()))
         self.caption.visible = bool(self.caption.value)
@@ -121,34 +133,46 @@ class Review(Container):
     def _add_outlines(self) -> None:
         if self.findings.waiting is not None:
             self._results.add(self.findings.waiting)
-            self.findings.layers.append(self.findings.waiting)
-            self.outlines_button.visible = False
-
-    def _after_mending(self, action: Callable[[], str]) -> str:
-        """Do something with the table, first measuring again if the labels were edited."""
-        found = self.findings
-        layer = self._results.layer(found.labels_role)
-        if layer is None or is_untouched(layer):
-            return action()
-        data, grid = layer.data, found.grid
-        if np.take(data.shape, grid.axes).tolist() != (grid.stop - grid.start).tolist():
-            raise InputError(f"'{layer.name}' has a new shape. Measure it with Trace outlines.")
-
-        def work(progress: Progress) -> Findings:
-            progress(0.5, "Measuring your edits")
-            return found.mended(as_ids(np.array(data).transpose(grid.axes).reshape(grid.shape)))
-
-        def finish(mended: Findings) -> str:
-            self.findings = mended
-            if mended.waiting is not None:
-                self._results.remove(lambda role: role == "outlines")
-            for output in mended.layers:
-                self._results.add(output)
+            self.findings.waiting = None
             self._offer_outlines()
-            return f"The table and the outlines include your edits. {action()}".rstrip()
+
+    def _after_mending(self, action: Callable[[], str]) -> None:
+        """Do something with the table, first measuring again what the user has edited."""
+        found, results, grid = self.findings, self._results, self.findings.grid
+        painted = results.layer(found.labels_role)
+        data = None if painted is None else self._labels_of(painted)
+        drawn = None if found.waiting else results.layer(found.outlines_role)
+        drawing = None if drawn is None else Drawing(self._tool.viewer, drawn, grid)
+
+        def work(progress: Progress) -> Findings | None:
+            progress(0.5, "Looking for edits")
+            if data is None:
+                return mended(found, None, drawing)
+            labels = as_ids(np.array(data).transpose(grid.axes).reshape(grid.shape))
+            return mended(found, labels, drawing)
+
+        def finish(edited: Findings | None) -> str:
+            if edited is None:
+                return action() or found.message
+            self.findings = edited
+            edited.message = f"With your edits there are {len(edited.outlines):,} objects."
+            if edited.waiting is not None:
+                results.remove(lambda role: role == edited.outlines_role)
+            for output in edited.layers:
+                results.add(output)
+            self._offer_outlines()
+            return f"{edited.message} {action()}".rstrip()
 
         self._tool.start(work, finish)
-        return ""
+
+    def _labels_of(self, layer: Layer) -> Any:
+        """The layer's data, if it still covers the pixels that the run did."""
+        grid = self.findings.grid
+        corner = grid.array_place()["metadata"].get(CORNER)
+        shape = np.take(layer.data.shape, grid.axes)
+        if layer.metadata.get(CORNER) != corner or (shape != grid.stop - grid.start).any():
+            raise InputError(f"'{layer.name}' covers other pixels. Measure it with Trace outlines.")
+        return layer.data
 
     def _offer_outlines(self) -> None:
         self.outlines_button.text = f"Add the {len(self.findings.outlines):,} outlines"
@@ -156,26 +180,37 @@ class Review(Container):
 
     def _show_table(self) -> str:
         viewer = self._tool.viewer
-        outputs = sorted(self.findings.layers, key=lambda output: output.kind is not Shapes)
-        roles = [o.role for o in outputs if "area" in o.content.get("features", ())]
+        found = self.findings
+        roles = [found.outlines_role, found.labels_role, *(output.role for output in found.layers)]
         layers = [layer for role in roles if (layer := self._results.layer(role)) is not None]
+        layers = [layer for layer in layers if "area" in getattr(layer, "features", ())]
+        # The table of a layer that the user has edited is as it was before.
+        layers.sort(key=lambda layer: not is_untouched(layer))
         if not layers:
             return "To see the table, add the outlines or run again. Save table needs neither."
         viewer.layers.selection.active = layers[0]
         if isinstance(viewer, napari.Viewer):
-            # The table is wide, and beside this widget it would leave no room for either.
-            dock, _ = viewer.window.add_plugin_dock_widget(
-                "napari", "Features table widget", area="bottom"
-            )
+            dock, _ = viewer.window.add_plugin_dock_widget("napari", "Features table widget")
+            if not dock.isFloating():
+                # Docked, it would get two rows, and push the window off a laptop's screen.
+                dock.setFloating(True)
+                dock.resize(*TABLE_SIZE)
             dock.show()
             dock.raise_()
         return ""
 
-    def _save_table(self) -> str:
+    def _save_table(self) -> None:
+        offer = f"{self.findings.source.name}.csv"
         name = show_file_dialog(
-            FileDialogMode.OPTIONAL_FILE, "Save the table", "objects.csv", "Table (*.csv)"
+            FileDialogMode.OPTIONAL_FILE, "Save the table", offer, "Table (*.csv)"
         )
+
         if not name:
-            return ""
-        write_table(Path(name), self.findings.table)
-        return f"Saved {Path(name).name}."
+            return
+        path = Path(name)
+
+        def save() -> str:
+            write_table(path, self.findings.table)
+            return f"Saved {path.name}."
+
+        self._after_mending(save)

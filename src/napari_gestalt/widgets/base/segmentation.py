@@ -1,8 +1,9 @@
 """A `Segmentation` as layers, for every widget that makes one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from napari.utils import Colormap
@@ -11,12 +12,20 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import check_size
 from napari_gestalt.widgets.base.findings import Findings, View
 from napari_gestalt.widgets.base.grid import Grid
+from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.layers import alarm_layer, image_layer
+from napari_gestalt.widgets.base.outputs import Source
 from napari_gestalt.widgets.base.tool import count
+from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
+from napari_gestalt.workflows.segment import segment
+from napari_gestalt.workflows.tiles import WHOLE_PIXELS, segment_large
 
 S = TypeVar("S", bound=Segmentation)
+
+FIELD_PIXELS = 2**26
+"""A result with more pixels has only its objects: the pictures take 10 bytes a pixel."""
 
 FIELD = Colormap(["#12306b", "#101010", "#ffb347"], name="ground to figure")
 DOUBT = Colormap(["#ff2bd600", "#ff2bd640", "#ff2bd6ff"], name="doubt")
@@ -37,7 +46,27 @@ def each_plane(function: Callable[[Grid, Progress], S], grid: Grid, progress: Pr
     )
 
 
-def without_cut_objects(result: Segmentation, grid: Grid) -> Segmentation:
+def segment_area(
+    image: Pixels,
+    grid: Grid,
+    model: Model,
+    progress: Progress,
+    colour: int | None = None,
+    **options: Any,
+) -> Segmentation:
+    """The whole objects on `grid`, in tiles if it is large. `colour` picks one channel of RGB."""
+    options["progress"], keep = progress, math.prod(grid.shape) <= FIELD_PIXELS
+    if keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS:
+        result = segment(image.grey(grid, colour, progress), model, **options)
+    else:
+        pixels = image.read(grid, progress)
+        tiled = segment_large(pixels, model, channel=colour, field=keep, **options)
+        field = np.asarray(tiled.field if keep else [], np.float32)
+        result = Segmentation(np.asarray(tiled.labels), field, tiled.table, tiled.contours)
+    return _without_cut_objects(result, grid)
+
+
+def _without_cut_objects(result: Segmentation, grid: Grid) -> Segmentation:
     """Drop what the edge of a crop cuts through, where the layer itself goes on."""
     labels = result.labels
     if labels.ndim > 2:
@@ -57,7 +86,7 @@ def without_cut_objects(result: Segmentation, grid: Grid) -> Segmentation:
 
 
 def findings_of(
-    source: str, grid: Grid, result: Segmentation, role: str, progress: Progress
+    source: Source, grid: Grid, result: Segmentation, role: str, progress: Progress
 ) -> Findings:
     """The labels under `role` and, unless the field was left empty, pictures of the doubts."""
     progress(1, "Tracing outlines")
@@ -72,7 +101,8 @@ def findings_of(
     if result.field.size:
         _add_pictures(found, result)
     found.add_labels(role, result.labels)
-    found.message = f"Found {count(len(found.outlines), 'object')}."
+    planes = f" in {grid.shape[0]:,} planes" if len(grid.shape) == 3 else ""
+    found.message = f"Found {count(len(found.outlines), 'object')}{planes}."
     return found
 
 

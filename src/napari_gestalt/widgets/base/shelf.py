@@ -1,6 +1,6 @@
 """The models that every widget and the console share."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,17 @@ from psygnal import Signal
 from psygnal.containers import EventedDict
 
 from napari_gestalt.errors import InputError
+from napari_gestalt.widgets.base.outputs import Source
 from napari_gestalt.workflows.model import BUILTIN_MODELS, Model, load
 
 shelf: EventedDict[str, Model] = EventedDict(basetype=Model)
 """Learned and opened models by name. The console knows it as `gestalt_models`."""
+
+_last_used: dict[Hashable, str] = {}
+"""The model last run on each family of layers, until a new model becomes everyone's choice."""
+
+shelf.events.added.connect(lambda: _last_used.clear())
+shelf.events.changed.connect(lambda: _last_used.clear())
 
 FILTER = "Gestalt model (*.json)"
 
@@ -56,6 +63,16 @@ class ModelChoice(Container):
         """A shelved model, or the name of a built-in one for the job to load."""
         name = self.menu.value
         return shelf[name] if name in shelf else str(name.removeprefix("built-in: "))
+
+    def use_on(self, source: Source) -> Model | str:
+        """The chosen model, noted as the one for this layer and its results."""
+        _last_used[source.family] = self.menu.value
+        return self.chosen
+
+    def recall(self, source: Source) -> None:
+        """Turn to the model that was last used on this layer or its results."""
+        if _last_used.get(source.family) in self.menu.choices:
+            self.menu.value = _last_used[source.family]
 
     def cannot_read(self, image: Layer | None) -> str:
         """The obstacle, if there is an image and the model has never seen one."""

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import napari
 from magicgui.widgets import Container, ProgressBar, Widget
 from napari.components import ViewerModel
-from napari.layers import Image, Layer, Points, Shapes
+from napari.layers import Layer, Points, Shapes
 from napari.utils.events import Event
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QTimer
@@ -16,7 +16,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import Fold, LayerChoice, Text, button, column, form, row
 from napari_gestalt.widgets.base.grid import placement
 from napari_gestalt.widgets.base.job import Job, Work, compiling
-from napari_gestalt.widgets.base.outputs import Results
+from napari_gestalt.widgets.base.outputs import Results, Source, own_images
 from napari_gestalt.widgets.base.shelf import ModelChoice, shelf
 
 T = TypeVar("T")
@@ -176,17 +176,22 @@ class Tool(Container):
         self._running.visible = not idle
         self._settings.enabled = self._results.enabled = idle
 
-    def results(self, source: str) -> Results:
+    def results(self, source: Source) -> Results:
         """This widget's layers for a source layer."""
         return Results(self.viewer, type(self).__name__, source)
 
     def new_layer(self, kind: type[Layer], name: str, on: Layer | None = None, **style: Any) -> Any:
         """An empty layer for the user to draw in, lying on `on` or else on the top image."""
-        images = [layer for layer in self.viewer.layers if isinstance(layer, Image)]
-        if on is None and images:
-            on = images[-1]
+        if on is None:
+            on = next(iter(own_images(self.viewer)), None)
         place = {} if on is None else placement(on) | {"ndim": on.ndim}
         return self.viewer.add_layer(kind(name=name, **place, **style))
+
+    def hand_over(self, layer: Layer, mode: str) -> None:
+        """Put one of a layer's tools in the user's hand. napari refuses that in a hidden layer."""
+        self.viewer.layers.selection.active = layer
+        layer.visible = True
+        layer.mode = mode
 
     def _show_more(self, job: Job[Any]) -> str | None:
         message = None

@@ -1,0 +1,39 @@
+"""The frame of the widgets that apply a model to objects which are already labelled."""
+
+from napari.components import ViewerModel
+
+from napari_gestalt.widgets.base.controls import area_choice, image_choice, objects_choice
+from napari_gestalt.widgets.base.inputs import Pair
+from napari_gestalt.widgets.base.outputs import Source
+from napari_gestalt.widgets.base.shelf import ModelChoice
+from napari_gestalt.widgets.base.tool import Tool, lacks_objects
+
+
+class ObjectsTool(Tool):
+    """Has the menus for objects, their image, a model and an area. Its arguments word them."""
+
+    def __init__(self, viewer: ViewerModel, label: str, objects_tip: str, image_tip: str) -> None:
+        super().__init__(viewer)
+        self.objects = objects_choice(self.viewer, label, objects_tip)
+        self.image = image_choice(self.viewer, image_tip)
+        self.model = ModelChoice()
+        self.area = area_choice()
+        self.objects.changed.connect(self._follow_objects)
+        self._follow_objects()
+
+    def obstacle(self) -> str:
+        return lacks_objects(self.objects.value) or self.model.cannot_read(self.image.value)
+
+    def pair(self) -> Pair:
+        """What the menus say to work on."""
+        return Pair(self.viewer, self.objects.value, self.image.value, self.area.value)
+
+    def _follow_objects(self) -> None:
+        """Objects that a widget found go with the channel and the model that it used."""
+        if self.objects.value is None:
+            return
+        source = Source.of(self.objects.value)
+        self.model.recall(source)
+        for layer in self.image.choices if self.image.value is not None else ():
+            if layer is not None and layer.unique_id == source.family:
+                self.image.value = layer
