@@ -121,12 +121,14 @@ def test_what_is_too_large_is_refused_under_a_cap_on_memory_and_time(run):
     for name, side in (("huge", 10**5), ("vast", 10**6)):
         zarr.create_array(f"{name}.zarr", shape=(side, side), chunks=(4096, 4096), dtype="u1")
     zarr.create_array("slab.zarr", shape=(10**5, 10**5), chunks=(10**5, 10**5), dtype="u1")
+    zarr.create_array("grains.zarr", shape=(10**5, 10**5), chunks=(8, 8), dtype="u1")
     with Path("long.geojson").open("wb") as file:
         file.truncate(2**31)
     lines = [
         "contours huge.zarr -o x.geojson",
         "contours long.geojson -o x.zip",
         "figure huge.zarr -o x",
+        "segment grains.zarr -o x",
         "segment slab.zarr -o x",
         "segment vast.zarr -o x",
     ]

@@ -250,6 +250,14 @@ def test_a_truncated_file_is_never_read_wrongly(tmp_path, options):
     assert refused > 50
 
 
+def test_a_large_tiff_that_is_cut_short_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(tiff, "EAGER_PIXELS", 100)
+    ng.write_image(tmp_path / "a.tif", DATA[0])
+    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-9])
+    with pytest.raises(ng.InputError, match="end early"):
+        ng.read_image(tmp_path / "a.tif")
+
+
 def test_a_damaged_chunk_of_a_large_store_is_named_when_it_is_read(tmp_path):
     store = zarr.create_array(tmp_path / "a.zarr", shape=(9000, 9000), chunks=(90, 90), dtype="u1")
     store[0, 0] = 1

@@ -186,6 +186,7 @@ def test_napari_reads_our_shapes_csv(tmp_path):
         ("a.txt", b"0,0,0,1e9,1e9,0", "over the limit"),
         ("a.csv", b"a,b\n1,2\n", "columns"),
         ("a.csv", CSV[:-6].encode(), "line 5"),
+        ("a.csv", CSV.replace("axis-1", "axis-1,label")[:-2].encode(), "line 5.*cut short"),
         ("a.csv", CSV.replace("5.5", '"1,234"').encode(), "'1,234'"),
         ("a.csv", CSV.encode("utf-16"), "UTF-8"),
         ("a.svg", b"", "outline files end in"),

@@ -75,6 +75,8 @@ def find_files(
                     batch.note(f"{path}: passed over {counted(len(others), 'file')}: {first}")
             for entry in chosen:
                 with batch.guarded(entry):
+                    if not (entry.is_file() or entry.is_dir()):
+                        raise InputError("this is a broken link, a pipe or a device.")
                     for file in _fields(entry):
                         found.setdefault(file.parent.resolve() / file.name, file)
     return list(found.values())

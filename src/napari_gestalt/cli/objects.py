@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from napari_gestalt.cli.batch import Batch, counted
 from napari_gestalt.cli.inputs import Source
-from napari_gestalt.contours import mark_cut
+from napari_gestalt.contours import mark_cut, to_window
+from napari_gestalt.contours.labels import check_size
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import Drawing, Picture, read_labels
 from napari_gestalt.io.picture import unnamed_frames
@@ -27,31 +30,37 @@ def fitted(drawing: Drawing, image: Picture | None, shape: tuple[int, ...] | Non
     return replace(drawing, outlines=outlines, shape=tuple(shape))
 
 
-def painted(drawing: Drawing) -> Picture:
-    """A drawing as a label image. With no known shape, that is one which just holds it."""
-    from napari_gestalt.workflows.sheets import flattened
-
+def _extent(drawing: Drawing) -> tuple[int, ...]:
+    """The shape of its labels. With no known image, that is one which just holds it."""
     outlines, shape = drawing.outlines, drawing.shape
     if shape is None:
         points = np.concatenate([np.zeros((1, 2)), *(ring for o in outlines for ring in o.rings)])
         shape = tuple(int(side) + 3 for side in points.max(axis=0))
-    if len(shape) == 2 and (last := max((outline.frame for outline in outlines), default=0)):
-        shape = (last + 1, *shape)
-    return Picture(flattened(outlines, shape), None, unnamed_frames(shape))
+    last = max((outline.frame for outline in outlines), default=0)
+    return (last + 1, *shape) if last and len(shape) == 2 else shape
 
 
-def load_objects(
-    source: Source, image: Picture | None, shape: tuple[int, ...] | None
-) -> tuple[Any, Picture]:
-    """What `split` and `audit` take, in which outlines stay whole; and the same as labels."""
+def painted(drawing: Drawing) -> NDArray[np.uint32]:
+    """A drawing as a label image."""
+    from napari_gestalt.workflows.sheets import flattened
+
+    return flattened(drawing.outlines, _extent(drawing))
+
+
+def load_objects(source: Source, image: Picture | None, batch: Batch) -> tuple[Any, Picture]:
+    """What `split` and `audit` take, in which outlines stay whole; and the grid that it lies on."""
     if source.drawing is None:
         labels = read_labels(source.path)
         return labels.pixels, labels
-    drawing = fitted(source.drawing, image, shape)
-    labels = painted(drawing)
+    drawing = fitted(source.drawing, image, batch.options.shape)
+    shape = _extent(drawing)
+    check_size(shape, "A label image")
+    drawing = fitted(drawing, None, shape)
+    if tiny := sum(not to_window(outline)[0].any() for outline in drawing.outlines):
+        batch.note(f"{source}: left out {counted(tiny, 'outline')} too small to hold a pixel.")
+    grid = Picture(np.broadcast_to(False, shape), None, unnamed_frames(shape))
     # Frames that lie on one plane are a stack of masks.
-    masks = image and image.shape != labels.shape
-    return labels.pixels if masks else drawing.outlines, labels
+    return painted(drawing) if image and image.shape != shape else drawing.outlines, grid
 
 
 def check_shapes(shape: tuple[int, ...], other: Picture | None, path: Path | None) -> None:

@@ -126,7 +126,7 @@ def audit(options: Namespace, batch: Batch) -> None:
     def rank(source: Source, progress: Progress) -> tuple[Source, Table]:
         path = images.of(source)
         image = read_image(path, options.channel) if path else None
-        objects, labels = load_objects(source, image, options.shape)
+        objects, labels = load_objects(source, image, batch)
         check_shapes(labels.shape, image, path)
         pixels = image and image.pixels
         return source, ng.audit(objects, model, pixels, shape=labels.shape, progress=progress)
@@ -187,11 +187,11 @@ def _save(path: Path, drawings: list[Drawing], batch: Batch, spacing: Any = None
     if path.suffix.lower() not in WRITTEN:
         write_outlines(path, drawings, author=command)
     elif len(drawings) == 1:
-        labels = replace(painted(drawings[0]), spacing=spacing)
-        planes = labels.pixels.reshape(-1, *labels.shape[-2:])
+        labels = painted(drawings[0])
+        planes = labels.reshape(-1, *labels.shape[-2:])
         if lost := len(outlines) - sum(len(np.unique(plane[plane > 0])) for plane in planes):
             batch.note(f"{counted(lost, 'outline')} kept no pixel (tiny or covered).")
-        write_image(path, labels, record=json.dumps({"command": command}))
+        write_image(path, labels, spacing, record=json.dumps({"command": command}))
     else:
         raise InputError(f"{path} can hold the labels of one image, not of {len(drawings)}.")
     if path.suffix.lower() == ".txt" and (lossy := sum(len(o.rings) > 1 for o in outlines)):

@@ -60,11 +60,11 @@ def split(options: Namespace, batch: Batch) -> None:
     def work(source: Source, progress: Progress) -> tuple[Any, Picture]:
         path = images.of(source)
         image = read_image(path, options.channel) if path else None
-        objects, labels = load_objects(source, image, options.shape)
+        objects, labels = load_objects(source, image, batch)
         check_shapes(labels.shape, image, path)
         settings = {"overlaps": options.overlaps, "shape": labels.shape, "progress": progress}
         result = ng.split(objects, model, image and image.pixels, **settings)
-        shown = image or replace(labels, pixels=labels.pixels > 0)
+        shown = image or replace(labels, pixels=result.labels > 0)
         return result, replace(shown, spacing=shown.spacing or labels.spacing)
 
     _run(options, batch, sources, work, model, images)

@@ -14,7 +14,11 @@ from napari_gestalt.io.files import reading
 EAGER_PIXELS = 2**26
 """Larger images stay in their files, as dask arrays."""
 
+MAX_CHUNKS = 2**25
+"""More would take hours to open, one by one."""
+
 BLOCK_BYTES = 2**22
+"""Small chunks are read together, in blocks of about this size."""
 
 
 class Unread:
@@ -33,12 +37,18 @@ class Unread:
         return Unread, (self._path, self._opener)
 
 
-def check_chunks(chunks: tuple[int, ...]) -> None:
-    """Refuse a file whose smallest readable part is too large to hold."""
-    if math.prod(chunks) > MAX_PIXELS:
+def check_chunks(array: Any) -> None:
+    """Refuse a Zarr array whose chunks are too large to hold, or too many to go through."""
+    advice = "Save it in chunks or tiles of about 1,024 x 1,024."
+    if math.prod(array.chunks) > MAX_PIXELS:
         raise InputError(
-            f"its chunks of shape {chunks} are over the limit of {MAX_PIXELS:,} pixels in memory. "
-            "Save it in smaller chunks or tiles."
+            f"its chunks of shape {array.chunks} are over the limit of {MAX_PIXELS:,} pixels in "
+            f"memory. {advice}"
+        )
+    if array.nchunks > MAX_CHUNKS:
+        raise InputError(
+            f"its shape {array.shape} takes {array.nchunks:,} chunks, which is over the limit of "
+            f"{MAX_CHUNKS:,}. {advice}"
         )
 
 

@@ -95,7 +95,7 @@ def _pixels(path: Path) -> Any:
 
 def _open(path: Path) -> Any:
     array = zarr.open_array(path, mode="r")
-    check_chunks(array.chunks)
+    check_chunks(array)
     return array
 
 

@@ -37,7 +37,8 @@ def read(path: Path, labels: bool) -> Stored:
         series = [first, *(other for other in others if other.shape == first.shape)]
         if any(other.shape != first.shape and other.size > first.size / 4 for other in others):
             raise InputError("it holds images of different sizes. Save each in a file of its own.")
-        _check_complete(first.keyframe, first.keyframe.parent.filehandle.size)
+        _check_complete(first.keyframe)
+        _check_complete(first[-1] or first.keyframe)
         axes, shape = first.axes.replace("I", "Q"), first.shape
         # tifffile has long stored any stack of three or four planes as if they were colours.
         if tiff.shaped_metadata and "axes" not in tiff.shaped_metadata[0] and axes[-1] != "S":
@@ -84,7 +85,7 @@ def _strictly() -> Iterator[None]:
         if record.thread == thread and any(
             sign in message for sign in ("offset", "corrupt", "missing", "failed to", "no pages")
         ):
-            faults.append(message)
+            faults.append(message.partition(". ")[0])
         return record.thread != thread
 
     # A logger runs through its list of filters unlocked, so the list is replaced and not changed.
@@ -100,9 +101,9 @@ def _strictly() -> Iterator[None]:
         raise ValueError(faults[0])
 
 
-def _check_complete(page: Any, size: int) -> None:
+def _check_complete(page: Any) -> None:
     ends = np.add(page.dataoffsets, page.databytecounts)
-    if len(ends) < math.prod(page.chunked) or ends.max() > size:
+    if len(ends) < math.prod(page.keyframe.chunked) or ends.max() > page.parent.filehandle.size:
         raise ValueError("its pixels end early")
 
 
@@ -122,7 +123,7 @@ def _open_level(path: Path, level: int) -> Any:
 
     array = zarr.open_array(series.aszarr(level=0), mode="r")
     weakref.finalize(array, tiff.close)
-    check_chunks(array.chunks)
+    check_chunks(array)
     return array
 
 
@@ -183,7 +184,7 @@ def software(path: Path) -> tuple[str, bool]:
     try:
         with _strictly(), tifffile.TiffFile(path) as tiff:
             name = tiff.pages.first.software
-            _check_complete(tiff.pages[-1].aspage(), tiff.filehandle.size)
+            _check_complete(tiff.pages[-1])
     except Exception:  # A damaged file can make the parser raise anything.
         return name, False
     return name, True

@@ -67,12 +67,15 @@ def _parse(text: str) -> tuple[NDArray[np.float64], Described]:
         raise InputError(f"its shapes have {len(axes)} axes, and at most 4 are read.")
     columns = [names.index(name) for name in ("index", "vertex-index", *axes)]
     decimal = cache(lambda: DECIMAL_COMMA.search(text))
-    batches, described = [np.empty((0, len(columns)))], Described()
+    batches, described, cut_short = [np.empty((0, len(columns)))], Described(), False
     for rows, lines in _batches(reader, len(names)):
         table = list(zip_longest(names, *rows, fillvalue=""))
         batches.append(np.column_stack([_numbers(table[at][1:], lines, decimal) for at in columns]))
         for index, at in zip(*np.unique(batches[-1][:, 0], return_index=True), strict=True):
             described.setdefault(index, (lines[at], dict(zip(names, rows[at], strict=False))))
+        cut_short = bool(rows) and len(rows[-1]) < len(names) and not text.endswith("\n")
+    if cut_short:
+        raise InputError(f"line {reader.line_num}, its last, is cut short.")
     numbers = np.concatenate(batches)
     if not np.isfinite(numbers).all():
         raise InputError("it holds a number that is NaN or infinite.")
