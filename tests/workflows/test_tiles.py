@@ -4,10 +4,13 @@ import pytest
 import zarr
 
 import napari_gestalt as ng
+from napari_gestalt.compute import silent
 from napari_gestalt.surfaces.images.segmenter import MAX_WORKING_PIXELS
 from napari_gestalt.surfaces.images.zoom import MOST_ZOOM
-from napari_gestalt.workflows import tiles
+from napari_gestalt.workflows import survey, tiles
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
+from napari_gestalt.workflows.scheduling import Windows, runner_for
+from napari_gestalt.workflows.segment import find_diameter
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +53,22 @@ def test_a_series_with_channels_and_an_empty_frame(image):
 
 
 def test_colour_in_uneven_chunks_with_its_size_judged_from_patches(image, whole, monkeypatch):
-    monkeypatch.setattr(tiles, "LARGEST_TILE", 500)
-    monkeypatch.setattr(tiles, "PATCH", 150)
+    monkeypatch.setattr(survey, "WHOLE_SIDE", 500)
+    monkeypatch.setattr(survey, "PATCH", 150)
     colours = da.from_array(np.dstack([image] * 3), chunks=(170, 333, 1))
     assert matched(ng.segment_large(colours, tile=500).labels.compute(), whole.labels) > 0.97
+
+
+def test_the_size_is_found_in_the_tissue_of_a_nearly_blank_slide(monkeypatch):
+    monkeypatch.setattr(survey, "WHOLE_SIDE", 1000)
+    monkeypatch.setattr(survey, "PATCH", 150)
+    tissue = ng.load_sample("nuclei")[0][:200, :200].repeat(2, axis=0).repeat(2, axis=1)
+    slide = np.random.default_rng(0).normal(21, 2, (3000, 3000)).astype(np.uint8)
+    slide[550:950, 550:950] = tissue
+    with runner_for(None) as runner:
+        windows = Windows(slide, False, ng.load("nuclei"), runner)
+        (diameter,) = survey.diameters_of(windows, slide.shape, silent)
+    assert diameter == pytest.approx(find_diameter(tissue), rel=0.2)
 
 
 @pytest.mark.parametrize("shifts", [(0, 0), (1, -1), (-1, 1)])
@@ -102,7 +117,7 @@ def test_progress_can_cancel(image):
     [
         ((10**6, 10**6), {}, "over the limit"),
         ((10**6, 8, 8), {}, "tiles"),
-        ((10**5, 10**5), {"tile": 64, "diameter": 20}, "tiles"),
+        ((10**5, 10**5), {"tile": 64}, "tiles"),
         ((9,), {}, "plane"),
         ((9, 9), {"tile": 0}, "side"),
         ((9, 9), {"diameter": -1}, "diameter"),

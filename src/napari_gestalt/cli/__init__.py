@@ -26,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with batch.guarded():
             getattr(import_module(f"{__name__}.{options.module}"), options.command)(options, batch)
     except KeyboardInterrupt:
-        print("Interrupted. What was finished is saved, and a rerun resumes.", file=sys.stderr)
+        resumes = " What was finished is saved, and a rerun resumes."
+        print("Interrupted." + resumes * (options.module == "to_folder"), file=sys.stderr)
         return INTERRUPTED
     return int(batch.failures > 0)

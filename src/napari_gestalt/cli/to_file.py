@@ -188,6 +188,8 @@ def _save(path: Path, drawings: list[Drawing], batch: Batch, spacing: Any = None
         write_outlines(path, drawings, author=command)
     elif len(drawings) == 1:
         labels = painted(drawings[0])
+        if drawings[0].shape is None and command == "contours":
+            batch.note(f"With no --shape, {path} is just large enough for the outlines.")
         planes = labels.reshape(-1, *labels.shape[-2:])
         if lost := len(outlines) - sum(len(np.unique(plane[plane > 0])) for plane in planes):
             batch.note(f"{counted(lost, 'outline')} kept no pixel (tiny or covered).")

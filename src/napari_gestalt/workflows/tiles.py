@@ -15,8 +15,9 @@ from napari_gestalt.surfaces.images.cues import WIDEST
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 from napari_gestalt.workflows.planes import pick_channel
-from napari_gestalt.workflows.scheduling import Windows, check_scheduler, patchwork, runner_for
-from napari_gestalt.workflows.segment import find_diameter, segment
+from napari_gestalt.workflows.scheduling import Windows, check_scheduler, runner_for
+from napari_gestalt.workflows.segment import segment
+from napari_gestalt.workflows.survey import diameters_of
 
 MAX_PIXELS = 2**37
 """About 370,000 squared. Crowded with nuclei, the objects alone would take 13 GB."""
@@ -34,8 +35,6 @@ WHOLE_PIXELS = 1536**2
 and it then takes 3 GB."""
 
 LARGEST_TILE = 4096
-SURVEY, PATCH = 4, 768
-"""The objects' size in a larger plane is judged from 4 x 4 patches of this side, evenly spread."""
 
 
 def segment_large(
@@ -75,17 +74,14 @@ def segment_large(
     """
     model = as_model(model)
     check_settings(model, diameter, tile, scheduler)
-    pixels, shape = _checked(image, channel)
+    pixels, shape = _checked(image, channel, tile)
     frames = range(math.prod(shape[:-2]))
     with runner_for(scheduler) as runner:
         windows = Windows(pixels, len(shape) == 3, model, runner)
         diameters = [diameter] * len(frames)
         if diameter is None and max(shape[-2:]) > min(tile or TILE, TILE):
-            boxes, across = _survey(shape)
-            surveys = [patchwork([windows.read(f, box) for box in boxes], across) for f in frames]
-            calls: list[Any] = [(find_diameter, survey) for survey in surveys]
-            diameters = windows.run(calls, within(progress, 0, 0.03))
-        calls = [
+            diameters = diameters_of(windows, shape, within(progress, 0, 0.03))
+        calls: list[Any] = [
             (partial(_tile, frame, core, box, size, overlaps, field), windows.read(frame, box))
             for frame, size in zip(frames, diameters, strict=True)
             for core, box in _plan(shape, model, size, tile)
@@ -109,7 +105,7 @@ def check_settings(model: Model, diameter: float | None, tile: int | None, sched
     check_scheduler(scheduler)
 
 
-def _checked(image: Any, channel: int | None) -> tuple[Any, tuple[int, ...]]:
+def _checked(image: Any, channel: int | None, tile: int | None) -> tuple[Any, tuple[int, ...]]:
     """The pixels, still unread, and the shape of their labels."""
     pixels = image if hasattr(image, "shape") else as_numbers(image, "An image")
     if math.prod(map(int, pixels.shape)) > MAX_PIXELS:
@@ -121,24 +117,15 @@ def _checked(image: Any, channel: int | None) -> tuple[Any, tuple[int, ...]]:
     shape = pixels.shape[:-1] if is_colour(pixels.shape) else pixels.shape
     if len(shape) not in (2, 3) or not min(shape):
         raise InputError(f"An image must be a plane (H, W) or a stack (T, H, W), not {shape}.")
-    _check_count(math.prod(shape[:-2]))
+    # The survey reads every pixel, so what is sure to be refused is refused before it.
+    fewest = [size // max(tile or size, 2 * GRID) or 1 for size in shape[-2:]]
+    _check_count(math.prod([*shape[:-2], *fewest]))
     return pixels, tuple(map(int, shape))
 
 
 def _check_count(tiles: int) -> None:
     if tiles > MAX_TILES:
         raise InputError(f"This takes {tiles:,} tiles, which is over the limit of {MAX_TILES:,}.")
-
-
-def _survey(shape: tuple[int, ...]) -> tuple[list[Box], int]:
-    """The whole of a plane that is small enough, or else patches; and how many to a row."""
-    if math.prod(shape[-2:]) <= LARGEST_TILE**2:
-        return [Box(0, 0, *shape[-2:])], 1
-    spans = []
-    for side in shape[-2:]:
-        starts = [(2 * i + 1) * side // (2 * SURVEY) - PATCH // 2 for i in range(SURVEY)]
-        spans.append([(at, at + PATCH) for at in starts] if starts[0] > 0 else [(0, side)])
-    return [Box(y[0], x[0], y[1], x[1]) for y, x in product(*spans)], len(spans[1])
 
 
 def _plan(

@@ -14,7 +14,7 @@ from napari_gestalt.contours import Outline, Points, from_rings, mark_cut
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike, atomic, reading
-from napari_gestalt.io.outlines.drawing import Drawing, Item
+from napari_gestalt.io.outlines.drawing import Drawing, Item, distinct
 
 __all__ = ["OUTLINE_FORMATS", "Drawing", "OutlineFile", "read_outlines", "write_outlines"]
 
@@ -95,20 +95,16 @@ def _no_sweeps() -> Iterator[None]:
 def _drawing(file: str, items: list[Item]) -> Drawing:
     shape = items[0].shape
     depths = max(max(item.depths, (item.depth or 0) + 1) for item in items)
-    outlines, taken = [], set()
+    outlines = []
     for item in items:
         if min(item.time, item.depth or 0) < 0:
             raise InputError("frames count from 0, but one is negative.")
-        label = _as_id(item.label)
         frame = item.time if item.depth is None else item.time * depths + item.depth
-        outline = from_rings(0 if (frame, label) in taken else label, item.rings, frame)
+        outline = from_rings(_as_id(item.label), item.rings, frame)
         if outline is not None:
-            taken.add((frame, label))
             outline = replace(outline, cut=True) if item.cut else outline
             outlines.append(mark_cut(outline, shape) if shape else outline)
-    used = {label for _, label in taken}
-    free = (label for label in range(1, MAX_ID) if label not in used)
-    outlines = [o if o.label else replace(o, label=next(free)) for o in outlines]
+    outlines = distinct(outlines)
     if all(item.depth is None for item in items):
         return Drawing(outlines, file, shape)
     times = max(item.time for item in items) + 1

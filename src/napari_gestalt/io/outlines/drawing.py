@@ -1,7 +1,8 @@
 """What every outline format reads and writes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -81,3 +82,15 @@ class Item:
     cut: bool = False
     shape: tuple[int, ...] | None = None
     line: Points | None = None
+
+
+def distinct(outlines: Iterable[Outline]) -> list[Outline]:
+    """The outlines, with a free id for each whose own is 0 or already taken in its frame."""
+    outlines = list(outlines)
+    used, taken = {outline.label for outline in outlines}, set()
+    free = (label for label in count(1) if label not in used)
+    for index, outline in enumerate(outlines):
+        if not outline.label or (outline.frame, outline.label) in taken:
+            outlines[index] = replace(outline, label=next(free))
+        taken.add((outline.frame, outline.label))
+    return outlines
