@@ -117,7 +117,7 @@ def learn(session: Session) -> None:
 
 def split(session: Session) -> None:
     _, truth = session.begin("nuclei")
-    session.viewer.add_labels(truth.data > 0, name="mask", visible=False)
+    session.viewer.add_labels(truth.data > 0, name="mask")
     session.viewer.layers.remove(truth)
     session.press(session.open("Split clumps"))
     session.save("widget-split")
@@ -130,7 +130,7 @@ def audit(session: Session) -> None:
     session.viewer.layers.remove(truth)
     smooth = filters.gaussian(image.data, 1.5)
     labels = measure.label(smooth > filters.threshold_li(smooth))
-    session.viewer.add_labels(labels, name="thresholded", visible=False)
+    session.viewer.add_labels(labels, name="thresholded")
     widget = session.open("Audit labels")
     session.press(widget)
     session.press(widget, widget.review.forth)
@@ -163,7 +163,7 @@ def complete(session: Session) -> None:
     centre = np.array([100, 130])
     rings = [outline.points for outline in extract_contours(truth.data) if not outline.cut]
     for ring in sorted(rings, key=lambda ring: np.linalg.norm(ring.mean(axis=0) - centre))[:4]:
-        widget.paths.value.add_paths(ring[: int(0.62 * len(ring))], edge_color="#ff4fd8")
+        widget.paths.value.add_paths(ring[: int(0.62 * len(ring))])
     session.press(widget)
     session.viewer.scene.camera.center = tuple(centre)
     session.viewer.scene.camera.zoom = 4.5

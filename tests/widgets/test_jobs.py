@@ -126,6 +126,9 @@ def test_compiling_is_announced(running, qtbot):
 
 
 def test_full_collections_resume_after_the_last_job():
+    for thread in threading.enumerate():
+        if thread.name == "napari-gestalt":
+            thread.join(60)
     usual, first, second = gc.get_threshold(), threading.Event(), threading.Event()
     entered = threading.Semaphore(0)
     jobs = [Job(lambda _, e=event: (entered.release(), e.wait(60))) for event in (first, second)]

@@ -9,6 +9,7 @@ from skimage import draw
 
 import napari_gestalt as ng
 from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
+from napari_gestalt.workflows import sheets
 
 
 def discs(centres, radius=14, shape=(100, 140)):
@@ -109,6 +110,14 @@ def test_audit_ranks_the_spoiled_objects_first_and_says_why(with_image):
     assert table["reason"].tolist()[2:] == ["fine"] * 3
     assert table["reason"][0] == "merged"
     assert table["reason"][1] == "fragment" or not with_image
+
+
+@pytest.mark.parametrize("function", [ng.split, ng.audit])
+def test_labels_too_large_for_one_piece_are_refused(function, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_PLANE_PIXELS", 100)
+    for labels in (discs([(30, 30)]), []):
+        with pytest.raises(ng.InputError, match="100 x 140 pixels are over the limit"):
+            function(labels, shape=(100, 140))
 
 
 def test_audit_has_a_row_for_every_object_of_a_stack():

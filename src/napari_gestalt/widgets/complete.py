@@ -7,17 +7,20 @@ from napari.components import ViewerModel
 from napari.layers import Shapes
 
 from napari_gestalt.compute import Progress, within
-from napari_gestalt.contours import Outline
+from napari_gestalt.contours import Outline, perimeter
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import BUILTIN_PRIORS
 from napari_gestalt.widgets.base.controls import LayerChoice, button, seed_box
 from napari_gestalt.widgets.base.findings import MOST_OUTLINES, Findings
 from napari_gestalt.widgets.base.inputs import Drawing
-from napari_gestalt.widgets.base.layers import CYAN, YELLOW, outlines_layer
+from napari_gestalt.widgets.base.layers import CYAN, MAGENTA, outlines_layer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.complete import complete
+
+LINE = 0.005
+"""The width of the lines, as a share of the longest outline, so that large ones show too."""
 
 
 class CompleteWidget(Tool):
@@ -56,7 +59,7 @@ class CompleteWidget(Tool):
         """Hand the user the path tool, in a layer of their own."""
         layer = self.paths.value
         if layer is None or set(layer.shape_type) - {"path"}:
-            layer = self.paths.value = self.new_layer(Shapes, "open outlines", edge_color=YELLOW)
+            layer = self.paths.value = self.new_layer(Shapes, "open outlines", edge_color=MAGENTA)
         self.hand_over(layer, "add_path")
         return "Trace what you can see of each object. A double click ends a path."
 
@@ -78,8 +81,11 @@ class CompleteWidget(Tool):
                 likeliest.append(first)
                 others += rest[: MOST_OUTLINES // len(paths)]
             found = Findings.measured(drawing.source, grid, likeliest, {}, progress)
-            found.layers = [outlines_layer("alternatives", grid, others, f"{CYAN}60", width=0.3)]
-            found.add_outlines("completed", width=0.7)
+            line = max([0.7, *(LINE * perimeter(outline.points) for outline in likeliest)])
+            found.layers = [
+                outlines_layer("alternatives", grid, others, f"{CYAN}60", width=0.4 * line)
+            ]
+            found.add_outlines("completed", width=line)
             found.message = (
                 f"Closed {count(len(paths), 'outline')}. Yellow is the likeliest; the wider the "
                 "blue lines spread, the less certain it is."

@@ -16,7 +16,13 @@ from napari_gestalt.surfaces.images.zoom import nearest, sources
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, join_tables
 from napari_gestalt.workflows.result import Table
-from napari_gestalt.workflows.sheets import is_outlines, merged, picture_shape, sheets_of
+from napari_gestalt.workflows.sheets import (
+    check_plane,
+    is_outlines,
+    merged,
+    picture_shape,
+    sheets_of,
+)
 from napari_gestalt.workflows.split import read_clumps
 
 SUSPECT = 0.4  # oddness from which an object gets a reason
@@ -58,6 +64,7 @@ def audit(
         frames = sheets_of(labels, shape)
     else:
         planes = as_labels(cast(ArrayLike, labels))
+        check_plane(planes.shape)
         shape = planes.shape
         if picture is not None and picture.shape != shape:
             if picture.shape != shape[-2:]:

@@ -12,6 +12,7 @@ from napari_gestalt.contours import Outline, signed_area, to_labels, to_window
 from napari_gestalt.contours.labels import check_size
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.images.clumps import pack
+from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS
 from napari_gestalt.workflows.result import Table
 
 
@@ -39,7 +40,17 @@ def picture_shape(image: NDArray[Any] | None, shape: tuple[int, ...] | None) -> 
     if shape is None or len(shape) not in (2, 3) or min(shape) < 1:
         raise InputError("Outlines need their image, or its `shape`: (H, W) or (T, H, W).")
     check_size(shape, "A label image")
+    check_plane(shape)
     return tuple(shape)
+
+
+def check_plane(shape: tuple[int, ...]) -> None:
+    """Refuse labels that are too large to be read like an image."""
+    if shape[-2] * shape[-1] > MAX_PLANE_PIXELS:
+        raise InputError(
+            f"Labels of {shape[-2]:,} x {shape[-1]:,} pixels are over the limit of "
+            f"{MAX_PLANE_PIXELS:,} in one piece. Work on a part of them."
+        )
 
 
 def sheets_of(outlines: Sequence[Outline], shape: tuple[int, ...]) -> Iterator[NDArray[np.uint32]]:

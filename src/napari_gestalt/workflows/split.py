@@ -22,7 +22,14 @@ from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import window_outline
-from napari_gestalt.workflows.sheets import flattened, is_outlines, merged, picture_shape, sheets_of
+from napari_gestalt.workflows.sheets import (
+    check_plane,
+    flattened,
+    is_outlines,
+    merged,
+    picture_shape,
+    sheets_of,
+)
 
 SMALLEST_PART = 0.03  # share of a typical object's area; a clump is not split for less
 Box = tuple[slice, ...]
@@ -68,6 +75,7 @@ def split(
     model, picture = as_model(model), None if image is None else as_image(image)
     if not is_outlines(labels):
         planes = as_labels(cast(ArrayLike, labels))
+        check_plane(planes.shape)
         if picture is None or planes.ndim == 2 or planes.shape[1:] != picture.shape:
             plane = partial(_split_plane, model=model, overlaps=overlaps)
             return by_plane(plane, planes, picture, progress=progress)

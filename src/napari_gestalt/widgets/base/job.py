@@ -46,8 +46,8 @@ def compiling() -> bool:
 
 
 @contextmanager
-def _without_full_collections() -> Iterator[None]:
-    """While any job runs, collect only young garbage.
+def without_full_collections() -> Iterator[None]:
+    """Collect only young garbage, for as long as any thread asks for that.
 
     A full collection of napari's objects stalls every thread for a quarter of a second, and could
     delete Qt objects from the wrong one.
@@ -92,7 +92,7 @@ class Job(Generic[T]):
 
     def _run(self, work: Work[T]) -> None:
         try:
-            with _without_full_collections():
+            with without_full_collections():
                 _compile_napari()
                 result = work(self._progress)
             self.result.set_result(result)

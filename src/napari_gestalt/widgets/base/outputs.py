@@ -129,7 +129,7 @@ class Results:
         for layer, record in self._made():
             other = record.family == self._source.family and record.owner != self._owner
             if other and layer is not but and layer.unique_id != self._source.id:
-                layer.visible = False
+                set_visible(layer, False)
 
     def add(self, output: Output) -> Layer:
         """Update the layer in this role, or make a new one."""
@@ -158,6 +158,12 @@ class Results:
         del _records[layer]
         _records[layer] = replace(record, fingerprint=_fingerprint(layer))
         return layer
+
+
+def set_visible(layer: Layer, visible: bool) -> None:
+    """Show or hide a layer. napari would draw it afresh even if that changes nothing."""
+    if layer.visible != visible:
+        layer.visible = visible
 
 
 def is_untouched(layer: Layer) -> bool:

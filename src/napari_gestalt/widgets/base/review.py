@@ -9,6 +9,7 @@ import numpy as np
 from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, Container, show_file_dialog
 from napari.layers import Layer
+from qtpy.QtCore import Qt
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import as_ids
@@ -18,12 +19,10 @@ from napari_gestalt.widgets.base.controls import Text, button, column, form, row
 from napari_gestalt.widgets.base.findings import Findings, View
 from napari_gestalt.widgets.base.grid import CORNER, apply
 from napari_gestalt.widgets.base.inputs import Drawing
-from napari_gestalt.widgets.base.layers import shapes_layer
+from napari_gestalt.widgets.base.layers import MAGENTA, shapes_layer
 from napari_gestalt.widgets.base.mending import mended
-from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched
+from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible
 from napari_gestalt.widgets.base.tool import Tool
-
-TABLE_SIZE = (900, 360)
 
 CLOSE_UP, MARGIN = 4, 6
 """The view's shorter side, in lengths of the tour's box; and that box's margin, in pixels."""
@@ -67,10 +66,11 @@ class Review(Container):
         results = self._tool.results(findings.source)
         roles = {output.role for output in findings.layers}
         results.remove(lambda role: role not in roles)
-        earlier, layers = results.layer(findings.labels_role), []
+        earlier = [results.layer(role) for role in (findings.labels_role, findings.outlines_role)]
+        layers = []
         for output in findings.layers:
             layers.append(results.add(output))
-            layers[-1].visible = output.style.get("visible", True)
+            set_visible(layers[-1], output.style.get("visible", True))
             yield "Adding layers…"
         self.findings, self._results, self._position = findings, results, -1
         self._views = list(findings.views)
@@ -85,10 +85,12 @@ class Review(Container):
         self._tour.visible = bool(findings.tour)
         self.note.visible = self.back.enabled = False
         self.forth.enabled = True
-        if earlier is None or earlier in layers:
-            yield findings.message
-        else:
-            yield f"{findings.message} This is a fresh result; '{earlier.name}' keeps your edits."
+        message = findings.message
+        if edited := [
+            one for one in earlier if one in self._tool.viewer.layers and one not in layers
+        ]:
+            message += f" This is a fresh result; '{edited[0].name}' keeps your edits."
+        yield message
 
     def step(self, by: int) -> None:
         """Move along the tour, and put that object in the middle of the view."""
@@ -106,8 +108,8 @@ class Review(Container):
         (top, left), (bottom, right) = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
         box = np.array([[top, left], [top, right], [bottom, right], [bottom, left]])
         selected = set(viewer.layers.selection)
-        marker = shapes_layer("marker", grid, [(box, outline.frame)], "polygon", "white", width=0.7)
-        self._results.add(marker).visible = True
+        marker = shapes_layer("marker", grid, [(box, outline.frame)], "polygon", MAGENTA, width=0.7)
+        set_visible(self._results.add(marker), True)
         viewer.layers.selection = selected
 
         world = apply(grid.matrix, grid.vertices(box, outline.frame)[:, grid.axes])
@@ -126,7 +128,7 @@ class Review(Container):
         self.caption.visible = bool(self.caption.value)
         for role in {role for view in views.values() for role in view.roles}:
             if (layer := self._results.layer(role)) is not None:
-                layer.visible = role in shown
+                set_visible(layer, role in shown)
         if shown and (first := self._results.layer(shown[0])) is not None:
             self._tool.viewer.layers.selection.active = first
 
@@ -190,13 +192,7 @@ class Review(Container):
             return "To see the table, add the outlines or run again. Save table needs neither."
         viewer.layers.selection.active = layers[0]
         if isinstance(viewer, napari.Viewer):
-            dock, _ = viewer.window.add_plugin_dock_widget("napari", "Features table widget")
-            if not dock.isFloating():
-                # Docked, it would get two rows, and push the window off a laptop's screen.
-                dock.setFloating(True)
-                dock.resize(*TABLE_SIZE)
-            dock.show()
-            dock.raise_()
+            _open_table(viewer)
         return ""
 
     def _save_table(self) -> None:
@@ -214,3 +210,14 @@ class Review(Container):
             return f"Saved {path.name}."
 
         self._after_mending(save)
+
+
+def _open_table(viewer: napari.Viewer) -> None:
+    """Dock napari's table under the canvas. Under the side docks too, it would not fit a laptop."""
+    dock, _ = viewer.window.add_plugin_dock_widget("napari", "Features table widget", area="bottom")
+    window = dock.parent()
+    window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+    window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+    dock.show()
+    dock.raise_()
+    window.resizeDocks([dock], [window.height() * 2 // 5], Qt.Orientation.Vertical)

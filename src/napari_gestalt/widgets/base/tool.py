@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QScrollArea
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import Fold, LayerChoice, Text, button, column, form, row
 from napari_gestalt.widgets.base.grid import placement
-from napari_gestalt.widgets.base.job import Job, Work, compiling
+from napari_gestalt.widgets.base.job import Job, Work, compiling, without_full_collections
 from napari_gestalt.widgets.base.outputs import Results, Source, own_images
 from napari_gestalt.widgets.base.shelf import ModelChoice, shelf
 
@@ -196,7 +196,8 @@ class Tool(Container):
     def _show_more(self, job: Job[Any]) -> str | None:
         message = None
         try:
-            message = next(self._showing, None)
+            with without_full_collections():
+                message = next(self._showing, None)
         finally:
             # Showing one result may have started the next job.
             if message is None and self.job is job:
