@@ -1,19 +1,24 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
 
 from napari_gestalt.compute import silent
 from napari_gestalt.surfaces.images import layers, pyramid, zoom
 from napari_gestalt.surfaces.images.continuation import continued
 from napari_gestalt.surfaces.images.cues import View, cues_at
-from napari_gestalt.surfaces.images.lessons import Lesson
-from napari_gestalt.surfaces.images.pieces import cut_pieces
+from napari_gestalt.surfaces.images.lessons import Example, Lesson
+from napari_gestalt.surfaces.images.pieces import Joints, cut_pieces
 from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
 from napari_gestalt.surfaces.images.scene import Build, Scene
 from napari_gestalt.surfaces.images.strands import Strand
+from napari_gestalt.surfaces.images.teach import study_build
 from napari_gestalt.surfaces.images.terms import measure
+from napari_gestalt.surfaces.images.unions import unions
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 sides = st.integers(1, 40)
@@ -86,7 +91,7 @@ def test_any_scatter_of_pixels_has_finite_terms(height, width, seed):
 
 
 def test_a_border_without_an_edge_has_more_entropy():
-    scene, objects = true_scene(two_discs(), Build(3, None))
+    scene, objects = true_scene(two_discs(), Build(3, None, 0))
     halves = regions_of(two_discs()[0] * (np.arange(50) < 25)[:, None])[0]
     real, cut = (measure(r, scene.view, scene.maps, scene.medium, 26)[0] for r in (objects, halves))
     assert cut["entropy"].min() > real["entropy"].max()
@@ -95,19 +100,50 @@ def test_a_border_without_an_edge_has_more_entropy():
 @pytest.mark.parametrize("factor", [1, 0.5])
 def test_layers_give_back_the_objects_and_nothing_of_a_doubtful_ground(factor):
     truth = zoom.resized(two_discs(), 1 / factor)
-    scene, objects = true_scene(two_discs(), Build(3, None))
+    scene, objects = true_scene(two_discs(), Build(3, None, 0))
     medium = layers.medium_of(scene.maps, np.maximum(scene.maps[0], 0.4))
     found = layers.layers_of(objects, medium, factor, truth.shape[1:], silent)
-    labels, field = layers.paint(found, truth.shape[1:])
+    labels, field = layers.paint(found, truth.shape[1:], 0)
     assert best_overlap(regions_of(labels)[0], regions_of(truth)[0]).min() > 0.93
     assert np.abs(field).max() <= 1
+
+
+@pytest.mark.parametrize(("pinhole", "filled"), [(0.25, True), (0.01, False)])
+def test_small_holes_are_filled_around_what_lies_in_them(pinhole, filled):
+    field = np.pad(np.ones((20, 20), np.float32), 2, constant_values=-1)
+    field[8:13, 8:13] = -1
+    labels, _ = layers.paint([(field, 0, 0), (field[2:3, 2:3].copy(), 10, 10)], (24, 24), pinhole)
+    assert np.bincount(labels.ravel())[1:].tolist() == [399 if filled else 375, 1]
+
+
+@pytest.mark.parametrize(("hole", "kept"), [(0, False), (1, False), (5, True)])
+def test_holes_are_kept_where_the_examples_have_real_ones(hole, kept):
+    radii = np.hypot(*np.ogrid[-20:20, -20:20])
+    labels = ((radii < 14) & (radii >= hole)).astype(np.uint32)
+    _, build = study_build([Example(labels * np.float32(1), labels[None], labels < 2)])
+    assert (build.pinhole < (5 / 14) ** 2) == kept
+
+
+@seeded
+@given(st.integers(0, 99))
+def test_unions_are_the_connected_sets_of_few_pieces(seed):
+    linked = np.triu(noise(8, 8, seed=seed) < 0.3, 1)
+    pairs = np.argwhere(linked)
+    found = unions(Joints(pairs, np.ones(len(pairs)), np.zeros(len(pairs))), np.ones(8, int), 4)
+    expected = [
+        some
+        for count in range(1, 5)
+        for some in combinations(range(8), count)
+        if connected_components(linked[np.ix_(some, some)], directed=False)[0] == 1
+    ]
+    assert sorted(map(tuple, found.tolil().rows)) == sorted(expected)
 
 
 def test_crossing_bars_are_candidates_that_may_both_be_chosen():
     planes = np.zeros((2, 120, 120), np.uint32)
     planes[0, 56:65, 10:110] = planes[1, 10:110, 56:65] = 1
-    scene, objects = true_scene(planes, Build(3, Strand(4.5 / 26, 2, 5)))
-    overlap = best_overlap(scene.proposals[0], objects)
+    scene, objects = true_scene(planes, Build(3, Strand(4.5 / 26, 2, 5), 0))
+    overlap = best_overlap(scene.candidates[np.arange(len(scene.candidates))], objects)
     chosen = scene.choose(0.7 - overlap)
     assert len(chosen) == 2
     assert overlap[chosen].min() > 0.85

@@ -71,12 +71,31 @@ def test_the_diameter_found_gives_the_same_labels(plain):
         lambda random, shape: random.poisson(0.05, shape),
         lambda random, shape: random.integers(0, 3, shape),
         lambda random, shape: random.normal(size=shape) + 900 * (random.random(shape) < 1e-3),
+        lambda random, shape: ndimage.gaussian_filter(random.normal(size=shape), 1),
+        lambda random, shape: ndimage.gaussian_filter(random.poisson(5, shape) * 1.0, 2),
+        lambda random, shape: ndimage.median_filter(random.normal(size=shape), 5),
+        lambda random, shape: ndimage.zoom(random.normal(size=(40, 50)), 3),
     ],
 )
 def test_empty_images_and_noise_have_no_objects(model, diameter, draw):
     result = ng.segment(draw(np.random.default_rng(0), (100, 130)), model, diameter=diameter)
     assert not result.labels.any()
     assert result.contours == []
+
+
+def test_vignetting_is_no_object_and_one_nucleus_that_fills_the_frame_is():
+    radii = np.hypot(*(np.indices((300, 300)) / 300 - 0.5))
+    random = np.random.default_rng(0)
+    assert not ng.segment(random.poisson(1000 * np.exp(-3 * radii**2))).labels.any()
+    nucleus = random.poisson(20 + 100 * ndimage.gaussian_filter((radii < 0.35) * 1.0, 4))
+    assert agreement(ng.segment(nucleus).labels, radii < 0.35) == 1
+
+
+def test_too_small_a_guess_does_not_confirm_itself(monkeypatch):
+    guess = find_diameter(IMAGE) / 2
+    monkeypatch.setattr(segmenter.size, "guess_size", lambda *_: (guess, (0, 0)))
+    monkeypatch.setattr(segmenter, "MISJUDGED", np.inf)
+    assert find_diameter(IMAGE) > 1.4 * guess
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (50, 1), (3, 2)])

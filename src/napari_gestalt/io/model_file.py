@@ -10,7 +10,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import MARK, PathLike, atomic, read_text, reading
 
 FORMAT = f"{MARK} model"
-VERSION = 1
+VERSION = 2
 
 
 def write_model(path: PathLike, contents: Mapping[str, Any]) -> None:
@@ -22,7 +22,7 @@ def write_model(path: PathLike, contents: Mapping[str, Any]) -> None:
 
 
 def read_model(path: PathLike) -> dict[str, Any]:
-    """What `write_model` was given. Every number in it is finite."""
+    """What `write_model` was given, in the latest version's terms. Every number in it is finite."""
     path = Path(path)
     with reading(path, "a model file"):
         contents = json.loads(read_text(path), parse_float=_finite, parse_constant=_finite)
@@ -36,6 +36,9 @@ def read_model(path: PathLike) -> dict[str, Any]:
                 f"this model has format version {version}, which is newer than {VERSION}, "
                 f"the last that is known here. Upgrade {MARK}."
             )
+        if version < 2:  # Its segmenters fill no holes.
+            for name in {"splitter", "segmenter"} & contents.keys():
+                contents[name] = contents[name] and {**contents[name], "pinhole": 0}
     return contents
 
 

@@ -16,6 +16,7 @@ from napari_gestalt.surfaces.drawings.organisation import Organisation, organise
 from napari_gestalt.workflows.figure_report import report
 from napari_gestalt.workflows.figure_result import Alternatives, FigureGround
 from napari_gestalt.workflows.planes import as_image, by_plane
+from napari_gestalt.workflows.voids import nearest_filled
 
 RUNNERS_UP = 3
 CHROMA = 0.35
@@ -42,7 +43,7 @@ def figure_ground(
     >>> seen.table["depth"], seen.table["illusory_fraction"].round(1)
     (array([0, 1, 1, 1, 1]), array([0.5, 0. , 0. , 0. , 0. ]))
     """
-    grey = as_image(image)
+    grey = as_image(image, mend=nearest_filled)
     checked = [_check(hint, grey.shape[-2:]) for hint in hints]
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
@@ -63,7 +64,7 @@ def _planes(image: ArrayLike, grey: Window) -> Planes:
         colours = np.asarray(image)
         opaque = colours.shape[-1] == 3 or (colours[..., 3] == colours[0, 0, 3]).all()
         if opaque and any((colours[..., k] != colours[..., 1]).any() for k in (0, 2)):
-            red, green, blue = (as_image(colours[..., k]) for k in range(3))
+            red, green, blue = (as_image(colours[..., k], mend=nearest_filled) for k in range(3))
             return np.stack([grey, CHROMA * (red - green), CHROMA * (blue - green)])
     return grey[None]
 

@@ -1,5 +1,6 @@
 """Any array as grey planes, and stacks plane by plane."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.labels import as_numbers, is_colour, without_lone_channel
 from napari_gestalt.errors import InputError
 from napari_gestalt.workflows.result import Segmentation, Table
+from napari_gestalt.workflows.voids import without_voids
 
 S = TypeVar("S", bound=Segmentation)
 
@@ -21,18 +23,24 @@ LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 """The weights of red, green and blue in JPEG's grey, the part that it keeps sharp."""
 
 
-def as_image(array: ArrayLike, channel: int | None = None) -> NDArray[np.float32]:
+def as_image(
+    array: ArrayLike,
+    channel: int | None = None,
+    *,
+    mend: Callable[[NDArray[Any]], NDArray[Any]] = without_voids,
+) -> NDArray[np.float32]:
     """A grey float32 plane (H, W) or stack (T, H, W), with finite values.
 
     Colour (a last axis of 3 or 4) becomes its luminance, and what is transparent becomes a
-    backdrop that contrasts with the rest. NaN takes the nearest finite pixel's value, and
-    infinities the plane's extremes. The result may share memory with `array`.
+    backdrop that contrasts with the rest. The result may share memory with `array`.
 
     Parameters
     ----------
     channel
         Use this channel alone, counting from 0. Channels lie along the last axis if that has at
         most 4 entries, and else along the one before the rows: (C, H, W) or (T, C, H, W).
+    mend
+        Replaces what is not finite in a plane. The default also levels padding.
 
     Examples
     --------
@@ -54,13 +62,15 @@ def as_image(array: ArrayLike, channel: int | None = None) -> NDArray[np.float32
             f"A plane of {shape[-2]:,} x {shape[-1]:,} pixels is over the limit of "
             f"{MAX_PLANE_PIXELS:,} in one piece. Crop it, or use `segment_large`."
         )
-    image = _float32(as_numbers(values, "An image"))
+    image = as_numbers(values, "An image")
     if colour:
-        image = _grey(image)
-    if not np.isfinite(image).all():
-        planes = [_filled(plane) for plane in image.reshape(-1, *shape[-2:])]
+        image = _grey(_float32(image))
+    # Mending comes before the cast, in which a huge no-data value would use up all the digits.
+    given = list(image.reshape(-1, *shape[-2:]))
+    planes = [mend(plane) for plane in given]
+    if any(map(operator.is_not, planes, given)):
         image = np.stack(planes).reshape(shape)
-    return image
+    return _float32(image)
 
 
 def pick_channel(values: Any, channel: int | None) -> Any:
@@ -105,18 +115,6 @@ def _grey(colours: NDArray[np.float32]) -> NDArray[np.float32]:
     white, opacity = alpha.max(), alpha / (alpha.max() or 1)
     ink = (np.nan_to_num(grey, posinf=0, neginf=0) * opacity).sum() / opacity.sum()
     return np.asarray(opacity * grey + (1 - opacity) * (white if ink < white / 2 else 0))
-
-
-def _filled(plane: NDArray[np.float32]) -> NDArray[np.float32]:
-    from scipy import ndimage
-
-    finite = plane[np.isfinite(plane)]
-    if not finite.size:
-        return np.zeros_like(plane)
-    nearest = ndimage.distance_transform_edt(
-        np.isnan(plane), return_distances=False, return_indices=True
-    )
-    return np.asarray(np.clip(plane[tuple(nearest)], finite.min(), finite.max()))
 
 
 def by_plane(function: Callable[..., S], *stacks: Any, progress: Progress = silent) -> S:

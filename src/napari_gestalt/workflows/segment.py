@@ -72,7 +72,7 @@ def find_diameter(image: ArrayLike, model: Model | None = None) -> float:
     model, planes = as_model(model), as_image(image)
     reader, planes = model.image_reader(), planes.reshape(-1, *planes.shape[-2:])
     some = planes[:: math.ceil(len(planes) / SIZED_PLANES)]
-    return float(np.median([reader.try_size(plane, model.prior).diameter for plane in some]))
+    return float(np.median([reader.diameter(plane, model.prior) for plane in some]))
 
 
 def _segment_plane(
@@ -85,7 +85,7 @@ def _segment_plane(
 ) -> Segmentation:
     found = model.image_reader().find(image, model.prior, diameter, None, within(progress, 0, 0.9))
     layers = found.layers(image.shape, within(progress, 0.9, 1))
-    labels, field = paint(layers, image.shape)
+    labels, field = paint(layers, image.shape, found.scene.build.pinhole)
     seen = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(layers) + 1)[1:])
     numbers = np.arange(1, len(seen) + 1, dtype=np.uint32)
     if len(seen) < len(layers):

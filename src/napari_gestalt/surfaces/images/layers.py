@@ -14,7 +14,7 @@ from napari_gestalt.compute import Progress, fast_kernel, kernel
 from napari_gestalt.surfaces.diffusion import solve_window
 from napari_gestalt.surfaces.images.evidence import CONTACT, CORE
 from napari_gestalt.surfaces.images.pyramid import dilate
-from napari_gestalt.surfaces.images.regions import Regions, window
+from napari_gestalt.surfaces.images.regions import Regions, holes, window
 from napari_gestalt.surfaces.images.zoom import interpolate, sources
 from napari_gestalt.surfaces.perceptron import Floats
 
@@ -28,6 +28,7 @@ GROUND_HOLD = 0.5  # lambda on the ground
 CORE_HOLD = 0.3  # lambda at an object's centre
 LEAST_HOLD = 0.005  # lambda in a contact; it bounds how far a border may move
 LEAK = 0.1  # what passes the strongest edge
+PLUGGED = 0.1  # P in a hole that was filled
 
 Layer = tuple[Floats, int, int]
 """P in a window, and the window's first row and column."""
@@ -104,16 +105,21 @@ def layers_of(
     return layers
 
 
-def paint(layers: list[Layer], shape: tuple[int, ...]) -> tuple[NDArray[np.uint32], Floats]:
+def paint(
+    layers: list[Layer], shape: tuple[int, ...], pinhole: float
+) -> tuple[NDArray[np.uint32], Floats]:
     """Labels from 1 and the largest P at each pixel.
 
     A pixel is figure when the layers together outweigh the ground, and goes to the strongest.
+    An object's holes are filled if they have at most `pinhole` times its area.
     """
     labels, field = np.zeros(shape, np.uint32), np.full(shape, -1, np.float32)
     figure = np.zeros(shape, np.float32)
     for label, (layer, top, left) in enumerate(layers, 1):
         _paint(layer, top, left, label, labels, field, figure)
     labels[figure <= 1] = 0
+    for label, (layer, top, left) in enumerate(layers, 1):
+        _plug(top, left, len(layer), layer.shape[1], label, pinhole, labels, field)
     return labels, field
 
 
@@ -133,3 +139,30 @@ def _paint(
             figure[top + y, left + x] += value + np.float32(1)
             if value > field[top + y, left + x]:
                 field[top + y, left + x], labels[top + y, left + x] = value, label
+
+
+@kernel
+def _plug(
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    label: int,
+    pinhole: float,
+    labels: NDArray[np.uint32],
+    field: Floats,
+) -> None:
+    mask, area, hollow = np.empty((height, width), np.uint8), 0, 0
+    for y in range(height):
+        for x in range(width):
+            mask[y, x] = labels[top + y, left + x] == label
+            area += mask[y, x]
+    inside = holes(mask)
+    for y in range(height):
+        for x in range(width):
+            hollow += inside[y, x]
+    for y in range(height if 0 < hollow <= pinhole * area else 0):
+        for x in range(width):
+            if inside[y, x] and not labels[top + y, left + x]:
+                # The image argues against these pixels, so they stay doubtful.
+                labels[top + y, left + x], field[top + y, left + x] = label, PLUGGED

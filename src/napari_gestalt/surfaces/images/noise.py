@@ -2,6 +2,7 @@
 
 Enlarged noise can look like faint objects to anything learned, so "nothing here" also gets a test
 that is not learned: white noise has the same power at the objects' scale as between neighbours.
+Smoothed noise passes that test, but unlike objects it looks the same as its own negative.
 """
 
 from functools import cache
@@ -11,12 +12,15 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.surfaces.images.pyramid import blur
-from napari_gestalt.surfaces.images.zoom import nearest, sources
+from napari_gestalt.surfaces.images.zoom import nearest, round_zoom, sources, zoomed
 from napari_gestalt.surfaces.perceptron import Floats
 
 SIGNIFICANT = 6.0  # power at the objects' scale, in units of what white noise would give
 ROUNDING = 1e-6  # of the brightness; weaker ripples come from the arithmetic
 SPIKE = 4.0  # how many of its neighbours' ranges a pixel must stand out by to be a defect
+SKEWED, HEAVY_TAILED = 0.5, 1.0  # the skewness and the excess kurtosis that noise stays below
+FEWEST = 100  # samples from which those are judged
+FADING = 0.06  # of the range; an edge gives four times as much at a 32nd of the frame
 
 
 def structured(image: Floats, diameter: float, zoom: float) -> NDArray[np.bool_]:
@@ -28,6 +32,29 @@ def structured(image: Floats, diameter: float, zoom: float) -> NDArray[np.bool_]
     for axis, side in enumerate(image.shape):
         found = found.take(nearest(sources(side, zoom) / 2**halvings, found.shape[axis]), axis)
     return found
+
+
+def could_be_noise(image: Floats, diameter: float) -> bool:
+    """Whether the detail up to the scale of such objects is about normally distributed."""
+    tails = 0.0
+    for _ in range(1 + max(1, int(np.log2(diameter / 3)))):
+        soft = blur(image, 2)
+        band = (image - soft)[2:-2, 2:-2]
+        if band.size < FEWEST or not (spread := band.std()):
+            break
+        band = (band - band.mean()) / spread
+        squares = band * band
+        if abs(np.mean(squares * band)) > SKEWED:
+            return False
+        tails, image = float(np.mean(squares * squares)) - 3, soft[::2, ::2]
+    return tails < HEAVY_TAILED
+
+
+def is_lighting(image: Floats) -> bool:
+    """Whether the image as a whole only fades, as under vignetting, with no edge in it."""
+    small = zoomed(image, round_zoom(min(1, 32 / min(image.shape))))
+    band = (small - blur(small, 4))[4:-4, 4:-4]
+    return bool(band.size and np.abs(band).max() < FADING * np.ptp(small))
 
 
 def _powers(image: Floats, halvings: int) -> tuple[Floats, Floats]:

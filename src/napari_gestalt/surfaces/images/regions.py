@@ -108,6 +108,26 @@ def depth_inside(mask: NDArray[np.uint8]) -> NDArray[np.float32]:
     return depth[1:-1, 1:-1]
 
 
+@kernel
+def holes(mask: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """The pixels that a mask cuts off from the edge of its window."""
+    height, width = mask.shape
+    inside, stack = np.empty((height, width), np.bool_), []
+    for y in range(height):
+        for x in range(width):
+            inside[y, x] = not mask[y, x]
+            if inside[y, x] and (y == 0 or x == 0 or y == height - 1 or x == width - 1):
+                inside[y, x] = False
+                stack.append((y, x))
+    while stack:
+        y, x = stack.pop()
+        for r, c in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
+            if 0 <= r < height and 0 <= c < width and inside[r, c]:
+                inside[r, c] = False
+                stack.append((r, c))
+    return inside
+
+
 def relabel(labels: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[Any]]:
     """Labels numbered 1, 2, ... in the order of their ids, and those ids."""
     figure = labels > 0

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from napari_gestalt.compute import Progress, parallel_map, silent
+from napari_gestalt.compute import Progress, silent
 from napari_gestalt.prior import Prior
+from napari_gestalt.surfaces.images.candidates import Candidates
 from napari_gestalt.surfaces.images.continuation import continued
 from napari_gestalt.surfaces.images.cues import View
 from napari_gestalt.surfaces.images.evidence import CONTACT
@@ -22,18 +24,27 @@ from napari_gestalt.surfaces.images.unions import unions
 from napari_gestalt.surfaces.perceptron import Floats
 from napari_gestalt.surfaces.selection import select
 
-BATCH = 200  # candidates measured by a thread at a time
-BATCHES_PER_REPORT = 8
 WHOLENESS = 0.3  # reward per typical area, so that a long object is followed to its tips
 HIDDEN = 0.5  # share of a crossing object that better ones may cover
 
 
 @dataclass(frozen=True)
 class Build:
-    """What the examples allow: the largest area in squared diameters, and whether they are long."""
+    """What the examples allow.
+
+    Attributes
+    ----------
+    largest
+        The largest area, in squared diameters.
+    strand
+        Their width and length, if they are long.
+    pinhole
+        The share of an object's area up to which a hole in it is filled.
+    """
 
     largest: float
     strand: Strand | None
+    pinhole: float
 
 
 class Scene:
@@ -59,57 +70,41 @@ class Scene:
         self.medium = medium_of(maps, chance)
 
     @cached_property
-    def proposals(self) -> tuple[Regions, sparse.csr_array]:
-        """The candidates, and what each claims that no other may have."""
-        candidates, claims = self._propose()
-        if self.structure is None:
-            return candidates, claims
-        real = np.flatnonzero(candidates @ self.structure.ravel().astype(np.float32))
-        return candidates[real], claims[real]
-
-    def _propose(self) -> tuple[Regions, sparse.csr_array]:
-        pieces = regions_of(self.pieces)[0]
+    def candidates(self) -> Candidates:
+        """Every piece, their plausible unions and, for long objects, paths along the ridges."""
+        parts = regions_of(self.pieces)[0]
         borders = joints(self.pieces, self.zones, self.maps[CONTACT])
         largest, strand = self.build.largest * self.diameter**2, self.build.strand
-        claims = unions(borders, areas(pieces), largest, freely=strand is None)
-        if strand is None:
-            return claims @ pieces, claims
-        paths, stretches = strands(self.maps, self.zones, strand, self.diameter)
-        candidates = sparse.vstack([claims @ pieces, paths], format="csr")
-        return candidates, candidates @ stretches.T > 1
+        claims = members = unions(borders, areas(parts), largest, freely=strand is None)
+        if strand is not None:
+            paths, stretches = strands(self.maps, self.zones, strand, self.diameter)
+            parts = sparse.vstack([parts, paths], format="csr")
+            members = sparse.block_diag([members, sparse.eye_array(paths.shape[0])], format="csr")
+            claims = members @ (parts @ stretches.T) > 1
+        every = Candidates(parts, members, claims)
+        return every if self.structure is None else every.touching(self.structure)
 
-    def terms(
-        self, regions: Regions, prior: Prior, progress: Progress = silent
-    ) -> dict[str, Floats]:
+    def terms(self, regions: Regions, prior: Prior) -> dict[str, Floats]:
         """Every term of the energy, for each of at least one region."""
-
-        def measure_batch(start: int) -> dict[str, Floats]:
-            batch = regions[start : start + size]
-            terms, rings = measure(batch, self.view, self.maps, self.medium, self.diameter)
-            return terms | shape_terms(rings, prior)
-
-        # At least two batches, so that even a small image keeps two cores busy.
-        size = min(BATCH, -(-regions.shape[0] // 2))
-        starts, parts = range(0, regions.shape[0], size), []
-        for first in range(0, len(starts), BATCHES_PER_REPORT):
-            progress(first / len(starts), "Weighing candidates")
-            parts += parallel_map(measure_batch, starts[first : first + BATCHES_PER_REPORT])
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        terms, rings = measure(regions, self.view, self.maps, self.medium, self.diameter)
+        return terms | shape_terms(rings, prior)
 
     def choose(self, costs: NDArray[np.float64], progress: Progress = silent) -> NDArray[np.intp]:
         """The compatible candidates with the lowest total cost."""
-        candidates, claims = self.proposals
+        candidates, claims = self.candidates, self.candidates.claims
         if self.build.strand is None:
             # Every way to cover all pieces earns the same bonus, so it only rules out gaps.
             bonus = self.covering * 2.0 * np.diff(claims.indptr)
             return select(costs - bonus, claims, progress)
-        sizes = (areas(candidates) / (np.pi / 4 * self.diameter**2)).clip(0.6, 1.4)
+        sizes = (candidates.areas / (np.pi / 4 * self.diameter**2)).clip(0.6, 1.4)
         costs = costs - WHOLENESS * (sizes - 1)
         chosen = select(costs, claims, progress)
         # A short candidate spans no stretch, so nothing kept it from lying inside another.
-        covered, kept = np.zeros(candidates.shape[1], bool), []
-        for index in chosen[np.argsort(costs[chosen], kind="stable")]:
-            pixels = candidates.indices[candidates.indptr[index] : candidates.indptr[index + 1]]
+        covered, kept = np.zeros(self.pieces.size, bool), []
+        chosen = chosen[np.argsort(costs[chosen], kind="stable")]
+        regions = candidates[chosen]
+        for index, (start, stop) in zip(chosen, pairwise(regions.indptr), strict=True):
+            pixels = regions.indices[start:stop]
             if covered[pixels].mean() < HIDDEN:
                 covered[pixels] = True
                 kept.append(index)
@@ -117,7 +112,7 @@ class Scene:
 
     def surfaces(self, chosen: NDArray[np.intp]) -> Regions:
         """The chosen candidates, with long objects continued behind each other."""
-        regions, strand = self.proposals[0][chosen], self.build.strand
+        regions, strand = self.candidates[chosen], self.build.strand
         if strand is None:
             return regions
         return continued(regions, self.zones, strand.half_width * self.diameter)

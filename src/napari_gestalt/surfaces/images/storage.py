@@ -39,7 +39,7 @@ def from_dict(data: Mapping[str, Any], prior: Prior) -> Segmenter:
     return Segmenter(
         float(data["working"]),
         (smallest, largest),
-        Build(float(data["largest"]), strand),
+        Build(float(data["largest"]), strand, float(data["pinhole"])),
         _perceptron(data["sizer"]),
         tuple(map(_perceptron, data["readers"])),
         Energy(tuple(data["terms"]), _perceptron(data["energy"])),

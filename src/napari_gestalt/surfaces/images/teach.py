@@ -10,13 +10,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.energy import Energy, Terms
 from napari_gestalt.surfaces.images.lessons import Example, Lesson, draw_lesson
-from napari_gestalt.surfaces.images.regions import (
-    Regions,
-    areas,
-    best_overlap,
-    depth_inside,
-    window,
-)
+from napari_gestalt.surfaces.images.regions import best_overlap, depth_inside, holes, window
 from napari_gestalt.surfaces.images.scene import Build, Scene
 from napari_gestalt.surfaces.images.segmenter import Segmenter
 from napari_gestalt.surfaces.images.size import teach_size
@@ -30,6 +24,9 @@ ENERGY_HIDDEN, ENERGY_STEPS, ENERGY_MEMBERS = (48, 24), 5000, 4
 NARROWEST, WIDEST = 9.0, 21.0  # pixels across an object at which the looks read it well
 SMALLEST = 26.0  # pixels of diameter below which it pays to enlarge
 LONG = 7.0  # lengths per width from which objects are followed as strands
+PINHOLE = 0.25  # share of an object's area up to which a hole, such as a nucleolus, is filled
+COIL = 0.02  # the same for long objects, which may curl around some ground
+HOLLOW_SHARE = 0.1  # of examples with larger holes than that, from which holes belong to the shape
 
 
 def teach_segmenter(
@@ -68,9 +65,12 @@ def study_build(examples: Sequence[Example]) -> tuple[float, Build]:
         for index in range(0, objects.shape[0], 1 + objects.shape[0] * len(examples) // 5000):
             pixels = objects.indices[objects.indptr[index] : objects.indptr[index + 1]]
             height, width = example.image.shape
-            depth = depth_inside(window(pixels, height, width, 1)[0]).max()
-            rows.append((diameter, len(pixels) / diameter**2, (2 * depth - 1) / diameter))
-    diameter, area, breadth = np.array(rows).T
+            mask = window(pixels, height, width, 1)[0]
+            breadth = (2 * depth_inside(mask).max() - 1) / diameter
+            rows.append(
+                (diameter, len(pixels) / diameter**2, breadth, holes(mask).sum() / len(pixels))
+            )
+    diameter, area, breadth, hollow = np.array(rows).T
     usual = area > np.median(area) / 3
     length, typical_width = (area / breadth)[usual], float(np.median(breadth[usual]))
     working = max(min(np.median(diameter), WIDEST / typical_width), NARROWEST / typical_width)
@@ -79,7 +79,11 @@ def study_build(examples: Sequence[Example]) -> tuple[float, Build]:
         shortest, longest = np.quantile(length, [0.03, 0.99]) * (0.7, 1.5)
         strand = Strand(typical_width / 2, float(shortest), float(longest))
     largest = max(1.3 * np.quantile(area, 0.995), 3 * np.median(area))
-    return float(np.clip(working, SMALLEST, 100)), Build(float(largest), strand)
+    # Painted labels have stray holes of their own, so only what many examples have is kept.
+    pinhole = PINHOLE if strand is None else COIL
+    if np.mean(hollow > COIL) > HOLLOW_SHARE:
+        pinhole = min(pinhole, np.quantile(hollow[hollow > COIL], 0.1) / 2)
+    return float(np.clip(working, SMALLEST, 100)), Build(float(largest), strand, float(pinhole))
 
 
 def grade_candidates(
@@ -95,11 +99,10 @@ def grade_candidates(
         assert maps is not None
         clumps = (lesson.image > 0.5).astype(np.int32) if masks else None
         scene = Scene(view, maps.values, lesson.diameter, build, clumps)
-        candidates: Regions = scene.proposals[0]
-        known = np.flatnonzero(candidates @ lesson.valid.ravel() > areas(candidates) / 2)
+        known = np.flatnonzero(scene.candidates.count(lesson.valid) > scene.candidates.areas / 2)
         if not len(known):
             return None
-        candidates = candidates[random.permutation(known)[:MOST_CANDIDATES]]
+        candidates = scene.candidates[random.permutation(known)[:MOST_CANDIDATES]]
         return scene.terms(candidates, prior), best_overlap(candidates, lesson.objects)
 
     graded = [part for part in parallel_map(grade, range(len(lessons))) if part is not None]
