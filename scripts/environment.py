@@ -54,7 +54,10 @@ def install(extra):
     if not PYTHON.exists() or _lacks("uv"):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
         run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
-    run(PYTHON, "-m", "uv", "pip", "install", "--quiet", "--python", PYTHON, "-e", f".[{extra}]")
+    # Unlike pip, uv leaves modules uncompiled, and each start would parse SciPy and numba anew
+    # wherever Python may not write their bytecode.
+    options = "--quiet", "--compile-bytecode", "--python", PYTHON
+    run(PYTHON, "-m", "uv", "pip", "install", *options, "-e", f".[{extra}]")
 
 
 def _lacks(module):
