@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,7 +21,6 @@ Progress = Callable[[float, str], None]
 """Called with the share done (0 to 1) and the step's name. It cancels the work by raising."""
 
 POOL = "gestalt-pool"
-_libraries = cache(ThreadpoolController)
 _limits: list[Any] = []
 _lock = threading.Lock()
 
@@ -49,7 +49,10 @@ def fast_kernel(function: F) -> F:
 def _compiled(function: F, fastmath: bool | set[str]) -> F:
     # numba names its cache files after this, and would not notice a change in a callee's file.
     function.__qualname__ += f"_{_digest()}"
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    # Each caller gets its own copy of a fast kernel, with its own order of sums. Unless they are
+    # inlined, the copy loaded first serves all, and a seed gives other samples from the cache.
+    options = {"fastmath": fastmath, "forceinline": bool(fastmath)}
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return cast(F, compiled)
@@ -76,6 +79,12 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
             return [function(item) for item in items]
         with ThreadPoolExecutor(workers, POOL) as pool:
             return list(pool.map(function, items))
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    import_module("scipy.linalg")  # Kernels multiply with SciPy's own copy of BLAS.
+    return ThreadpoolController()
 
 
 @contextmanager

@@ -74,7 +74,7 @@ def test_the_energy_that_moves_add_up_is_the_full_energy(move, name):
     before, gained = prior.state_energies(chains.states)[0], []
     for i, state in enumerate(chains.states):
         if move == "lattice":
-            gained.append(chains.advance(i, field, 6000))
+            gained += chains.advance(i, field, [0, 6000])
         else:
             room = new_discs(30), new_sides(30), draws_of(move, 600)
             gained.append(run_chain(state, field.contour, field.region, *room, 0, EVERYTHING[0]))

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from napari_gestalt.surfaces import selection
+from napari_gestalt.surfaces.descent import fit_perceptron
 from napari_gestalt.surfaces.energy import Energy
-from napari_gestalt.surfaces.perceptron import committee, fit_perceptron, logistic
+from napari_gestalt.surfaces.perceptron import committee, logistic
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -11,7 +11,7 @@ import numpy as np
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.features import feature_values
-from napari_gestalt.prior.gaps import Gap, Places, along
+from napari_gestalt.prior.gaps import Gap, Places, along, headings_of
 from napari_gestalt.prior.gibbs import Prior
 from napari_gestalt.prior.sampler import Chains, area_and_elongation
 from napari_gestalt.prior.state import Floats
@@ -90,12 +90,13 @@ def _try(
 ) -> list[_Trial]:
     """Run a chain for each guess that has a simple start."""
     rng = np.random.default_rng(seed)
-    like = [trial.arcs[-1] for trial in sorted(earlier, key=lambda trial: trial.cost)[:8]]
+    best = sorted(earlier, key=lambda trial: trial.cost)[:8]
+    like = [headings_of(np.diff(trial.arcs[-1])) for trial in best]
     started = []
     for backwards, slack in guesses:
         progress(0, "Completing")
         length = np.hypot(abs(path[-1] - path[0]), slack)
-        gap = Gap.of(path[::-1] if backwards else path, length, prior.nodes)
+        gap = Gap.of(path[::-1].copy() if backwards else path, length, prior.nodes)
         if (state := gap.start(prior, rng, like)) is not None:
             started.append((backwards, slack, gap, state))
     if not started:

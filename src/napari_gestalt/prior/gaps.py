@@ -21,16 +21,30 @@ CLOSING_STEPS = 10
 FEWEST_SIDES = 3
 
 
+@kernel
 def along(path: Places, shares: Floats) -> Places:
-    """The places at some shares of a path's length."""
-    arc = np.concatenate([[0], np.cumsum(np.abs(np.diff(path)))])
-    return np.asarray(np.interp(shares * arc[-1], arc, path))
+    """The places at some rising shares of a path's length."""
+    arc, places, k = _lengths(path), np.empty(len(shares), np.complex128), 0
+    for i in range(len(shares)):
+        goal = shares[i] * arc[-1]
+        while k + 2 < len(path) and arc[k + 1] < goal:
+            k += 1
+        places[i] = path[k] + (path[k + 1] - path[k]) * ((goal - arc[k]) / (arc[k + 1] - arc[k]))
+    return places
+
+
+@kernel
+def _lengths(path: Places) -> Floats:
+    arc = np.zeros(len(path))
+    for k in range(1, len(path)):
+        arc[k] = arc[k - 1] + abs(path[k] - path[k - 1])
+    return arc
 
 
 def _even_chords(path: Places, sides: int) -> Places:
     even = shares = np.linspace(0, 1, sides + 1)
     for _ in range(4):
-        chords = np.concatenate([[0], np.cumsum(np.abs(np.diff(along(path, shares))))])
+        chords = _lengths(along(path, shares))
         shares = np.interp(even * chords[-1], chords, shares)
     return along(path, shares)
 
@@ -66,13 +80,10 @@ class Gap:
         edges = states[:, EDGE_ROW, columns] + 1j * states[:, EDGE_COLUMN, columns]
         return self.path[-1] + self.side * np.cumsum(np.pad(edges, [(0, 0), (1, 0)]), axis=1)
 
-    def start(self, prior: Prior, rng: np.random.Generator, like: list[Places]) -> Floats | None:
-        """The likeliest simple state among guesses, some of them `like` other arcs, if any."""
+    def start(self, prior: Prior, rng: np.random.Generator, like: list[Floats]) -> Floats | None:
+        """The likeliest simple state among guesses, some of them `like` other arcs' headings."""
         middles = (np.arange(self.hidden) + 0.5) / self.hidden
-        copies = [
-            np.interp(middles, (np.arange(len(a) - 1) + 0.5) / (len(a) - 1), _headings(np.diff(a)))
-            for a in like
-        ]
+        copies = [np.interp(middles, (np.arange(len(a)) + 0.5) / len(a), a) for a in like]
         edges = _closed(np.vstack([self._guesses(middles, rng), *copies]), -self.seen.sum())
         edges = np.hstack([np.tile(self.seen, (len(edges), 1)), edges])
         states = np.zeros((len(edges), ROWS, prior.nodes + 2))
@@ -83,7 +94,7 @@ class Gap:
 
     def _guesses(self, middles: Floats, rng: np.random.Generator) -> Floats:
         """Headings that turn from the path's end to its start: evenly, or round a tip."""
-        headings = _headings(self.seen)
+        headings = headings_of(self.seen)
         turn = 2 * np.pi - (headings[-1] - headings[0])
         tip, sharpness, sway, snake = rng.random((4, GUESSES, 1))
         step = np.tanh((np.concatenate([[0], middles, [1]]) - tip) * 40**sharpness / 2)
@@ -94,20 +105,34 @@ class Gap:
         return np.asarray(headings[-1] + turn * step + 2 * rng.random((GUESSES, 1)) * wobble)
 
 
-def _headings(edges: Places) -> Floats:
+def headings_of(edges: Places) -> Floats:
+    """The direction of each edge, without jumps of a whole turn."""
     return np.unwrap(np.angle(edges))
 
 
+@kernel
 def _closed(headings: Floats, chord: complex) -> Places:
     """Unit edges near the headings (M, k) that sum to `chord`, where Newton gets there."""
-    for _ in range(CLOSING_STEPS):
-        edges = np.exp(1j * headings)
-        miss, skew = chord - edges.sum(axis=1), (edges * edges).sum(axis=1)
-        count = headings.shape[1]
-        pull = 2 * (count * miss + skew * miss.conj()) / (count**2 - np.abs(skew) ** 2 + 1e-9)
-        change = (edges.conj() * pull[:, None]).imag
-        headings = headings + change / np.maximum(2 * np.abs(change).max(axis=1, keepdims=True), 1)
-    return np.asarray(edges[np.abs(miss) < 1e-6])
+    count, closed = headings.shape[1], 0
+    edges, change = np.empty(headings.shape, np.complex128), np.empty(count)
+    for angles in headings:
+        for _ in range(CLOSING_STEPS):
+            miss, skew, largest = chord, 0j, 0.0
+            for i in range(count):
+                edge = edges[closed, i] = complex(np.cos(angles[i]), np.sin(angles[i]))
+                miss, skew = miss - edge, skew + edge * edge
+            if abs(miss) < 1e-6:
+                closed += 1
+                break
+            pull = (count * miss + skew * miss.conjugate()) * (
+                2 / (count**2 - abs(skew) ** 2 + 1e-9)
+            )
+            for i in range(count):
+                change[i] = (edges[closed, i].conjugate() * pull).imag
+                largest = max(largest, abs(change[i]))
+            for i in range(count):
+                angles[i] += change[i] / max(2 * largest, 1.0)
+    return edges[:closed]
 
 
 @kernel

@@ -1,5 +1,8 @@
 """Algorithm I of Zhu (1999): one node at a time, by one step of a lattice."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -116,7 +119,9 @@ class LatticeChains(Chains):
         edges = (np.roll(points, -1, axis=1) - points) / SIDE
         self.states[:, :2, 1:-1] = edges.transpose(0, 2, 1)
 
-    def advance(self, chain: int, field: Field, moves: int) -> float:
-        """Make some moves of one chain, and return the energy gained."""
-        draws, discs = self.generators[chain].random((moves, 3)), new_discs(self.nodes)
-        return run_lattice(self.states[chain], field.contour, field.region, discs, draws)
+    def advance(self, chain: int, field: Field, marks: Sequence[int]) -> Iterator[float]:
+        """Move one chain from each count of moves to the next, and yield the energy gained."""
+        discs = new_discs(self.nodes)
+        for start, stop in pairwise(marks):
+            draws = self.generators[chain].random((stop - start, 3))
+            yield run_lattice(self.states[chain], field.contour, field.region, discs, draws)

@@ -1,7 +1,8 @@
 """Independent chains, run side by side on threads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -68,16 +69,14 @@ class Chains:
         """Chains that start from one stadium."""
         return cls(np.repeat(stadium(nodes, roundness)[None], count, axis=0), seed, strata=strata)
 
-    def advance(self, chain: int, field: Field, moves: int) -> float:
-        """Make some moves of one chain, and return the energy gained."""
-        draws, discs = (
-            draw_moves(self.generators[chain], moves, field.roughness),
-            new_discs(self.nodes),
-        )
-        state, stratum, sides = self.states[chain], self.strata[chain], new_sides(self.nodes)
-        return run_chain(
-            state, field.contour, field.region, discs, sides, draws, self.fixed[chain], stratum
-        )
+    def advance(self, chain: int, field: Field, marks: Sequence[int]) -> Iterator[float]:
+        """Move one chain from each count of moves to the next, and yield the energy gained."""
+        draws = draw_moves(self.generators[chain], marks[-1] - marks[0], field.roughness)
+        room = new_discs(self.nodes), new_sides(self.nodes)
+        state, fixed, stratum = self.states[chain], self.fixed[chain], self.strata[chain]
+        for start, stop in pairwise(marks):
+            part = draws[start - marks[0] : stop - marks[0]]
+            yield run_chain(state, field.contour, field.region, *room, part, fixed, stratum)
 
     def run(
         self, field: Field, sweeps: float, takes: int = 1, progress: Progress = silent
@@ -88,13 +87,10 @@ class Chains:
         stride = max(NODE_MOVES_PER_REPORT // (self.nodes * len(self.states)), 64)
 
         def walk(start: int, chain: int) -> None:
-            done, stop = start, min(start + stride, moves * takes)
-            while done < stop:
-                take = done // moves
-                count = min((take + 1) * moves, stop) - done
-                self.advance(chain, field, count)
+            stop = min(start + stride, moves * takes)
+            marks = [start, *range(start - start % moves + moves, stop, moves), stop]
+            for take, _ in enumerate(self.advance(chain, field, marks), start // moves):
                 taken[take, chain] = self.states[chain]
-                done += count
 
         for start in range(0, moves * takes, stride):
             progress(start / (moves * takes), "Sampling shapes")

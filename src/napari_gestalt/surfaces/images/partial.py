@@ -10,13 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.surfaces.descent import fit_perceptron
 from napari_gestalt.surfaces.images.cues import View, cues_at
 from napari_gestalt.surfaces.images.evidence import FIGURE, Glance, Look
 from napari_gestalt.surfaces.images.lessons import Example, draw_lesson
 from napari_gestalt.surfaces.images.pyramid import blur, dilate
 from napari_gestalt.surfaces.images.regions import figure_of
 from napari_gestalt.surfaces.images.zoom import zoom_for, zoomed
-from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron
+from napari_gestalt.surfaces.perceptron import Floats, Perceptron
 
 CLOSE = Look(1, 2, (0, 0, 0))  # wider cues would tell where the labels happen to be
 LESSONS, PLACES, HIDDEN, STEPS = 24, 400, (6,), 400

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress, parallel_map, within
+from napari_gestalt.surfaces.descent import fit_perceptron
 from napari_gestalt.surfaces.images.cues import OBJECT_WIDE, WIDEST, View, cue_count, cues_at
 from napari_gestalt.surfaces.images.lessons import SIDE, Example, choose, crop
 from napari_gestalt.surfaces.images.regions import figure_of
 from napari_gestalt.surfaces.images.variations import noise, relight
 from napari_gestalt.surfaces.images.zoom import nearest
-from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron, logistic
+from napari_gestalt.surfaces.perceptron import Floats, Perceptron, logistic
 
 OFFSETS = np.arange(-2, 1.5, 0.5)
 """The sizes that are asked about, in octaves above the working size."""

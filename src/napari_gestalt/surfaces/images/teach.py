@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from napari_gestalt.compute import Progress, parallel_map, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior
+from napari_gestalt.surfaces.descent import fit_perceptron
 from napari_gestalt.surfaces.energy import Energy, Terms
 from napari_gestalt.surfaces.images.lessons import Example, Lesson, draw_lesson
 from napari_gestalt.surfaces.images.regions import best_overlap, depth_inside, holes, window
@@ -16,7 +17,7 @@ from napari_gestalt.surfaces.images.segmenter import Segmenter
 from napari_gestalt.surfaces.images.size import teach_size
 from napari_gestalt.surfaces.images.strands import Strand
 from napari_gestalt.surfaces.images.teach_edges import Course
-from napari_gestalt.surfaces.perceptron import Floats, committee, fit_perceptron
+from napari_gestalt.surfaces.perceptron import Floats, committee
 
 LESSONS = 400  # at full effort
 MOST_CANDIDATES = 200  # per lesson

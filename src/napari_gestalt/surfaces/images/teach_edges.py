@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress, parallel_map, within
+from napari_gestalt.surfaces.descent import fit_perceptron
 from napari_gestalt.surfaces.images.cues import View
 from napari_gestalt.surfaces.images.evidence import CONTACT, FIGURE, LOOKS, Glance, Maps
 from napari_gestalt.surfaces.images.lessons import Lesson
 from napari_gestalt.surfaces.images.pyramid import blur, dilate
-from napari_gestalt.surfaces.perceptron import Floats, Perceptron, fit_perceptron
+from napari_gestalt.surfaces.perceptron import Floats, Perceptron
 
 HIDDEN = ((32, 16), (48, 24), (48, 24), (24, 16))
 PIXELS = 300_000  # per look, at full effort
