@@ -51,8 +51,8 @@ def _compiled(function: F, fastmath: bool | set[str]) -> F:
     function.__qualname__ += f"_{_digest()}"
     # Each caller gets its own copy of a fast kernel, with its own order of sums. Unless they are
     # inlined, the copy loaded first serves all, and a seed gives other samples from the cache.
-    options = {"fastmath": fastmath, "forceinline": bool(fastmath)}
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, forceinline=bool(fastmath))
+    compiled = jit(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return cast(F, compiled)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, to_window, trace_labels
+from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, trace_labels
 from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.images.clumps import pack
@@ -16,6 +16,7 @@ from napari_gestalt.surfaces.images.lessons import Example
 from napari_gestalt.surfaces.images.noise import without_spikes
 from napari_gestalt.surfaces.images.regions import figure_of, relabel
 from napari_gestalt.workflows.planes import as_image
+from napari_gestalt.workflows.sheets import is_outlines, sheets_of
 
 
 def gather(
@@ -39,12 +40,15 @@ def gather(
         try:
             image = None if image is None else as_image(image)
             known = None if known is None else as_ids(known) > 0
-            if _is_outlines(item):
+            if is_outlines(item):
                 if image is None:
                     outlines.append(list(item))
                     continue
                 outlines.append([mark_cut(outline, image.shape[-2:]) for outline in item])
-                planes = _drawn(item, image.shape)
+                framed = image.ndim == 3
+                planes = (
+                    to_labels(item, image.shape) if framed else next(sheets_of(item, image.shape))
+                )
             else:
                 planes = as_labels(item)
                 outlines.append(trace_labels(planes))
@@ -59,17 +63,13 @@ def mask_image(planes: NDArray[np.uint32]) -> NDArray[np.float32]:
     return figure_of(planes).astype(np.float32)
 
 
-def _is_outlines(item: Any) -> bool:
-    return isinstance(item, Sequence) and all(isinstance(one, Outline) for one in item)
-
-
 def _items(given: Any) -> list[Any]:
     """A list of pictures, from one picture or several."""
     if isinstance(given, str | bytes) or hasattr(given, "__fspath__"):
         raise InputError("`learn` takes arrays; open files with `read_labels` and `read_image`.")
     if not isinstance(given, Sequence):
         return [given]
-    if given and not _is_outlines(given[0]) and (_is_outlines(given) or np.ndim(given[0]) == 1):
+    if given and not is_outlines(given[0]) and (is_outlines(given) or np.ndim(given[0]) == 1):
         return [given]
     return list(given)
 
@@ -85,19 +85,6 @@ def _partners(given: Any, items: list[Any], name: str) -> list[Any]:
     if len(partners) != len(items):
         raise InputError(f"There are {len(items)} label images but {len(partners)} {name}.")
     return partners
-
-
-def _drawn(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[np.uint32]:
-    """Outlines as labels, with planes of their own for those that overlap in one image."""
-    if len(shape) == 3:
-        return to_labels(outlines, shape)
-    patches = []
-    for outline in outlines:
-        mask, corner = to_window(outline)
-        first, last = corner.clip(0, shape), (corner + mask.shape).clip(0, shape)
-        (top, left), (bottom, right) = first - corner, last - corner
-        patches.append((mask[top:bottom, left:right], tuple(map(slice, first, last))))
-    return pack(patches, shape)
 
 
 def _examples(

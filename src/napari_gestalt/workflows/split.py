@@ -14,10 +14,11 @@ from skimage import measure
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, trace_labels
 from napari_gestalt.contours.labels import MAX_ID
+from napari_gestalt.surfaces.images.finding import Finding
 from napari_gestalt.surfaces.images.layers import Layer
 from napari_gestalt.surfaces.images.pieces import Labels
 from napari_gestalt.surfaces.images.regions import relabel
-from napari_gestalt.surfaces.images.segmenter import Finding, Segmenter
+from napari_gestalt.surfaces.images.segmenter import Segmenter
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.result import Segmentation
