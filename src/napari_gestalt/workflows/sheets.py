@@ -1,8 +1,6 @@
 """Objects that may overlap, as sheets: label planes that lie on one picture."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import count
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -11,6 +9,7 @@ from numpy.typing import NDArray
 from napari_gestalt.contours import Outline, signed_area, to_labels, to_window
 from napari_gestalt.contours.labels import check_size
 from napari_gestalt.errors import InputError
+from napari_gestalt.io.outlines.drawing import distinct
 from napari_gestalt.surfaces.images.clumps import pack
 from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS
 from napari_gestalt.workflows.result import Table
@@ -19,18 +18,6 @@ from napari_gestalt.workflows.result import Table
 def is_outlines(given: Any) -> TypeGuard[Sequence[Outline]]:
     """Whether this is a list of outlines, and not labels."""
     return isinstance(given, Sequence) and all(isinstance(one, Outline) for one in given)
-
-
-def distinct(outlines: Iterable[Outline]) -> list[Outline]:
-    """The outlines, with a free id for each whose own is 0 or already taken in its frame."""
-    outlines = list(outlines)
-    used, taken = {outline.label for outline in outlines}, set()
-    free = (label for label in count(1) if label not in used)
-    for index, outline in enumerate(outlines):
-        if not outline.label or (outline.frame, outline.label) in taken:
-            outlines[index] = replace(outline, label=next(free))
-        taken.add((outline.frame, outline.label))
-    return outlines
 
 
 def picture_shape(image: NDArray[Any] | None, shape: tuple[int, ...] | None) -> tuple[int, ...]:

@@ -26,10 +26,11 @@ from napari_gestalt.contours import (
 )
 from napari_gestalt.contours.labels import MAX_ID, MAX_PIXELS
 from napari_gestalt.errors import InputError
+from napari_gestalt.io.outlines.drawing import distinct
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
 from napari_gestalt.widgets.base.outputs import Source, role_of
 from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS, as_image
-from napari_gestalt.workflows.sheets import distinct, flattened
+from napari_gestalt.workflows.sheets import flattened
 
 CONTEXT = 128
 """Pixels that are read around shapes on an image that is too large to read whole."""

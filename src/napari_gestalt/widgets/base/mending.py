@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from napari_gestalt.contours import Outline, from_rings, mark_cut, shape_rings, trace_labels
+from napari_gestalt.io.outlines.drawing import distinct
 from napari_gestalt.widgets.base.findings import Findings, signature
 from napari_gestalt.widgets.base.inputs import Drawing
 from napari_gestalt.workflows.segment import window_outline
-from napari_gestalt.workflows.sheets import distinct, flattened, patch_of
+from napari_gestalt.workflows.sheets import flattened, patch_of
 
 Labels = NDArray[np.uint32]
 Key = tuple[int, int]

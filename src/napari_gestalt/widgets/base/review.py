@@ -86,9 +86,8 @@ class Review(Container):
         self.note.visible = self.back.enabled = False
         self.forth.enabled = True
         message = findings.message
-        if edited := [
-            one for one in earlier if one in self._tool.viewer.layers and one not in layers
-        ]:
+        edited = [one for one in earlier if one is not None and one not in layers]
+        if edited and edited[0] in self._tool.viewer.layers:
             message += f" This is a fresh result; '{edited[0].name}' keeps your edits."
         yield message
 
