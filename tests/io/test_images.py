@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 import napari_gestalt as ng
 from napari_gestalt.io import Picture, ome_zarr, tiff
@@ -131,6 +131,20 @@ def test_planes_saved_one_by_one_or_as_colours_are_frames(tmp_path):
 def test_a_printers_resolution_is_no_pixel_size(tmp_path):
     Image.fromarray(PLANE).save(tmp_path / "a.tif", dpi=(300, 300))
     assert ng.read_image(tmp_path / "a.tif").spacing is None
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+def test_an_edit_that_keeps_the_metadata_voids_the_record(tmp_path, name):
+    ng.write_image(tmp_path / name, PLANE, record="ours")
+    assert read_record(tmp_path / name) == ("ours", True)
+    with Image.open(tmp_path / name) as image:
+        image.putpixel((3, 3), 99)
+        text = PngImagePlugin.PngInfo()
+        for key, value in getattr(image, "text", {}).items():
+            text.add_text(key, value)
+        image.save(tmp_path / name, pnginfo=text)
+    assert b"ours" in (tmp_path / name).read_bytes()
+    assert read_record(tmp_path / name) == (None, True)
 
 
 def test_a_palette_gives_labels_indices_and_images_colours(tmp_path):

@@ -1,6 +1,7 @@
 """PNG and JPEG."""
 
 import warnings
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -59,15 +60,21 @@ def write(path: Path, picture: Picture, software: str) -> None:
     """Save one plane of 8 or 16 bits, or of 8-bit colour."""
     if picture.frames or picture.pixels.dtype.char not in "BH":
         raise InputError("PNG holds one plane of whole numbers up to 65,535. Write a .tif file.")
-    text = PngImagePlugin.PngInfo()
+    image, text = Image.fromarray(np.asarray(picture.pixels)), PngImagePlugin.PngInfo()
     text.add_text("Software", software)
-    Image.fromarray(np.asarray(picture.pixels)).save(path, "PNG", pnginfo=text, compress_level=1)
+    text.add_text("Checksum", _checksum(image))
+    image.save(path, "PNG", pnginfo=text, compress_level=1)
 
 
 def software(path: Path) -> tuple[str, bool]:
-    """The file's Software text, and whether it could be read."""
+    """The Software text, and whether the file could be read. ImageMagick keeps it on an edit."""
     try:
         with Image.open(path, formats=["PNG"]) as image:
-            return str(image.info.get("Software", "")), True
+            edited = "Checksum" in image.info and image.info["Checksum"] != _checksum(image)
+            return "" if edited else str(image.info.get("Software", "")), True
     except (OSError, Image.DecompressionBombError):
         return "", False
+
+
+def _checksum(image: Image.Image) -> str:
+    return f"{zlib.crc32(image.tobytes()):08x}"

@@ -183,7 +183,9 @@ def software(path: Path) -> tuple[str, bool]:
     name = ""
     try:
         with _strictly(), tifffile.TiffFile(path) as tiff:
-            name = tiff.pages.first.software
+            # Pillow keeps the tag on an edit, but libtiff then moves the tags behind the pixels.
+            first = tiff.pages.first
+            name = first.software if first.offset < first.dataoffsets[0] else ""
             _check_complete(tiff.pages[-1])
     except Exception:  # A damaged file can make the parser raise anything.
         return name, False
