@@ -94,7 +94,7 @@ def test_names_as_people_write_them(run, crops):
         ("audit labels/a.png --images empty -o x.csv", "no other image with the stem 'a'"),
         ("learn labels --valid nowhere -o x.json", "nowhere: no such file"),
         ("learn zeros.png -o x.json", "outline"),
-        ("segment empty -o x", "holds no images"),
+        ("segment empty -o x", "empty holds no images"),
         ("segment cut.json -o x", "no known kind of image"),
         ("segment images --model cut.json -o x", "cut.json: damaged"),
         ("segment images --model newer.json -o x", "is newer"),

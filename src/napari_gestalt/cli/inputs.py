@@ -68,7 +68,9 @@ def find_files(
             if path.is_dir() and not is_image(path):
                 entries = _entries(path)
                 if not (chosen := choose(entries)):
-                    raise InputError(f"it holds no {kind}. For its subfolders, give {path / '*'}.")
+                    raise InputError(
+                        f"{path} holds no {kind}. For its subfolders, give {path / '*'}."
+                    )
                 stems = {stem(entry) for entry in chosen}
                 if others := [e.name for e in entries if stem(e) not in stems and e.is_file()]:
                     first = others[0] + " ..." * (len(others) > 1)
