@@ -91,6 +91,22 @@ def test_vignetting_is_no_object_and_one_nucleus_that_fills_the_frame_is():
     assert agreement(ng.segment(nucleus).labels, radii < 0.35) == 1
 
 
+@pytest.mark.parametrize("where", [np.s_[200:209, 300:309], np.s_[:, 100], np.s_[-9:-3, 20:99]])
+@pytest.mark.parametrize("brightness", [50, -50])
+def test_glaring_debris_lines_and_scale_bars_hide_no_objects(plain, where, brightness):
+    image = IMAGE.astype(float) + 60 * IMAGE.max().item()
+    image[where] += brightness * IMAGE.max().item()
+    assert agreement(ng.segment(image).labels, plain.labels) > 0.9
+
+
+def test_a_few_bright_objects_on_an_uneven_ground_keep_their_borders():
+    y, x = np.indices((400, 400))
+    truth = (np.hypot(y - 100, x - 100) < 14) + 2 * (np.hypot(y - 300, x - 250) < 14)
+    light = 100 + x / 4 + 5000 * ndimage.gaussian_filter((truth > 0) * 1.0, 2)
+    found = ng.segment(np.random.default_rng(0).poisson(light)).labels
+    assert best_overlap(regions_of(found)[0], regions_of(truth)[0]).min() > 0.75
+
+
 def test_too_small_a_guess_does_not_confirm_itself(monkeypatch):
     guess = find_diameter(IMAGE) / 2
     monkeypatch.setattr(segmenter.size, "guess_size", lambda *_: (guess, (0, 0)))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.surfaces.images.layers import Layer, layers_of
+from napari_gestalt.surfaces.images.plane import Plane
 from napari_gestalt.surfaces.images.regions import Regions, areas, typical_diameter
 from napari_gestalt.surfaces.images.scene import Scene
 
@@ -20,6 +21,7 @@ class Finding(NamedTuple):
     `good` and `match` are each one's chances of being a good outline, and of matching at all.
     """
 
+    plane: Plane
     scene: Scene
     zoom: float
     diameter: float
@@ -37,6 +39,11 @@ class Finding(NamedTuple):
     def sureness(self) -> float:
         """The mean chance of a good outline over the objects' pixels, or 1 without any."""
         return float(np.average(self.good, weights=areas(self.surfaces))) if len(self.good) else 1
+
+    @property
+    def gain(self) -> float:
+        """By how many good outlines it is expected to beat "nothing here"."""
+        return float(np.sum(self.good - WORTH))
 
     @property
     def merit(self) -> float:

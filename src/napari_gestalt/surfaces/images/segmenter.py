@@ -1,6 +1,8 @@
 """Everything that is learned about finding one kind of object in one kind of picture."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +36,7 @@ PART_WORTH = 0.6
 MISJUDGED = 0.3  # octaves between the size assumed and the size found that call for another try
 SURE = 0.9  # sureness below which a larger size is tried too
 LARGER_TRIES = 2
+ONE_OBJECT = 0.3  # the gain from an object that is hardly in doubt
 UNSURE = 0.75  # sureness below which what was found may be noise
 
 
@@ -83,20 +86,21 @@ class Segmenter:
         progress: Progress = silent,
     ) -> Finding:
         """The set of candidates that is expected to have the fewest errors."""
-        plane = Plane(without_spikes(image), clumps)
+        planes = _exposures(image, clumps)
         if diameter is None:
-            whole = plane.image.size <= PATCH**2
-            trial = self._try_sizes(plane, prior, within(progress, 0, 1 if whole else 0.2))
+            whole = image.size <= PATCH**2
+            step = within(progress, 0, 1 if whole else 0.2)
+            trial = _best(partial(self._try_sizes, prior), planes, step)
             if whole:
-                return self._unless_noise(trial, plane, prior, within(progress, 1, 1))
+                return self._unless_noise(prior, trial, within(progress, 1, 1))
             diameter, progress = trial.diameter, within(progress, 0.2, 1)
             del trial
-        found = self._read(plane, prior, diameter, progress)
-        return self._unless_noise(found, plane, prior, within(progress, 1, 1))
+        found = _best(partial(self._read, prior, diameter), planes, progress)
+        return self._unless_noise(prior, found, within(progress, 1, 1))
 
     def diameter(self, image: Floats, prior: Prior) -> float:
         """The size at which `find` reads an image."""
-        return self._try_sizes(Plane(without_spikes(image), None), prior, silent).diameter
+        return _best(partial(self._try_sizes, prior), _exposures(image, None), silent).diameter
 
     def judge(
         self, scene: Scene, regions: Regions, prior: Prior, progress: Progress = silent
@@ -106,41 +110,39 @@ class Segmenter:
             scene, self.energy, prior, regions, np.arange(regions.shape[0]), progress
         )
 
-    def _try_sizes(self, plane: Plane, prior: Prior, progress: Progress) -> Finding:
+    def _try_sizes(self, prior: Prior, plane: Plane, progress: Progress) -> Finding:
         """Guess the size and check it on what is found, in the plane or a patch of a large one."""
         progress(0, "Finding the size")
         guess, centre = size.guess_size(plane.view, self.sizer, self.working, self.seen)
         patch, again = plane.around(centre), within(progress, 0.9, 0.9)
-        best = self._read(patch, prior, guess, within(progress, 0.05, 0.9))
+        best = self._read(prior, guess, patch, within(progress, 0.05, 0.9))
         if abs(best.misfit) > MISJUDGED:
-            best = self._read(patch, prior, best.diameter * 2**best.misfit, again)
+            best = self._read(prior, best.diameter * 2**best.misfit, patch, again)
         if best.diameter > min(patch.image.shape) / 2 and is_lighting(patch.image):
-            return self._read(patch, prior, float(np.sqrt(np.prod(self.seen))), again)
+            return self._read(prior, float(np.sqrt(np.prod(self.seen))), patch, again)
         # Too small a size confirms itself, by cutting the objects up. It shows in the doubt.
         for _ in range(LARGER_TRIES):
             if not (best.misfit > 0 and best.sureness < SURE):
                 break
-            larger = self._read(patch, prior, best.diameter * 2**0.5, again)
+            larger = self._read(prior, best.diameter * 2**0.5, patch, again)
             if larger.merit <= best.merit or larger.sureness <= best.sureness:
                 break
             best = larger
         return best
 
-    def _unless_noise(
-        self, found: Finding, plane: Plane, prior: Prior, progress: Progress
-    ) -> Finding:
-        """The finding, or nothing if it is weak and the plane's negative gives about as much."""
-        weak = plane.clumps is None and found.sureness < UNSURE
-        if not weak or not could_be_noise(plane.image, found.diameter):
+    def _unless_noise(self, prior: Prior, found: Finding, progress: Progress) -> Finding:
+        """The finding, or nothing if it is weak and the image's negative gives about as much."""
+        image, weak = found.plane.image, found.plane.clumps is None and found.sureness < UNSURE
+        if not weak or not could_be_noise(image, found.diameter):
             return found
-        decoy = self._read(Plane(-plane.image, None), prior, found.diameter, progress)
-        if np.sum(found.good - WORTH) > 2 * np.sum(decoy.good - WORTH) + UNSURE - WORTH:
+        decoy = self._read(prior, found.diameter, Plane(-image, None), progress)
+        if found.gain > 2 * decoy.gain + ONE_OBJECT:
             return found
         return found._replace(
             surfaces=found.surfaces[:0], good=found.good[:0], match=found.match[:0]
         )
 
-    def _read(self, plane: Plane, prior: Prior, diameter: float, progress: Progress) -> Finding:
+    def _read(self, prior: Prior, diameter: float, plane: Plane, progress: Progress) -> Finding:
         """Find objects of a known size."""
         zoom = wanted = self.zoom(diameter)
         while plane.image.size * zoom**2 > MAX_WORKING_PIXELS:
@@ -161,4 +163,25 @@ class Segmenter:
         worth = PART_WORTH if clumps is not None and self.build.strand is None else WORTH
         good, match = judging.weigh(scene, self.energy, prior, worth, within(progress, 0.6, 0.9))
         chosen = scene.choose(worth - good, within(progress, 0.9, 1))
-        return Finding(scene, zoom, diameter, scene.surfaces(chosen), good[chosen], match[chosen])
+        return Finding(
+            plane, scene, zoom, diameter, scene.surfaces(chosen), good[chosen], match[chosen]
+        )
+
+
+def _exposures(image: Floats, clumps: Labels | None) -> list[Plane]:
+    """The image as it is and, if a few pixels outshine the rest, with those capped."""
+    plane = Plane(without_spikes(image), clumps)
+    capped = plane.without_glare()
+    return [plane] if capped is None else [plane, capped]
+
+
+def _best(
+    read: Callable[[Plane, Progress], Finding], planes: list[Plane], progress: Progress
+) -> Finding:
+    """The first exposure's finding, unless another shows clearly more.
+
+    Only that tells a few bright objects on an empty ground from debris among dim ones.
+    """
+    steps = np.linspace(0, 1, len(planes) + 1)
+    first, *others = (read(p, within(progress, *steps[i : i + 2])) for i, p in enumerate(planes))
+    return next((one for one in others if one.gain > first.gain + ONE_OBJECT), first)
