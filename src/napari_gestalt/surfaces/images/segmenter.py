@@ -178,10 +178,15 @@ def _exposures(image: Floats, clumps: Labels | None) -> list[Plane]:
 def _best(
     read: Callable[[Plane, Progress], Finding], planes: list[Plane], progress: Progress
 ) -> Finding:
-    """The first exposure's finding, unless another shows clearly more.
+    """The first exposure's finding, unless the capped one adds more than what glares is worth.
 
-    Only that tells a few bright objects on an empty ground from debris among dim ones.
+    Only that tells a few bright objects on a faint ground from debris among dim objects.
     """
-    steps = np.linspace(0, 1, len(planes) + 1)
-    first, *others = (read(p, within(progress, *steps[i : i + 2])) for i, p in enumerate(planes))
-    return next((one for one in others if one.gain > first.gain + ONE_OBJECT), first)
+    first = read(planes[0], within(progress, 0, 1 / len(planes)))
+    if len(planes) == 1:
+        return first
+    image, capped = first.plane.image, planes[1].image
+    glare = resized((image > capped.max()) | (image < capped.min()), first.zoom)
+    at_stake = (first.surfaces @ glare.ravel() > 0) @ (first.good - WORTH)
+    second = read(planes[1], within(progress, 0.5, 1))
+    return second if second.gain > first.gain + at_stake + ONE_OBJECT else first
