@@ -57,6 +57,16 @@ def test_an_edit_that_is_undone_leaves_the_table_again(segmented, saved):
     assert len(saved(widget)) == 12
 
 
+def test_the_tour_goes_on_without_what_was_mended(segmented, saved):
+    widget, objects, _ = segmented
+    worst, _, third = (outline.label for outline, _ in widget.review.findings.tour[:3])
+    widget.review.step(2)
+    objects.data[objects.data == worst] = 0
+    saved(widget)
+    widget.review.step(1)
+    assert widget.review.note.value.startswith(f"2 of 11: label {third},")
+
+
 def test_redrawing_is_measured_and_the_labels_follow(viewer, segmented, saved):
     widget, objects, outlines = segmented
     layers = list(viewer.layers)

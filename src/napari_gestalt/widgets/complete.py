@@ -61,7 +61,7 @@ class CompleteWidget(Tool):
         if layer is None or set(layer.shape_type) - {"path"}:
             layer = self.paths.value = self.new_layer(Shapes, "open outlines", edge_color=MAGENTA)
         self.hand_over(layer, "add_path")
-        return "Trace what you can see of each object. A double click ends a path."
+        return "Drag along what you can see of each object, then press Complete."
 
     def launch(self) -> None:
         drawing, model = Drawing(self.viewer, self.paths.value), self.model.chosen

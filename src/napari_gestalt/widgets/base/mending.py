@@ -47,6 +47,8 @@ def mended(found: Findings, labels: Labels | None, drawing: Drawing | None) -> F
         for name, values in found.table.items()
     }
     result = replace(found, outlines=outlines, table=table, layers=[], waiting=None)
+    unchanged = set(outlines)
+    result.tour = [stop for stop in found.tour if stop[0] in unchanged]
     result.signatures = [entries[index][2] for index in order]
     if labels is not None:
         result.labels = labels

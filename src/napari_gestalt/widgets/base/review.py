@@ -82,9 +82,7 @@ class Review(Container):
         self.native.setVisible(True)
         self._menu.visible = len(self._views) > 1
         self._offer_outlines()
-        self._tour.visible = bool(findings.tour)
-        self.note.visible = self.back.enabled = False
-        self.forth.enabled = True
+        self._offer_tour()
         message = findings.message
         edited = [one for one in earlier if one is not None and one not in layers]
         if edited and edited[0] in self._tool.viewer.layers:
@@ -99,9 +97,8 @@ class Review(Container):
         self.note.value = (
             f"{self._position + 1:,} of {len(findings.tour):,}: label {outline.label}, {remark}"
         )
+        self._offer_tour()
         self.note.visible = True
-        self.back.enabled = self._position > 0
-        self.forth.enabled = self._position < len(findings.tour) - 1
 
         points = np.concatenate(outline.rings)
         (top, left), (bottom, right) = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
@@ -155,7 +152,10 @@ class Review(Container):
         def finish(edited: Findings | None) -> str:
             if edited is None:
                 return action() or found.message
+            visited = {outline for outline, _ in found.tour[: self._position + 1]}
             self.findings = edited
+            self._position = sum(outline in visited for outline, _ in edited.tour) - 1
+            self._offer_tour()
             edited.message = f"With your edits there are {len(edited.outlines):,} objects."
             if edited.waiting is not None:
                 results.remove(lambda role: role == edited.outlines_role)
@@ -174,6 +174,11 @@ class Review(Container):
         if layer.metadata.get(CORNER) != corner or (shape != grid.stop - grid.start).any():
             raise InputError(f"'{layer.name}' covers other pixels. Measure it with Trace outlines.")
         return layer.data
+
+    def _offer_tour(self) -> None:
+        self._tour.visible, self.note.visible = bool(self.findings.tour), False
+        self.back.enabled = self._position > 0
+        self.forth.enabled = self._position < len(self.findings.tour) - 1
 
     def _offer_outlines(self) -> None:
         self.outlines_button.text = f"Add the {len(self.findings.outlines):,} outlines"
