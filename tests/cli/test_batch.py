@@ -1,5 +1,6 @@
 """Reruns, bad files, and the files that must never be overwritten."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -205,6 +206,21 @@ def test_one_output_never_replaces_another_of_the_same_stem(run, crops):
     assert contents() == before
     shutil.move("images", "moved")
     assert "2 skipped" in run("segment moved -o out")
+
+
+def test_a_result_does_not_name_the_folders_of_its_input(run, crops, tmp_path):
+    shutil.move("images", "patient-smith")
+    run("segment -o out --table --outlines", str(tmp_path / "patient-smith"))
+    assert not [path for path in Path("out").iterdir() if b"smith" in path.read_bytes()]
+
+
+def test_labels_that_record_a_whole_path_are_replaced_by_their_own_input(run, crops):
+    record = {"command": "segment", "source": str(Path("images/a.png").absolute()), "input": "0"}
+    ng.write_image("out/a.tif", crops["a"][1] * 0, record=json.dumps(record))
+    ng.write_image("more/a.png", crops["b"][0])
+    assert "same stem" in run("segment more -o out", status=1)
+    run("segment images/a.png -o out")
+    assert ng.read_labels("out/a.tif").pixels.any()
 
 
 def test_a_plane_too_large_to_enlarge_goes_in_tiles(run, monkeypatch):

@@ -1,6 +1,8 @@
 """Which files a command may replace: only its own, and only as it left them."""
 
+import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -25,8 +27,15 @@ def recorded(path: Path) -> dict[str, Any]:
     """What a command recorded in a label image. A damaged file lists no recipe."""
     text, whole = read_record(path) if path.exists() else (None, False)
     with suppress(ValueError, TypeError):
-        return dict(json.loads(text or "")) | ({} if whole else {"recipe": None})
+        record = dict(json.loads(text or "")) | ({} if whole else {"recipe": None})
+        # The files of 0.1.0 hold their source's whole path, and no place.
+        return {"place": place_of(Path(record.get("source", "")))} | record
     return {}
+
+
+def place_of(path: Path) -> str:
+    """A mark of where a file lies. Results get shared, and must not tell the folders' names."""
+    return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
 
 
 class Guard:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from napari_gestalt.cli.batch import Batch
-from napari_gestalt.cli.guard import Guard, Kind, recorded
+from napari_gestalt.cli.guard import Guard, Kind, place_of, recorded
 from napari_gestalt.cli.inputs import Source
 from napari_gestalt.cli.reports import in_order_of, measured, overlay
 from napari_gestalt.contours import Outline, to_masks
@@ -61,8 +61,8 @@ class Results:
         self.extras = [name for name in EXTRAS if getattr(options, name)]
         self.overlaps = getattr(options, "overlaps", False)
         self.old = recorded(self.labels)
-        self.new = {"command": options.command, "source": str(source.path.absolute())}
-        self.new |= {"input": contents, "recipe": recipe}
+        self.new = {"command": options.command, "source": source.path.name}
+        self.new |= {"place": place_of(source.path), "input": contents, "recipe": recipe}
         self.same = all(self.old.get(k) == self.new[k] for k in ("command", "input", "recipe"))
         earlier = [name for name in self.old.get("extras", []) if name in EXTRAS]
         self.earlier = [name for name in earlier if self._path(name).exists()]
@@ -76,12 +76,10 @@ class Results:
         return Path(self.folder, EXTRAS[extra][0].format(self.source.stem))
 
     def _check_rival(self) -> None:
-        other = Path(self.old.get("source", self.source.path))
-        rival = other.exists() and not other.samefile(self.source.path)
-        if rival and self.old["input"] != self.new["input"]:
+        if self.old and all(self.old[key] != self.new[key] for key in ("place", "input")):
             raise InputError(
-                f"{self.labels} holds the result for {other}, which has the same stem. "
-                "Choose another -o."
+                f"{self.labels} holds the result for another {self.old['source']}, which has the "
+                "same stem. Delete it, or choose another -o."
             )
 
     @property

@@ -12,7 +12,7 @@ from typing import Any
 
 import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.cli.guard import Guard, recorded
+from napari_gestalt.cli.guard import Guard, place_of, recorded
 from napari_gestalt.cli.inputs import Partners, Source, find_images, find_labels, match_key
 from napari_gestalt.cli.objects import check_shapes, load_objects
 from napari_gestalt.cli.results import Results, digest, hashed
@@ -135,12 +135,12 @@ def _run(
 
 def _without_own_outputs(sources: list[Source], options: Namespace) -> list[Source]:
     """Where the output folder is also an input, what the command wrote there is not input."""
-    folder, paths = options.output.resolve(), {source.path.absolute() for source in sources}
+    folder, places = options.output.resolve(), {place_of(source.path) for source in sources}
 
     def is_output(path: Path) -> bool:
         if path.parent.resolve() != folder or path.suffix not in (".tif", ".zarr"):
             return False
         record = recorded(path)
-        return record.get("command") == options.command and Path(record["source"]) in paths
+        return record.get("command") == options.command and record["place"] in places
 
     return [source for source in sources if not is_output(source.path)]
