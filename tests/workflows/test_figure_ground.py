@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 import shapely
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 from skimage import data
 
@@ -81,19 +81,38 @@ def test_a_seed_fixes_a_stimulus():
         ng.stimulus("cube")
 
 
-def jpeg(image):
-    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=40)
+def jpeg(image, quality=40):
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=quality)
     return np.array(Image.open(file))
 
 
+def captioned(image, top, size=14, lines=1):
+    picture, font = Image.fromarray(image), ImageFont.load_default(size)
+    words = "Figure 1. Illusory contours are seen where no edge is drawn, and lie in front. " * 4
+    for line in range(lines):
+        ImageDraw.Draw(picture).text((4, top + 1.3 * size * line), words[17 * line :], 0, font)
+    return np.array(picture)
+
+
 INK = KANIZSA == 0
+FAINT = np.where(INK, 190, 200).astype(np.uint8)
+RIM = np.maximum(abs(Y - 119.5), abs(X - 119.5)) > 112
+NOISE = np.random.default_rng(0).normal(size=INK.shape)
+ISOLUMINANT = np.where(INK[..., None], [200, 50, 50], [50, 126, 50]).astype(np.uint8)
 FORMS = {
     "boolean": INK,
     "big-endian, Fortran order": np.asfortranarray(KANIZSA.astype(">u2")),
     "read-only": np.broadcast_to(KANIZSA.astype(np.float32), KANIZSA.shape),
     "tiny values": KANIZSA * 1e-30,
     "NaN pixels": np.where((Y * 7 + X) % 53 == 0, np.nan, KANIZSA),
-    "equal luminance": np.where(INK[..., None], [200, 50, 50], [50, 126, 50]).astype(np.uint8),
+    "equal luminance": ISOLUMINANT,
+    "equal luminance, with a transparent rim": np.dstack([ISOLUMINANT, 255 * ~RIM]),
+    "black and white on transparent": np.dstack([255 * (X > 120)] * 3 + [255 * INK]),
+    "faint, with a black caption": captioned(FAINT, 222),
+    "faint, in a white frame": np.where(RIM, 255, FAINT + NOISE),
+    "half of it faint": np.where(X < 120, KANIZSA, 255 - 12 * INK),
+    "in a no-data frame": np.where(RIM, -9999.0, KANIZSA),
+    "dithered": np.array(Image.fromarray(KANIZSA // 4 * 3 + 40).convert("1")),
     "transparent": np.stack([0 * KANIZSA] * 3 + [255 - KANIZSA], axis=-1),
     "faint JPEG": jpeg(np.where(INK, 250, 210).astype(np.uint8)),
     "blurred, unevenly lit": ndimage.gaussian_filter(KANIZSA * 1.0, 2.5) + X / 4,
@@ -104,6 +123,41 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_the_square_in_any_form(form):
     assert_sees(FORMS[form], SQUARE, least=0.97)
+
+
+NO_INK = {
+    "a hot pixel": np.where((Y == 9) & (X == 9), 1e9, KANIZSA),
+    "many hot pixels": np.where(NOISE.T > 2.9, 65535, 300 + 3.0 * KANIZSA + 30 * NOISE),
+    "a lamp's spot": KANIZSA * (1 + np.exp(-(np.hypot(Y - 90, X - 70) ** 2) / 9000)),
+    "a binding's shadow": KANIZSA * (1 - 0.5 * np.exp(-X / 25)),
+    "banding": np.where(INK, 0, 240 + X // 40),
+    "grain in JPEG's blocks": jpeg((30 + 0.8 * KANIZSA + 4 * NOISE).astype(np.uint8), 30),
+}
+
+
+@pytest.mark.parametrize("flaw", NO_INK)
+def test_a_flaw_is_no_surface_and_hides_none(flaw):
+    assert len(assert_sees(NO_INK[flaw], SQUARE, least=0.97).contours) == 5
+
+
+@pytest.mark.parametrize("size", [12, 18, 40])
+@pytest.mark.parametrize("draw", [stimuli.abutting_lines, stimuli.ehrenstein])
+def test_writing_neither_makes_a_surface_nor_joins_one(draw, size):
+    drawing = draw(size=300)
+    page = np.pad(drawing.image, ((0, 6 * size), (0, 300)), constant_values=255)
+    assert_sees(captioned(page, 285, size, 4), *ng.to_masks(drawing.surfaces, page.shape))
+
+
+@pytest.mark.parametrize("zoom", [4, 5.5, 9])
+def test_enlarged_pixels_are_no_corners(zoom):
+    drawing = stimuli.kanizsa(3, size=120)
+    (truth,) = ng.to_masks(drawing.surfaces, (120, 120))
+    index = np.ix_(*[(np.arange(120 * zoom) / zoom).astype(int)] * 2)
+    assert len(assert_sees(drawing.image[index], truth[index]).contours) == 4
+
+
+def test_corner_brackets_are_not_writing():
+    assert_sees(INK & (np.maximum(abs(Y - 119.5), abs(X - 119.5)) < 74), SQUARE)
 
 
 @pytest.mark.parametrize("duty", [0.15, 0.5])

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.diffusion import Window
-from napari_gestalt.surfaces.drawings.drawing import Drawing, Planes
+from napari_gestalt.surfaces.drawings.drawing import Drawing
+from napari_gestalt.surfaces.drawings.faint import with_faint_ink
 from napari_gestalt.surfaces.drawings.hints import Hint
 from napari_gestalt.surfaces.drawings.organisation import Organisation, organise, runners_up
 from napari_gestalt.workflows.figure_report import report
@@ -19,8 +20,6 @@ from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.voids import nearest_filled
 
 RUNNERS_UP = 3
-CHROMA = 0.35
-"""The weight of colour against brightness; JPEG blurs colour more."""
 
 
 def figure_ground(
@@ -48,7 +47,7 @@ def figure_ground(
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
     progress(0, "Reading the drawing")
-    drawing = Drawing.read(_planes(image, grey))
+    drawing = with_faint_ink(Drawing.read(_planes(image, grey), within(progress, 0, 0.1)))
     best = organise(drawing, checked, within(progress, 0.1, 0.7))
     result = report(best[0], grey, within(progress, 0.7, 1))
     return replace(result, alternatives=Alternatives(partial(_alternatives, best, grey.copy())))
@@ -58,15 +57,24 @@ def _alternatives(best: list[Organisation], grey: Window) -> list[FigureGround]:
     return [report(rival, grey) for rival in runners_up(best, RUNNERS_UP)]
 
 
-def _planes(image: ArrayLike, grey: Window) -> Planes:
-    """Brightness, and two planes of colour if an opaque image has any."""
-    if np.ndim(image) == 3:
-        colours = np.asarray(image)
-        opaque = colours.shape[-1] == 3 or (colours[..., 3] == colours[0, 0, 3]).all()
-        if opaque and any((colours[..., k] != colours[..., 1]).any() for k in (0, 2)):
-            red, green, blue = (as_image(colours[..., k], mend=nearest_filled) for k in range(3))
-            return np.stack([grey, CHROMA * (red - green), CHROMA * (blue - green)])
-    return grey[None]
+def _planes(image: ArrayLike, grey: Window) -> list[Window]:
+    """Brightness, two planes of colour if there is any, and opacity if it varies."""
+    if np.ndim(image) < 3:
+        return [grey]
+    colours, planes = np.asarray(image), [grey]
+
+    def channel(k: int) -> Window:
+        return as_image(colours[..., k], mend=nearest_filled)
+
+    opacity: Window | float = 1.0
+    if colours.shape[-1] == 4 and np.ptp(alpha := channel(3)):
+        # No one grey behind the ink contrasts with both black and white.
+        opacity = alpha / np.abs(alpha).max()
+        planes.append(opacity * (np.ptp(grey) or 1))
+    if colours.shape[-1] > 1 and any((colours[..., k] != colours[..., 1]).any() for k in (0, 2)):
+        green = channel(1)
+        planes += [opacity * (channel(k) - green) for k in (0, 2)]
+    return planes
 
 
 def _check(hint: Sequence[float], shape: tuple[int, ...]) -> Hint:

@@ -1,69 +1,106 @@
-"""An image as a drawing: its noise, its likely backdrops and their lighting."""
+"""An image as a drawing: smoothed planes, and the least difference that counts as ink."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_gestalt.compute import Progress
+from napari_gestalt.surfaces.images.noise import without_spikes
+
 Planes = NDArray[np.float32]
 
+CHROMA = 0.35
+"""The weight of colour against brightness; JPEG blurs colour more."""
 BLURS = {0.5: 0.03, 0.7: 0.1, 1.2: 1.0}
 """Smoothing in pixels, and the noise that each may leave as a share of the range."""
-FAINTEST = 0.07
-"""Ink differs from the backdrop by this share of the range, which JPEG ringing does not."""
+FEWEST_BLOCKS, LARGEST_BLOCK = 40, 16
+"""Enlarged pixels are at least so many a side and at most so large. Other blocks were drawn."""
+BAND = 256
+"""Rows that are smoothed between reports of progress."""
+RINGING = 0.07
+"""The share of the range that JPEG may leave beside the strongest ink."""
 DEVIATIONS = 5.5
-"""Ink also differs from the backdrop by this many deviations of the smoothed noise."""
-RIVAL = 0.35
-"""A tone may be the backdrop if its shares of the image and of its frame add up to this."""
-UNEVEN = 1.15
-"""Lighting is uneven if allowing for it gives this many times as much backdrop."""
+"""Ink differs from the backdrop by more than this many deviations of the smoothed noise."""
+LEVELS = 3.6
+"""Faint ink also differs by more than this many grey levels, which banding does not."""
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """Smoothed (channels, H, W) planes, and the least difference that counts in them."""
+    """Smoothed (channels, H, W) planes, and the differences that count in them.
+
+    Attributes
+    ----------
+    threshold
+        The least that is taken for ink.
+    sure, floor
+        The least that is ink wherever it lies, and the most that noise or rounding explains.
+    """
 
     planes: Planes
     threshold: float
+    sure: float
+    floor: float
 
     @classmethod
-    def read(cls, planes: Planes) -> "Drawing":
-        """Smooth an image as little as its noise allows."""
+    def read(cls, channels: Sequence[Planes], progress: Progress) -> "Drawing":
+        """Smooth brightness, and any planes of colour after it, as little as the noise allows."""
+        planes, level = np.empty((len(channels), *channels[0].shape), np.float32), 0.0
+        for k, channel in enumerate(channels):
+            progress(0, "Reading the drawing")
+            np.multiply(_without_glare(channel), CHROMA if k else 1, out=planes[k])
+            level = max(level, _grey_level(channel))
+        zoom = _zoom(planes[0])
         for blur, allowed in BLURS.items():
-            smooth = ndimage.gaussian_filter(planes, (0, blur, blur), truncate=3)
+            smooth = _smoothed(planes, blur * zoom, progress)
             spread = float(np.linalg.norm(np.ptp(smooth, axis=(1, 2))))
             noise = float(np.linalg.norm([*map(_noise, planes, smooth)]))
             if noise <= allowed * spread:
                 break
-        return cls(smooth, max(FAINTEST * spread, DEVIATIONS * noise, 1e-30))
+        sure = max(RINGING * spread, DEVIATIONS * noise, 1e-30)
+        return cls(smooth, sure, sure, max(DEVIATIONS * noise, LEVELS * level))
 
-    def backdrops(self) -> list[Planes]:
-        """The commonest tone, and any other that is common enough to rival it."""
-        flat = self.planes.reshape(len(self.planes), -1)
-        sample = flat[:, np.random.default_rng(0).integers(flat.shape[1], size=4096)].T
-        found: list[tuple[Planes, float]] = []
-        while len(sample) > 80 and len(found) < 4:
-            near = np.linalg.norm(sample[:48, None] - sample, axis=2) < self.threshold / 2
-            tone = np.median(sample[near[near.sum(axis=1).argmax()]], axis=0)
-            same = np.linalg.norm(sample - tone, axis=1) < self.threshold
-            found.append((tone, same.sum() / 4096))
-            sample = sample[~same]
-        (first, _), *others = sorted(found, key=lambda entry: -entry[1])
-        # A tone near the first is only the blur round fine lines.
-        apart = 0.25 * np.linalg.norm(np.ptp(flat, axis=1))
-        frame = np.hstack(
-            [
-                *self.planes[:, [0, -1]].swapaxes(0, 1),
-                *self.planes[:, :, [0, -1]].transpose(2, 0, 1),
-            ]
-        ).T
-        rivals = [
-            tone
-            for tone, share in others
-            if share + np.mean(np.linalg.norm(frame - tone, axis=1) < self.threshold) > RIVAL
-        ]
-        return [first, *(tone for tone in rivals if np.linalg.norm(tone - first) > apart)]
+
+def _smoothed(planes: Planes, blur: float, progress: Progress) -> Planes:
+    """A Gaussian filter, a band of rows at a time."""
+    smooth, margin = np.empty_like(planes), int(3 * blur) + 1
+    for top in range(0, planes.shape[1], BAND):
+        progress(0, "Reading the drawing")
+        above = min(margin, top)
+        band = planes[:, top - above : top + BAND + margin]
+        band = ndimage.gaussian_filter(band, (0, blur, blur), truncate=3)
+        smooth[:, top : top + BAND] = band[:, above : above + BAND]
+    return smooth
+
+
+def _zoom(plane: Planes) -> float:
+    """The side of the blocks in a picture that was enlarged by repeating its pixels, or 1."""
+    sides = []
+    for lines in (plane, plane.T):
+        runs = np.diff(np.flatnonzero((lines[1:] != lines[:-1]).any(axis=1)))
+        if len(runs) < FEWEST_BLOCKS or not 2 < np.median(runs) <= runs.min() + 1:
+            return 1
+        sides.append(float(np.median(runs)))
+    return min(sides) if np.ptp(sides) <= 1 and min(sides) <= LARGEST_BLOCK else 1
+
+
+def _sample(plane: Planes) -> Planes:
+    return plane.ravel()[np.random.default_rng(0).integers(plane.size, size=2**14)]
+
+
+def _without_glare(plane: Planes) -> Planes:
+    """Level hot and dead pixels, if rare values make most of the range. Dither's dots do not."""
+    usual = np.ptp(np.quantile(_sample(plane), [0.01, 0.99]))
+    return without_spikes(plane) if np.ptp(plane) > 2 * usual else plane
+
+
+def _grey_level(plane: Planes) -> float:
+    """The step between the values that a plane can hold, or 0 if it does not recur."""
+    steps = np.sort(np.diff(np.unique(_sample(plane))))
+    return float(steps[0]) if len(steps) > 2 and steps[2] < 1.5 * steps[0] else 0.0
 
 
 def _noise(raw: Planes, smooth: Planes) -> float:
@@ -77,21 +114,3 @@ def _noise(raw: Planes, smooth: Planes) -> float:
     # `smooth`, and there the raw pixels set a bound.
     quiet = np.quantile(np.abs(steps), 0.25, axis=1).min() / 0.45
     return float(min(quiet, 2 * np.quantile(np.ptp(block, axis=0), 0.2)))
-
-
-def lighting(drawing: Drawing, backdrop: Planes) -> Planes:
-    """The backdrop's tone, as a quadratic surface if that explains clearly more of the image."""
-    _, height, width = drawing.planes.shape
-    rows, columns = np.random.default_rng(0).integers((height, width), size=(2048, 2)).T
-    sample = drawing.planes[:, rows, columns].T
-    y, x = rows / height, columns / width
-    terms = np.column_stack([y**0, y, y * y, x, x * x, y * x])
-    level = fits = np.linalg.norm(sample - backdrop, axis=1) < drawing.threshold / 2
-    for _ in range(6):
-        weights = np.linalg.lstsq(terms[fits], sample[fits])[0]
-        fits = np.linalg.norm(sample - terms @ weights, axis=1) < drawing.threshold / 2
-    if fits.sum() <= UNEVEN * level.sum():
-        return backdrop[:, None, None]
-    y, x = np.arange(height, dtype="f4")[:, None] / height, np.arange(width, dtype="f4") / width
-    w = weights.astype("f4")[..., None, None]
-    return np.asarray(w[0] + y * (w[1] + y * w[2]) + x * (w[3] + x * w[4] + y * w[5]))

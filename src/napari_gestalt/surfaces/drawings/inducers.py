@@ -23,6 +23,7 @@ from napari_gestalt.surfaces.drawings.curves import (
     unit,
 )
 from napari_gestalt.surfaces.drawings.regions import Labels
+from napari_gestalt.surfaces.drawings.writing import find_writing
 
 MAX_BULGE = 1.2
 """A stretch that turns outwards by more radians than this is the ink's own rim."""
@@ -88,10 +89,11 @@ class Inducer:
 
 def find_inducers(borders: list[Border], regions: Labels, progress: Progress) -> list[Inducer]:
     """Every hypothesis of an unseen surface. Some overlap, and so exclude each other."""
-    inducers = []
+    inducers, writing = [], find_writing(borders)
     for done, border in enumerate(borders):
         progress(done / len(borders), "Finding inducers")
-        inducers += [*_stretches(border, regions), *_line_ends(border)]
+        if border.region not in writing:
+            inducers += [*_stretches(border, regions), *_line_ends(border)]
     broken = _breaks([one for one in inducers if one.is_end])
     return [one for one in inducers if one not in broken]
 

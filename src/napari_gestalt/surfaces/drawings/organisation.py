@@ -10,6 +10,7 @@ from scipy import sparse
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import builtin_prior
+from napari_gestalt.surfaces.drawings.backdrop import backdrops
 from napari_gestalt.surfaces.drawings.borders import FRAME, MAX_RINGS, Border, find_borders
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
 from napari_gestalt.surfaces.drawings.curves import Values, to_points
@@ -105,10 +106,9 @@ class Organisation:
 
 def organise(drawing: Drawing, hints: Sequence[Hint], progress: Progress) -> list[Organisation]:
     """The best organisation against each plausible backdrop, the best first."""
-    backdrops, best = drawing.backdrops(), []
-    for k, tone in enumerate(backdrops):
-        step = within(progress, k / len(backdrops), (k + 1) / len(backdrops))
-        step(0, "Finding the ink")
+    tones, best = backdrops(drawing), []
+    for k, tone in enumerate(tones):
+        step = within(progress, k / len(tones), (k + 1) / len(tones))
         regions = find_regions(drawing, tone, within(step, 0, 0.3))
         best.append(_best_against(regions, hints, within(step, 0.3, 1)))
     if len(best) > 1:

@@ -8,13 +8,15 @@ from scipy import ndimage
 from skimage.measure import label
 
 from napari_gestalt.compute import Progress, kernel
+from napari_gestalt.surfaces.drawings.backdrop import lighting
 from napari_gestalt.surfaces.drawings.curves import Values
-from napari_gestalt.surfaces.drawings.drawing import Drawing, Planes, lighting
+from napari_gestalt.surfaces.drawings.drawing import Drawing, Planes
 
 Labels = NDArray[np.uint32]
 
 SPECK = 8
 """Regions and holes of fewer pixels are noise."""
+STEP = "Finding the ink"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +40,28 @@ class Regions:
 
 def find_regions(drawing: Drawing, backdrop: Planes, progress: Progress) -> Regions:
     """Cut ink from the backdrop at half its local contrast, and split it where its tone steps."""
-    contrast = drawing.planes - lighting(drawing, backdrop)
-    strength = np.abs(contrast[0]) if len(contrast) == 1 else np.linalg.norm(contrast, axis=0)
+    contrast = drawing.planes - lighting(drawing, backdrop).everywhere()
+    progress(0, STEP)
+    strength = (
+        np.abs(contrast[0])
+        if len(contrast) == 1
+        else np.sqrt(np.einsum("cij,cij->ij", contrast, contrast))
+    )
     steepest = max(
         np.abs(np.diff(strength[::3], axis=1)).max(initial=0),
         np.abs(np.diff(strength[:, ::3], axis=0)).max(initial=0),
     )
     # The pixels that an edge takes to rise: 2 if it is crisp, more in a blurred scan.
     reach = int(np.clip(1.1 * strength.max() / (steepest or 1), 2, 12))
-    progress(0.1, "Finding the ink")
+    progress(0.1, STEP)
     margin = _margin(strength, drawing.threshold, reach)
-    progress(0.3, "Finding the ink")
-    inks = _inks(contrast, strength, margin > 0, drawing.threshold, reach)
-    progress(0.7, "Finding the ink")
+    inks = _inks(contrast, strength, margin > 0, drawing.threshold, reach, progress)
+    progress(0.7, STEP)
     labels, count = label(inks, connectivity=2, return_num=True)
     labels = labels.astype(np.uint32)
-    progress(0.9, "Finding the ink")
+    progress(0.9, STEP)
     sizes, tones = _tally(labels, count, contrast)
-    clear, ringing = _faintness(labels, count, strength, drawing.threshold)
+    clear, ringing = _faintness(labels, count, strength, drawing.threshold, drawing.sure)
     kept = (sizes >= SPECK) & (clear >= SPECK / 2) & (ringing < 0.8 * sizes)
     numbers = (np.cumsum(kept) * kept).astype(np.uint32)
     return Regions(numbers[labels], margin, np.vstack([tones[:1], tones[kept]]))
@@ -80,7 +86,7 @@ def _tally(labels: Labels, count: int, planes: Planes) -> tuple[Values, Values]:
 
 @kernel
 def _faintness(
-    labels: Labels, count: int, strength: Planes, threshold: float
+    labels: Labels, count: int, strength: Planes, threshold: float, sure: float
 ) -> tuple[Values, Values]:
     """Each label's clear pixels, and its faint ones within a JPEG block of far stronger ink."""
     height, width = labels.shape
@@ -90,7 +96,7 @@ def _faintness(
             own, here, strongest = labels[row, column], strength[row, column], 0.0
             if own:
                 clear[own] += here > threshold
-            if own and here < 2 * threshold:
+            if own and here < 2 * sure:
                 for r in range(max(row - 8, 0), min(row + 9, height), 4):
                     for c in range(max(column - 8, 0), min(column + 9, width), 4):
                         strongest = max(strongest, strength[r, c])
@@ -121,10 +127,19 @@ def _margin(strength: Planes, threshold: float, reach: int) -> Planes:
 
 
 def _inks(
-    contrast: Planes, strength: Planes, ink: NDArray[np.bool_], threshold: float, reach: int
+    contrast: Planes,
+    strength: Planes,
+    ink: NDArray[np.bool_],
+    threshold: float,
+    reach: int,
+    progress: Progress,
 ) -> Labels:
     """Number the inks, which are the tones of flat patches, and give each inked pixel its own."""
-    cores, count = ndimage.label(_flat(contrast, ink, threshold, reach), output=np.uint32)
+    progress(0.3, STEP)
+    flat = _flat(contrast, ink, threshold, reach)
+    progress(0.35, STEP)
+    cores, count = ndimage.label(flat, output=np.uint32)
+    progress(0.4, STEP)
     sizes, means = _tally(cores, count, contrast)
     distinct = np.linalg.norm(means, axis=1) > threshold
     which, tones = np.zeros(count + 1, np.uint32), [np.zeros(len(contrast))]
@@ -138,10 +153,12 @@ def _inks(
     )
     if len(tones) < 3:
         return np.add(ink, opposite, dtype=np.uint32)
+    progress(0.5, STEP)
     inks = which[cores]
     pending = np.flatnonzero((inks == 0) & (ink | (strength > threshold)))
     _spread(inks, pending, contrast, np.array(tones))
     for spare, side in enumerate((ink & ~opposite, opposite), len(tones)):
+        progress(0.6, STEP)
         flood(inks, side)
         inks[side & (inks == 0)] = spare  # Lines too thin to have a flat patch.
     return inks
