@@ -3,8 +3,9 @@
 usage: python benchmarks/segmentation.py DATA [--peer SCRIPT] [--models DIR] [--only TABLE ...]
 
 DATA has a folder per set, each with train/ and test/ and in those images/ and labels/ (or masks/,
-and valid/). `SCRIPT SET SPLIT OUT` writes a peer's labels and prints its seconds per image; the
-tables of speed and of the audit need it. --models keeps the learned models for another run.
+and valid/). `SCRIPT SET SPLIT OUT` writes a peer's labels and prints its seconds per image, and
+with --given-foreground it only splits; the tables of speed and of the audit need it.
+--models keeps the learned models for another run.
 """
 
 import argparse
@@ -84,8 +85,8 @@ def own(name):
     return segmented(name, model(name))
 
 
-def peer(name, out):
-    command = sys.executable, OPTIONS.peer, name, OPTIONS.data / name / "test", out
+def peer(name, out, *flags):
+    command = sys.executable, OPTIONS.peer, name, OPTIONS.data / name / "test", out, *flags
     return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
 
 
@@ -194,16 +195,18 @@ def invariance():
 
 
 def speed():
-    images, rounds = [case.image for case in cases("nuclei")], []
-    ng.segment(images[0], model("nuclei"))
-    for _ in range(3):
-        with tempfile.TemporaryDirectory() as out:
-            ours = np.mean([timed(ng.segment, image, model("nuclei"))[1] for image in images])
-            rounds.append((peer("nuclei", out), ours))
-    theirs, ours = np.median(rounds, axis=0)
-    header("peer, per image", "ours", "ratio", "learning from 30 images")
-    learning = timed(learn_from, cases("nuclei", "train"))[1]
-    row(f"{theirs:.3f} s", f"{ours:.3f} s", f"{ours / theirs:.2f}", f"{learning:.0f} s")
+    images, masks = zip(*((case.image, case.labels > 0) for case in cases("nuclei")), strict=True)
+    header("per image", "ours", "peer", "ratio")
+    for function, inputs, *flags in (ng.segment, images), (ng.split, masks, "--given-foreground"):
+        function(inputs[0], model("nuclei"))
+        rounds = []
+        for _ in range(3):
+            with tempfile.TemporaryDirectory() as out:
+                ours = np.mean([timed(function, one, model("nuclei"))[1] for one in inputs])
+                rounds.append((ours, peer("nuclei", out, *flags)))
+        ours, theirs = np.median(rounds, axis=0)
+        row(f"`{function.__name__}`", f"{ours:.3f} s", f"{theirs:.3f} s", f"{ours / theirs:.2f}")
+    print(f"\nLearning from 30 images: {timed(learn_from, cases('nuclei', 'train'))[1]:.0f} s")
 
 
 def scaling():

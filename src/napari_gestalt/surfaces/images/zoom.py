@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.images.pyramid import blur
 from napari_gestalt.surfaces.perceptron import Floats
 
@@ -42,13 +43,26 @@ def nearest(positions: NDArray[np.float64], count: int) -> NDArray[np.intp]:
 
 def interpolate(plane: Floats, rows: NDArray[np.float64], columns: NDArray[np.float64]) -> Floats:
     """Read a plane on a grid of fractional positions, linearly."""
-    for axis, positions in enumerate((rows, columns)):
-        positions = positions.clip(0, plane.shape[axis] - 1)
-        before = plane.take(np.floor(positions).astype(np.intp), axis)
-        after = plane.take(np.ceil(positions).astype(np.intp), axis)
-        share = np.expand_dims((positions % 1).astype(np.float32), 1 - axis)
-        plane = before + share * (after - before)
-    return plane
+    return _interpolate(np.ascontiguousarray(plane, np.float32), rows, columns)
+
+
+@kernel
+def _interpolate(plane: Floats, rows: NDArray[np.float64], columns: NDArray[np.float64]) -> Floats:
+    height, width = plane.shape
+    out, line = np.empty((len(rows), len(columns)), np.float32), np.empty(width + 1, np.float32)
+    lefts, across = np.empty(len(columns), np.uint32), np.empty(len(columns), np.float32)
+    for j in range(len(columns)):
+        x = min(max(columns[j], 0.0), width - 1.0)
+        lefts[j], across[j] = x, x - int(x)
+    for i in range(len(rows)):
+        y = min(max(rows[i], 0.0), height - 1.0)
+        upper, lower, down = plane[int(y)], plane[min(int(y) + 1, height - 1)], np.float32(y % 1)
+        for k in range(width):
+            line[k] = upper[k] + down * (lower[k] - upper[k])
+        line[width] = line[width - 1]
+        for j in range(len(columns)):
+            out[i, j] = line[lefts[j]] + across[j] * (line[lefts[j] + 1] - line[lefts[j]])
+    return out
 
 
 def resized(planes: NDArray[Any], zoom: float) -> NDArray[Any]:
