@@ -130,3 +130,10 @@ def test_audit_has_a_row_for_every_object_of_a_stack():
     assert not len(ng.audit(planes[1])["label"])
     with pytest.raises(ng.InputError, match="shape"):
         ng.audit(planes, image=np.zeros((9, 9)))
+
+
+@pytest.mark.parametrize("shape", [(1, 100), (100, 2)])
+def test_a_strip_too_thin_for_a_notch_stays_whole(shape):
+    mask = np.zeros(shape, bool)
+    mask.flat[10:90] = True
+    assert np.array_equal(ng.split(mask).labels, mask)

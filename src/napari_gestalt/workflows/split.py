@@ -32,6 +32,7 @@ from napari_gestalt.workflows.sheets import (
     sheets_of,
 )
 
+THINNEST = 3  # pixels across a clump that can show a notch
 SMALLEST_PART = 0.03  # share of a typical object's area; a clump is not split for less
 Box = tuple[slice, ...]
 
@@ -209,7 +210,7 @@ def _divide(
     field: NDArray[np.float32],
 ) -> list[Part]:
     """Give each pixel of a clump to its strongest layer, and note that strength in `field`."""
-    if len(layers) < 2:
+    if len(layers) < 2 or min(mask.shape) < THINNEST:
         return []
     owners, best = np.zeros(mask.shape, np.int32), np.full(mask.shape, -1, np.float32)
     windows = [_within(layer, box) for layer in layers.values()]
