@@ -1,9 +1,9 @@
 """The outline of one object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Points = NDArray[np.float64]
 """An (n, 2) array of (row, column). Pixel centres are integers."""
@@ -42,6 +42,12 @@ class Outline:
     def rings(self) -> tuple[Points, ...]:
         """The outer rings, largest first, and then the holes."""
         return (self.points, *self.pieces, *self.holes)
+
+    def moved(self, by: ArrayLike) -> "Outline":
+        """The same outline, shifted by (rows, columns)."""
+        shift = np.asarray(by, np.float64)
+        holes, pieces = (tuple(ring + shift for ring in of) for of in (self.holes, self.pieces))
+        return replace(self, points=self.points + shift, holes=holes, pieces=pieces)
 
     def __repr__(self) -> str:
         return (

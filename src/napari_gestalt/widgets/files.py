@@ -12,7 +12,7 @@ from napari.layers import Image
 from napari.types import FullLayerData
 from napari.utils.notifications import show_warning
 
-from napari_gestalt.contours import Outline, extract_contours, join_rings
+from napari_gestalt.contours import extract_contours, join_rings
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import Drawing, read_outlines, write_outlines
 from napari_gestalt.io.images import read_stored
@@ -150,7 +150,10 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     corner = np.array(attributes["metadata"].get(CORNER, [0] * labels.ndim))
     frames = _frames_holding(attributes["axis_labels"], (corner + labels.shape)[:-2])
     numbers = [_frame(corner[:-2] + at, frames) for at in np.ndindex(labels.shape[:-2])]
-    outlines = [_moved(one, corner[-2:], numbers[one.frame]) for one in extract_contours(planes)]
+    outlines = [
+        replace(one.moved(corner[-2:]), frame=numbers[one.frame])
+        for one in extract_contours(planes)
+    ]
     shape = None if CORNER in attributes["metadata"] else planes.shape
     write_outlines(path, [Drawing(outlines, shape=shape, frames=frames)])
     return [path]
@@ -168,8 +171,3 @@ def _frames_holding(names: Sequence[str], reach: Any) -> Frames:
 def _frame(position: Any, frames: Frames) -> int:
     sizes = [size for _, size in frames]
     return int(np.ravel_multi_index(tuple(position), sizes)) if frames else 0
-
-
-def _moved(outline: Outline, by: Any, frame: int) -> Outline:
-    holes, pieces = (tuple(ring + by for ring in of) for of in (outline.holes, outline.pieces))
-    return replace(outline, points=outline.points + by, holes=holes, pieces=pieces, frame=frame)

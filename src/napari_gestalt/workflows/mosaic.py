@@ -168,9 +168,7 @@ class Mosaic:
 
     def _moved(self, outline: Outline, frame: int, box: Box) -> Outline:
         """An outline within a box as one within the image, whose border alone can cut it."""
-        corner, count = np.array(box[:2], float), len(outline.pieces)
-        points, *others = (ring + corner for ring in outline.rings)
-        moved = Outline(outline.label, points, (*others[count:],), (*others[:count],), frame=frame)
+        moved = replace(outline.moved(box[:2]), frame=frame, cut=False, on_border=None)
         return mark_cut(moved, self.shape) if outline.cut else moved
 
     def _labels_in(self, frame: int, box: Box) -> NDArray[np.uint32]:

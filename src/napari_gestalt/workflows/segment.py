@@ -114,8 +114,4 @@ def window_outline(
     ends = zip(corner, mask.shape, shape, strict=True)
     room = np.array([(start > 0, start + side < full) for start, side, full in ends], int)
     [outline] = trace_labels(np.pad(mask, room).astype(np.uint32))
-    shift = corner - room[:, 0]
-    holes, pieces = (
-        tuple(ring + shift for ring in rings) for rings in (outline.holes, outline.pieces)
-    )
-    return replace(outline, label=label, points=outline.points + shift, holes=holes, pieces=pieces)
+    return replace(outline.moved(corner - room[:, 0]), label=label)
