@@ -83,6 +83,13 @@ def test_empty_images_and_noise_have_no_objects(model, diameter, draw):
     assert result.contours == []
 
 
+@pytest.mark.parametrize("blur", [1, 3])
+def test_smoothed_noise_does_not_outvote_a_lone_nucleus(blur):
+    nucleus = np.hypot(*(np.indices((500, 500)) - 70)) < 18
+    noisy = np.random.default_rng(0).normal(100 * nucleus, 20 * blur)
+    assert agreement(ng.segment(ndimage.gaussian_filter(noisy, blur)).labels, nucleus) == 1
+
+
 def test_vignetting_is_no_object_and_one_nucleus_that_fills_the_frame_is():
     radii = np.hypot(*(np.indices((300, 300)) / 300 - 0.5))
     random = np.random.default_rng(0)
@@ -105,6 +112,15 @@ def test_a_few_bright_objects_on_an_uneven_ground_keep_their_borders():
     light = 100 + x / 4 + 5000 * ndimage.gaussian_filter((truth > 0) * 1.0, 2)
     found = ng.segment(np.random.default_rng(0).poisson(light)).labels
     assert best_overlap(regions_of(found)[0], regions_of(truth)[0]).min() > 0.75
+
+
+@pytest.mark.parametrize("shape", ["disc", "cross"])
+def test_enlarged_grain_beside_something_bright_is_not_brought_out(shape):
+    y, x = np.abs(np.indices((360, 360)) - 100)
+    bright = np.hypot(y, x) < 30 if shape == "disc" else (y * x < 60) & (y + x < 40)
+    grain = ndimage.zoom(np.random.default_rng(0).normal(size=(120, 120)), 3)
+    found = ng.segment(grain + 500 * ndimage.gaussian_filter(bright * 1.0, 2)).labels
+    assert found.max() < 5
 
 
 def test_too_small_a_guess_does_not_confirm_itself(monkeypatch):

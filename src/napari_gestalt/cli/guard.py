@@ -29,7 +29,7 @@ def recorded(path: Path) -> dict[str, Any]:
     with suppress(ValueError, TypeError):
         record = dict(json.loads(text or "")) | ({} if whole else {"recipe": None})
         # The files of 0.1.0 hold their source's whole path, and no place.
-        return {"place": place_of(Path(record.get("source", "")))} | record
+        return {"place": place_of(Path(record.get("source") or ""))} | record
     return {}
 
 

@@ -50,6 +50,10 @@ class Finding(NamedTuple):
         """How much outline it explains, to compare with a finding at another size."""
         return float(np.sqrt(areas(self.surfaces)) @ (self.good - WORTH) / self.zoom)
 
+    def emptied(self) -> "Finding":
+        """The same reading with nothing chosen."""
+        return self._replace(surfaces=self.surfaces[:0], good=self.good[:0], match=self.match[:0])
+
     def layers(self, shape: tuple[int, ...], progress: Progress) -> list[Layer]:
         """Each surface's diffusion, on the grid of the image."""
         return layers_of(self.surfaces, self.scene.medium, self.zoom, shape, progress)

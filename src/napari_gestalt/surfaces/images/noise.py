@@ -19,7 +19,7 @@ SIGNIFICANT = 6.0  # power at the objects' scale, in units of what white noise w
 ROUNDING = 1e-6  # of the brightness; weaker ripples come from the arithmetic
 SPIKE = 4.0  # how many of its neighbours' ranges a pixel must stand out by to be a defect
 SKEWED, HEAVY_TAILED = 0.5, 1.0  # the skewness and the excess kurtosis that noise stays below
-FEWEST = 100  # samples from which those are judged
+BLOCKS, LEAST_BLOCK = 4, 12  # those are judged in up to 4 x 4 blocks, of at least 12 x 12 samples
 FADING = 0.06  # of the range; an edge gives four times as much at a 32nd of the frame
 
 
@@ -35,18 +35,21 @@ def structured(image: Floats, diameter: float, zoom: float) -> NDArray[np.bool_]
 
 
 def could_be_noise(image: Floats, diameter: float) -> bool:
-    """Whether the detail up to the scale of such objects is about normally distributed."""
+    """Whether the detail up to the scale of such objects is about normal, in most of the image."""
     tails = 0.0
     for _ in range(1 + max(1, int(np.log2(diameter / 3)))):
         soft = blur(image, 2)
         band = (image - soft)[2:-2, 2:-2]
-        if band.size < FEWEST or not (spread := band.std()):
+        if not (count := min(BLOCKS, min(band.shape) // LEAST_BLOCK)):
             break
-        band = (band - band.mean()) / spread
-        squares = band * band
-        if abs(np.mean(squares * band)) > SKEWED:
+        height, width = (side // count for side in band.shape)
+        blocks = band[: count * height, : count * width].reshape(count, height, count, width)
+        blocks = blocks - blocks.mean(axis=(1, 3), keepdims=True)
+        blocks /= blocks.std(axis=(1, 3), keepdims=True) + np.float32(1e-30)
+        cubes = blocks * blocks * blocks
+        if abs(np.median(cubes.mean(axis=(1, 3)))) > SKEWED:
             return False
-        tails, image = float(np.mean(squares * squares)) - 3, soft[::2, ::2]
+        tails, image = float(np.median((cubes * blocks).mean(axis=(1, 3)))) - 3, soft[::2, ::2]
     return tails < HEAVY_TAILED
 
 

@@ -44,13 +44,14 @@ class Plane:
         noise = np.abs(np.diff(capped[::step].ravel())).mean()
         return Plane(capped, self.clumps) if span > BUSY * noise else None
 
-    def around(self, centre: tuple[int, int]) -> "Plane":
-        """A patch about a pixel, or the plane itself if that is no larger."""
-        if self.image.size <= PATCH**2:
+    def around(self, centre: tuple[int, int], zoom: float) -> "Plane":
+        """A patch about a pixel that is quick to read at this zoom; or a small plane itself."""
+        if self.image.size * max(zoom / 2, 1) ** 2 <= PATCH**2:
             return self
-        last = np.subtract(self.image.shape, PATCH)
-        top, left = np.minimum(np.subtract(centre, PATCH // 2), last).clip(0)
-        box = np.s_[top : top + PATCH, left : left + PATCH]
+        side = int(PATCH / max(zoom, 1))
+        last = np.subtract(self.image.shape, side)
+        top, left = np.minimum(np.subtract(centre, side // 2), last).clip(0)
+        box = np.s_[top : top + side, left : left + side]
         return Plane(
             self.image[box].copy(), None if self.clumps is None else self.clumps[box].copy()
         )

@@ -36,6 +36,7 @@ PART_WORTH = 0.6
 MISJUDGED = 0.3  # octaves between the size assumed and the size found that call for another try
 SURE = 0.9  # sureness below which a larger size is tried too
 LARGER_TRIES = 2
+GRAIN = 0.67  # mean chance of a good outline that the blobs of amplified noise stay below
 ONE_OBJECT = 0.3  # the gain from an object that is hardly in doubt
 UNSURE = 0.75  # sureness below which what was found may be noise
 
@@ -87,16 +88,16 @@ class Segmenter:
     ) -> Finding:
         """The set of candidates that is expected to have the fewest errors."""
         planes = _exposures(image, clumps)
+        found = None
         if diameter is None:
-            whole = image.size <= PATCH**2
-            step = within(progress, 0, 1 if whole else 0.2)
-            trial = _best(partial(self._try_sizes, prior), planes, step)
-            if whole:
-                return self._unless_noise(prior, trial, within(progress, 1, 1))
-            diameter, progress = trial.diameter, within(progress, 0.2, 1)
-            del trial
-        found = _best(partial(self._read, prior, diameter), planes, progress)
-        return self._unless_noise(prior, found, within(progress, 1, 1))
+            share = 0.9 if image.size <= PATCH**2 else 0.2
+            found = _best(partial(self._try_sizes, prior), planes, within(progress, 0, share))
+            diameter, progress = found.diameter, within(progress, share, 1)
+        if found is None or found.plane.image.size < image.size:
+            found = _best(partial(self._read, prior, diameter), planes, progress)
+            if self._is_noise(prior, found, within(progress, 1, 1)):
+                return found.emptied()
+        return found
 
     def diameter(self, image: Floats, prior: Prior) -> float:
         """The size at which `find` reads an image."""
@@ -114,12 +115,18 @@ class Segmenter:
         """Guess the size and check it on what is found, in the plane or a patch of a large one."""
         progress(0, "Finding the size")
         guess, centre = size.guess_size(plane.view, self.sizer, self.working, self.seen)
-        patch, again = plane.around(centre), within(progress, 0.9, 0.9)
+        patch, again = plane.around(centre, self.zoom(guess)), within(progress, 0.9, 0.9)
         best = self._read(prior, guess, patch, within(progress, 0.05, 0.9))
         if abs(best.misfit) > MISJUDGED:
             best = self._read(prior, best.diameter * 2**best.misfit, patch, again)
-        if best.diameter > min(patch.image.shape) / 2 and is_lighting(patch.image):
-            return self._read(prior, float(np.sqrt(np.prod(self.seen))), patch, again)
+        vast = best.diameter > min(patch.image.shape) / 2
+        unlit = vast and is_lighting(patch.image)
+        if unlit or not len(best.good) or self._is_noise(prior, best, again):
+            usual = float(np.sqrt(np.prod(self.seen)))
+            patch = plane.around(centre, self.zoom(usual))
+            best = self._read(prior, usual, patch, again)
+            if self._is_noise(prior, best, again):
+                return best.emptied()
         # Too small a size confirms itself, by cutting the objects up. It shows in the doubt.
         for _ in range(LARGER_TRIES):
             if not (best.misfit > 0 and best.sureness < SURE):
@@ -130,17 +137,17 @@ class Segmenter:
             best = larger
         return best
 
-    def _unless_noise(self, prior: Prior, found: Finding, progress: Progress) -> Finding:
-        """The finding, or nothing if it is weak and the image's negative gives about as much."""
+    def _is_noise(self, prior: Prior, found: Finding, progress: Progress) -> bool:
+        """Whether a finding is weak, and the image's negative gives about as much.
+
+        That is not asked of clear structure at a known size, since objects in relief are their
+        own negative.
+        """
         image, weak = found.plane.image, found.plane.clumps is None and found.sureness < UNSURE
-        if not weak or not could_be_noise(image, found.diameter):
-            return found
+        if not weak or not (found.diameter < self.seen[0] or could_be_noise(image, found.diameter)):
+            return False
         decoy = self._read(prior, found.diameter, Plane(-image, None), progress)
-        if found.gain > 2 * decoy.gain + ONE_OBJECT:
-            return found
-        return found._replace(
-            surfaces=found.surfaces[:0], good=found.good[:0], match=found.match[:0]
-        )
+        return found.gain <= 2 * decoy.gain + ONE_OBJECT
 
     def _read(self, prior: Prior, diameter: float, plane: Plane, progress: Progress) -> Finding:
         """Find objects of a known size."""
@@ -178,15 +185,21 @@ def _exposures(image: Floats, clumps: Labels | None) -> list[Plane]:
 def _best(
     read: Callable[[Plane, Progress], Finding], planes: list[Plane], progress: Progress
 ) -> Finding:
-    """The first exposure's finding, unless the capped one adds more than what glares is worth.
+    """The first exposure's finding, unless what glares is no object and hides some.
 
-    Only that tells a few bright objects on a faint ground from debris among dim objects.
+    Only reading both tells debris among dim objects from bright objects on a faint ground.
     """
     first = read(planes[0], within(progress, 0, 1 / len(planes)))
     if len(planes) == 1:
         return first
     image, capped = first.plane.image, planes[1].image
     glare = resized((image > capped.max()) | (image < capped.min()), first.zoom)
-    at_stake = (first.surfaces @ glare.ravel() > 0) @ (first.good - WORTH)
-    second = read(planes[1], within(progress, 0.5, 1))
-    return second if second.gain > first.gain + at_stake + ONE_OBJECT else first
+    covered = first.surfaces @ glare.ravel()
+    if covered[first.good > SURE].sum() > glare.sum() / 2:
+        return first
+    second, at_stake = (
+        read(planes[1], within(progress, 0.5, 1)),
+        (covered > 0) @ (first.good - WORTH),
+    )
+    clear = len(second.good) and second.good.mean() > GRAIN
+    return second if clear and second.gain > first.gain + at_stake + ONE_OBJECT else first
