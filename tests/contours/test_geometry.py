@@ -92,3 +92,29 @@ def test_bad_points_are_refused(points):
         contours.resample(points, 8)
     with pytest.raises(ng.InputError):
         ng.to_labels([ng.Outline(1, np.array(points))], (4, 4))
+
+
+@seeded
+@given(seeds, st.booleans())
+def test_crossing_rings_keep_what_is_inside_an_odd_number(seed, on_lattice):
+    rng = np.random.default_rng(seed)
+    rings = [rng.uniform(0, 6, (rng.integers(3, 12), 2)) for _ in range(rng.integers(1, 4))]
+    rings = [(np.round(ring) if on_lattice else ring) * 5 + (0.013, 0.0071) for ring in rings]
+    drawn = ng.Outline(1, rings[0], tuple(rings[1:]))
+    outline = contours.from_rings(1, rings)
+    expected = ng.to_labels([drawn], (32, 32))
+    np.testing.assert_array_equal(ng.to_labels([outline] if outline else [], (32, 32)), expected)
+    polygon = contours.to_polygon(drawn)
+    assert polygon.is_valid
+    np.testing.assert_array_equal(shapely.contains_xy(polygon, *np.indices((32, 32))), expected)
+
+
+def test_points_in_no_order_are_refused():
+    with pytest.raises(ng.InputError, match="in order"):
+        contours.from_rings(1, [np.random.default_rng(0).random((3000, 2))])
+
+
+def test_outlines_are_drawn_for_the_shape_of_a_colour_image():
+    outlines = [ng.Outline(1, SQUARE + 0.5)]
+    assert ng.to_labels(outlines, (8, 9, 3)).shape == (8, 9)
+    assert ng.to_masks(outlines, (8, 9, 3)).sum() == 16

@@ -129,6 +129,12 @@ def test_one_exact_outline_gives_a_usable_prior(shape):
     assert np.median(shapely.area(samples)) == pytest.approx(shape.area / shape.length**2, rel=0.1)
 
 
+def test_exact_triangles_give_sharp_corners():
+    apexes = RNG(1).uniform((0.2, 0.6), (0.8, 1), (24, 2))
+    prior = learn_prior([np.array([[0, 0], [1, 0], apex]) for apex in apexes], nodes=32)
+    assert np.median(describe(prior.sample(18), 32)["curvature"].max(axis=1)) > 1.5
+
+
 def test_cut_objects_specks_and_coils_do_not_teach():
     good = [Outline(1, disc(10)), Outline(2, disc(11), holes=(disc(0.5),))]
     coil = Outline(3, disc(12), holes=(disc(5),))

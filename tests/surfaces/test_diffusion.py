@@ -87,7 +87,10 @@ def test_undetermined_pixels_are_zero():
         ((np.ones((3, 3)), np.ones((3, 4))), "shape"),
         ((np.ones(3), np.ones(3)), "2D"),
         (([[np.nan, 1]], [[0, 1]]), "NaN"),
-        (([[0, 1]], [[0, 1]], -1), "negative"),
+        (([[0, 1]], [[0, 1]], -1), "nu must be a number from 0"),
+        (([[0, 1]], [[0, 1]], 1, 1e30), "mu must be"),
+        (([[0, 1]], [[0, 1]], None), "nu must be"),
+        (([[0, 1], [1]], [[0, 1]]), "differ in shape"),
         ((np.broadcast_to(0, (9000, 9000)),) * 2, "limit"),
     ],
 )

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import kernel
-from napari_gestalt.contours.labels import MAX_ID, check_size
+from napari_gestalt.contours.arguments import as_list, whole_number
+from napari_gestalt.contours.labels import MAX_ID, check_size, is_colour
 from napari_gestalt.contours.outline import Outline, Points
 from napari_gestalt.errors import InputError
 
@@ -18,7 +19,7 @@ def to_labels(outlines: Iterable[Outline], shape: tuple[int, ...]) -> NDArray[np
     Parameters
     ----------
     shape : (H, W) or (T, H, W)
-        The result's shape. What lies outside it is clipped.
+        The result's shape, or that of a colour image. What lies outside it is clipped.
 
     Examples
     --------
@@ -27,9 +28,7 @@ def to_labels(outlines: Iterable[Outline], shape: tuple[int, ...]) -> NDArray[np
     array([[0, 7, 7, 0],
            [0, 7, 7, 0]], dtype=uint32)
     """
-    outlines = list(outlines)
-    if len(shape) not in (2, 3) or min(shape) < 0:
-        raise InputError(f"The shape must be (H, W) or (T, H, W), not {shape}.")
+    outlines, shape = _checked(outlines, shape)
     check_size(shape, "A label image")
     frames = {outline.frame for outline in outlines}
     if len(frames) > 1 if len(shape) == 2 else not all(0 <= f < shape[0] for f in frames):
@@ -39,16 +38,15 @@ def to_labels(outlines: Iterable[Outline], shape: tuple[int, ...]) -> NDArray[np
         )
     labels = np.zeros(shape, np.uint32)
     for outline in outlines:
-        if not 0 < outline.label <= MAX_ID:
-            raise InputError(f"Ids go from 1 to {MAX_ID:,}, but an outline has {outline.label}.")
+        label = whole_number(outline.label, "An outline's id", 1, MAX_ID)
         plane = labels if labels.ndim == 2 else labels[outline.frame]
-        _fill(plane, *_packed(outline), int(outline.label))
+        _fill(plane, *_packed(outline), label)
     return labels
 
 
 def to_masks(outlines: Iterable[Outline], shape: tuple[int, ...]) -> NDArray[np.bool_]:
     """An (objects, H, W) stack with each outline's whole mask, so that objects may overlap."""
-    outlines = list(outlines)
+    outlines, shape = _checked(outlines, shape)
     check_size((len(outlines), *shape[-2:]), "A stack of masks")
     masks = np.zeros((len(outlines), *shape[-2:]), np.uint8)
     for mask, outline in zip(masks, outlines, strict=True):
@@ -65,6 +63,19 @@ def to_window(outline: Outline) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
     mask = np.zeros(shape, np.uint8)
     _fill(mask, points - corner, ends, 1)
     return mask.view(np.bool_), corner.astype(np.int64)
+
+
+def _checked(
+    outlines: Iterable[Outline], shape: tuple[int, ...]
+) -> tuple[list[Outline], tuple[int, ...]]:
+    """The outlines, and the shape of an image without its colours."""
+    listed = as_list(outlines, "The outlines")
+    if not all(isinstance(outline, Outline) for outline in listed):
+        raise InputError("Each outline must be an `Outline`; `Outline(label, points)` makes one.")
+    if np.shape(shape) not in ((2,), (3,)):
+        raise InputError(f"The shape must be (H, W) or (T, H, W), not {shape}.")
+    sides = tuple(whole_number(side, "Each side of the shape", 0) for side in shape)
+    return listed, sides[:2] if is_colour(sides) else sides
 
 
 def _packed(outline: Outline) -> tuple[Points, NDArray[np.int64]]:

@@ -4,20 +4,35 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import kernel
-from napari_gestalt.contours.outline import Points
+from napari_gestalt.contours.arguments import whole_number
+from napari_gestalt.contours.outline import Outline, Points
 from napari_gestalt.errors import InputError
 
+FARTHEST = 1e100
+"""Larger coordinates would overflow when they are multiplied."""
+MOST_POINTS = 10**7
 
-def as_ring(points: ArrayLike) -> Points:
+
+def outer_ring(outline: Outline | ArrayLike) -> ArrayLike:
+    """An `Outline`'s largest ring. Anything else is taken to be a ring already."""
+    return outline.points if isinstance(outline, Outline) else outline
+
+
+def check_finite(points: Points) -> None:
+    """Refuse coordinates that no geometry can be done with."""
+    if not (np.abs(points) < FARTHEST).all():
+        raise InputError(f"An outline has a coordinate that is NaN, infinite or over {FARTHEST}.")
+
+
+def as_ring(points: Outline | ArrayLike) -> Points:
     """Check a polygon, and drop its repeated vertices, a closing one too."""
     try:
-        ring = np.asarray(points, np.float64)
+        ring = np.asarray(outer_ring(points), np.float64)
     except (TypeError, ValueError) as error:
         raise InputError("An outline must be an (n, 2) array of (row, column).") from error
     if ring.ndim != 2 or ring.shape[1] != 2 or not len(ring):
         raise InputError(f"An outline must be an (n, 2) array of (row, column), not {ring.shape}.")
-    if not np.isfinite(ring).all():
-        raise InputError("An outline has a coordinate that is NaN or infinite.")
+    check_finite(ring)
     moves = _edges(ring).any(axis=1)
     return np.ascontiguousarray(ring[moves] if moves.any() else ring[:1].copy())
 
@@ -72,7 +87,7 @@ def is_simple(points: ArrayLike) -> bool:
     return len(ring) > 2 and bool(shapely.Polygon(ring).is_valid)
 
 
-def resample(points: ArrayLike, n: int) -> Points:
+def resample(points: Outline | ArrayLike, n: int) -> Points:
     """`n` nodes at equal steps along a closed polygon, in its direction.
 
     The first is the vertex farthest from the centre, so the nodes depend on the shape alone and
@@ -85,9 +100,7 @@ def resample(points: ArrayLike, n: int) -> Points:
            [1., 0.],
            [2., 0.]])
     """
-    if n < 3:
-        raise InputError(f"A closed outline needs at least 3 nodes, not {n}.")
-    return resample_ring(as_ring(points), int(n))
+    return resample_ring(as_ring(points), whole_number(n, "The number of nodes", 3, MOST_POINTS))
 
 
 @kernel

@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.contours.geometry import as_ring, orient, signed_area
 from napari_gestalt.contours.outline import Outline, Points
+from napari_gestalt.errors import InputError
 
 ELLIPSE_POINTS = 128
 """Enough to keep an ellipse's area within 0.05 %."""
+MOST_CROSSINGS = 10_000
+"""Each makes another piece, and no drawing has so many."""
 
 
 def from_rings(label: int, rings: Iterable[ArrayLike], frame: int = 0) -> Outline | None:
@@ -39,9 +42,36 @@ def _even_odd(rings: list[Points]) -> list[Any]:
     """Valid shapely polygons that cover what lies inside an odd number of the rings."""
     import shapely
 
-    # This repair works on the lines alone, so it does not matter which ring is called the shell.
-    valid = shapely.make_valid(shapely.Polygon(rings[0], rings[1:]))
-    return [part for part in shapely.get_parts(shapely.get_parts(valid)) if part.area > 0]
+    if not rings:
+        return []
+    whole = shapely.Polygon(rings[0], rings[1:])
+    if whole.is_valid:
+        return [whole]
+    lines = shapely.boundary(whole)
+    if not lines.is_simple:
+        _refuse_scribble(rings)
+        lines = shapely.union_all(lines)
+    faces = shapely.get_parts(shapely.polygonize([lines]))
+    points = shapely.STRtree(shapely.point_on_surface(faces))
+    within = points.query([shapely.Polygon(ring) for ring in rings], "contains")[1]
+    faces = faces[np.bincount(within, minlength=len(faces)) % 2 == 1]
+    if not shapely.MultiPolygon(list(faces)).is_valid:  # A side drawn twice parts nothing.
+        faces = shapely.get_parts(shapely.union_all(faces))
+    return list(faces)
+
+
+def _refuse_scribble(rings: list[Points]) -> None:
+    import shapely
+
+    sides = shapely.linestrings(np.vstack([np.stack([r, np.roll(r, -1, 0)], 1) for r in rings]))
+    tree, crossings = shapely.STRtree(sides), 0
+    for some in np.array_split(sides, len(sides) // 8 + 1):
+        crossings += tree.query(some, "crosses").shape[1] / 2
+        if crossings > MOST_CROSSINGS:
+            raise InputError(
+                f"An outline crosses itself more than {MOST_CROSSINGS:,} times. "
+                "Are its points in order?"
+            )
 
 
 def to_polygon(outline: Outline) -> Any:

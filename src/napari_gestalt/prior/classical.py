@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, Points
+from napari_gestalt.contours.arguments import real_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.examples import usable_rings
 from napari_gestalt.prior.features import describe, feature_values
@@ -35,8 +36,7 @@ def gaussian_prior(nodes: int = 100, *, weight: float, snake: bool = False) -> P
     >>> round(float(gaussian_prior(weight=2).potentials["curvature"](np.pi / 2)), 3)
     4.935
     """
-    if not 0 < weight < 1e6:
-        raise InputError(f"The weight must be above 0 and below a million, not {weight!r}.")
+    weight = real_number(weight, "The weight", 1e-12, 1e6)
     # Stiff models keep their knots where their turns are.
     reach = min(np.pi, 2 * np.pi / check_nodes(nodes) + 12 / np.sqrt(weight))
     turns = np.linspace(-reach, reach, CELLS + 1)

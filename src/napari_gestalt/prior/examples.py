@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_gestalt.contours import Outline, Points, as_ring, perimeter, signed_area
 from napari_gestalt.errors import InputError
-from napari_gestalt.prior.features import feature_values
+from napari_gestalt.prior.features import FEATURES, feature_values
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.ribs import LANES
 from napari_gestalt.prior.state import Floats, to_states
@@ -25,6 +25,8 @@ SHORTEST_SIDE = 1.8
 """In pixels. Shorter sides would measure the pixel grid."""
 GRAIN = 0.01
 """In sides: the least roughness that examples are taken to have."""
+RIB_GRAIN = 0.04
+"""What mostly exact shapes get if ribs are learned. With less, chains can stay as they start."""
 FOLLOWED = 0.85
 """The share of an outline's length that its polygon must keep."""
 MOST_NODES = 96
@@ -45,7 +47,7 @@ def usable_rings(outlines: Sequence[Outline | Points], rng: np.random.Generator)
         )
     if len(whole) > MOST_EXAMPLES:
         whole = [whole[i] for i in np.sort(rng.choice(len(whole), MOST_EXAMPLES, replace=False))]
-    rings = [one.points if isinstance(one, Outline) else as_ring(one) for one in whole]
+    rings = [as_ring(one) for one in whole]
     areas = np.array([abs(signed_area(ring)) for ring in rings])
     if not (areas > 0).any():
         raise InputError("There is no outline to learn shapes from. Label at least one object.")
@@ -88,10 +90,12 @@ def with_stretched_copies(rings: list[Points], rng: np.random.Generator) -> list
     return rings + copies
 
 
-def with_grain(polygons: Floats, rng: np.random.Generator) -> Floats:
+def with_grain(polygons: Floats, names: Sequence[str], rng: np.random.Generator) -> Floats:
     """The polygons, slightly shaken if they are exact lines and arcs: no density fits those."""
     gradient = feature_values(to_states(polygons), ["curvature_gradient"])["curvature_gradient"]
     if np.quantile(gradient, 0.25) > GRAIN:
         return polygons
     sides = np.linalg.norm(polygons - np.roll(polygons, 1, axis=1), axis=2).mean(axis=1)
-    return polygons + rng.normal(0, GRAIN, polygons.shape) * sides[:, None, None]
+    ribs = any(FEATURES[name].needs_ribs for name in names)
+    grain = RIB_GRAIN if ribs and np.median(gradient) < RIB_GRAIN / 2 else GRAIN
+    return polygons + rng.normal(0, grain, polygons.shape) * sides[:, None, None]

@@ -4,15 +4,15 @@ A feature is a three-point difference of one row of the state. A new one is a ne
 `FEATURES`: learning, sampling and scoring all work from that table.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_gestalt.compute import fast_kernel
-from napari_gestalt.contours.outline import Points
+from napari_gestalt.contours.arguments import as_list
 from napari_gestalt.errors import InputError
-from napari_gestalt.prior.polygons import equilateral
+from napari_gestalt.prior.polygons import Rings, equilateral
 from napari_gestalt.prior.ribs import Discs, new_discs, update_ribs
 from napari_gestalt.prior.state import (
     BREAK,
@@ -76,7 +76,9 @@ RECIPE = 5
 
 def check_features(names: Iterable[str]) -> tuple[str, ...]:
     """The names, each once, if all are features."""
-    chosen = (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+    chosen = (
+        (names,) if isinstance(names, str) else tuple(dict.fromkeys(as_list(names, "features")))
+    )
     for name in chosen:
         if name not in FEATURES:
             raise InputError(f"There is no feature {name!r}. Choose from {', '.join(FEATURES)}.")
@@ -135,7 +137,7 @@ def feature_values(
     return dict(zip(names, values, strict=True))
 
 
-def describe(rings: Sequence[Points] | Floats, nodes: int) -> dict[str, Floats]:
+def describe(rings: Rings, nodes: int) -> dict[str, Floats]:
     """The value (M, nodes) of each feature at each node of each ring.
 
     Examples

@@ -1,6 +1,6 @@
 """The Gibbs distribution on shapes: equation (12) of Zhu (1999)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import Points
+from napari_gestalt.contours import Outline, Points
+from napari_gestalt.contours.arguments import real_number, whole_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.features import measure
 from napari_gestalt.prior.lattice import LatticeChains
-from napari_gestalt.prior.polygons import equilateral
+from napari_gestalt.prior.polygons import Rings, equilateral
 from napari_gestalt.prior.potentials import Field, Potential, fill_energies
 from napari_gestalt.prior.report import Report
 from napari_gestalt.prior.sampler import Chains, check_seed
@@ -24,7 +25,7 @@ CHAINS = STRATA
 BURN_IN = 5
 """Sweeps before a chain's first sample, in units of the sweeps between samples."""
 LATTICE_SWEEPS = 10_000
-MOST_SAMPLES = 100_000
+MOST_SAMPLES, MOST_SWEEPS = 100_000, 1e9
 BATCH = 2048
 """Rings scored at a time, so that memory does not grow with their number."""
 
@@ -82,7 +83,7 @@ class Prior:
         fill_energies(states, self.tables.terms, energies)
         return energies
 
-    def energies(self, rings: Sequence[Points] | Floats) -> dict[str, Floats]:
+    def energies(self, rings: Rings) -> dict[str, Floats]:
         """The energy (M,) of each ring under each feature's potential, in nats."""
         energies = np.empty((len(self.potentials), len(rings)))
         for start in range(0, len(rings), BATCH):
@@ -90,15 +91,15 @@ class Prior:
             energies[:, start : start + BATCH] = self.state_energies(states)
         return dict(zip(self.features, energies, strict=True))
 
-    def total_energies(self, rings: Sequence[Points] | Floats) -> Floats:
+    def total_energies(self, rings: Rings) -> Floats:
         """The energy (M,) of each ring."""
         return sum(self.energies(rings).values(), np.zeros(len(rings)))
 
-    def energy(self, ring: Points) -> float:
+    def energy(self, ring: Outline | Points) -> float:
         """The energy of one ring. Place, size, rotation, mirroring and start do not change it."""
         return float(self.total_energies([ring])[0])
 
-    def oddness(self, rings: Sequence[Points] | Floats) -> Floats:
+    def oddness(self, rings: Rings) -> Floats:
         """The share (M,) of the examples, from 0 to 1, whose energy is lower than each ring's."""
         if self.percentiles is None:
             raise InputError("This prior was not learned from examples, so nothing is odd to it.")
@@ -120,12 +121,11 @@ class Prior:
         of sweeps to forget its start. `sweeps` is the number between samples: by default the
         prior's own, or the paper's 10,000 on the lattice.
         """
-        if not isinstance(n, int | np.integer) or not 0 <= n <= MOST_SAMPLES:
-            raise InputError(f"The number of samples must be from 0 to {MOST_SAMPLES}, not {n!r}.")
+        n = whole_number(n, "The number of samples", 0, MOST_SAMPLES)
         if method not in ("collective", "lattice"):
             raise InputError(f"method must be 'collective' or 'lattice', not {method!r}.")
-        if sweeps is not None and sweeps < 1:
-            raise InputError(f"sweeps must be at least 1, not {sweeps!r}.")
+        if sweeps is not None:
+            real_number(sweeps, "sweeps", 1, MOST_SWEEPS)
         if not n:
             return np.empty((0, self.nodes, 2))
         count, seeds = min(n, CHAINS), check_seed(seed)

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, Points
+from napari_gestalt.contours.arguments import as_list
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.examples import (
     FEWEST_EXAMPLES,
@@ -82,14 +83,15 @@ def learn_prior(
     if distance not in ACCIDENTAL:
         raise InputError(f"distance must be 'l1' or 'mahalanobis', not {distance!r}.")
     names = tuple(FEATURES) if features is None else check_features(features)
-    seeds = check_seed(seed)
+    outlines, seeds = as_list(outlines, "The outlines"), check_seed(seed)
     rng = np.random.default_rng(seeds.spawn(1)[0])
     progress(0, "Measuring the outlines")
     rings = usable_rings(outlines, rng)
     if nodes is None:
         nodes = choose_nodes(rings, in_pixels=isinstance(outlines[0], Outline))
     examples = with_stretched_copies(rings, rng)
-    learner = Learner(with_grain(equilateral(examples, nodes), rng), bool(signed), seeds, watch)
+    polygons = with_grain(equilateral(examples, nodes), names, rng)
+    learner = Learner(polygons, bool(signed), seeds, watch)
 
     least = ACCIDENTAL[distance] if features is None else 0
     gaps = _pursue(learner, names, distance, least, progress)

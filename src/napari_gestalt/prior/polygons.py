@@ -6,9 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import kernel
-from napari_gestalt.contours import Points, resample_ring
+from napari_gestalt.contours import Outline, Points, resample_ring
+from napari_gestalt.contours.arguments import whole_number
+from napari_gestalt.contours.geometry import check_finite, outer_ring
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.state import Floats
+
+Rings = Sequence[Outline | Points] | Floats
 
 MIN_NODES, MAX_NODES = 6, 512
 
@@ -25,14 +29,10 @@ EQUALISING_PASSES = 6
 
 def check_nodes(nodes: int) -> int:
     """The number of nodes N as an integer, if it is within the limits."""
-    if not isinstance(nodes, int | np.integer) or not MIN_NODES <= nodes <= MAX_NODES:
-        raise InputError(
-            f"nodes must be a whole number from {MIN_NODES} to {MAX_NODES}, not {nodes!r}."
-        )
-    return int(nodes)
+    return whole_number(nodes, "nodes", MIN_NODES, MAX_NODES)
 
 
-def equilateral(rings: Sequence[Points] | Floats, nodes: int) -> Floats:
+def equilateral(rings: Rings, nodes: int) -> Floats:
     """Polygons (M, nodes, 2) with nearly equal sides that follow the rings, in their coordinates.
 
     Each runs in the positive sense from the point farthest from its ring's centroid, so it does
@@ -42,14 +42,14 @@ def equilateral(rings: Sequence[Points] | Floats, nodes: int) -> Floats:
     if not len(rings):
         return polygons
     try:
-        points = np.ascontiguousarray(np.concatenate(rings, dtype=np.float64))
+        outer = [np.asarray(outer_ring(ring)) for ring in rings]
+        points = np.ascontiguousarray(np.concatenate(outer, dtype=np.float64))
     except (TypeError, ValueError) as error:
         raise InputError("Each outline must be an (n, 2) array of numbers.") from error
     if points.ndim != 2 or points.shape[1] != 2:
         raise InputError("Each outline must be an (n, 2) array of numbers.")
-    if not (np.abs(points) < 1e100).all():
-        raise InputError("An outline has a coordinate that is NaN or infinite.")
-    sizes = np.fromiter(map(len, rings), np.int64, len(rings))
+    check_finite(points)
+    sizes = np.fromiter(map(len, outer), np.int64, len(rings))
     _equilateral(points, sizes, polygons)
     return polygons
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from napari_gestalt.compute import Progress, parallel_map, silent
-from napari_gestalt.errors import InputError
+from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.prior.chain import draw_moves, run_chain
 from napari_gestalt.prior.crossings import new_sides
 from napari_gestalt.prior.polygons import equilateral
@@ -120,6 +120,4 @@ def area_and_elongation(states: Floats) -> tuple[Floats, Floats]:
 
 def check_seed(seed: int) -> np.random.SeedSequence:
     """The source of all random numbers for a seed."""
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
-    return np.random.SeedSequence(int(seed))
+    return np.random.SeedSequence(whole_number(seed, "The seed", 0))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.contours import Points, as_ring, perimeter
+from napari_gestalt.contours import Outline, Points, as_ring, perimeter, signed_area
+from napari_gestalt.errors import InputError
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.ribs import PARTNER, new_discs, update_ribs
 from napari_gestalt.prior.state import BREAK, RIB, Floats, to_states
@@ -47,7 +48,7 @@ class Symmetry:
         return np.concatenate([np.empty((0, 2, 2)), *segments])
 
 
-def symmetry(ring: Points, nodes: int = 100) -> Symmetry:
+def symmetry(ring: Outline | Points, nodes: int = 100) -> Symmetry:
     """Pair the opposite sides of an outline.
 
     Examples
@@ -56,7 +57,10 @@ def symmetry(ring: Points, nodes: int = 100) -> Symmetry:
     >>> len(bar.branches), round(float(np.median(bar.lengths)))
     (1, 8)
     """
-    points = equilateral([as_ring(ring)], nodes)[0]
+    ring = as_ring(ring)
+    if not signed_area(ring):
+        raise InputError("An outline that encloses no area has no opposite sides to pair.")
+    points = equilateral([ring], nodes)[0]
     state, discs = to_states(points[None])[0], new_discs(nodes)
     update_ribs(state, discs)
     lengths = state[RIB, 1:-1] * perimeter(points)

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, fast_kernel, silent
+from napari_gestalt.contours.arguments import real_number
+from napari_gestalt.contours.labels import as_numbers
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.multigrid import NEGLIGIBLE, Multigrid, Stencil, Vector
 
@@ -15,6 +17,8 @@ Window = NDArray[np.float32]
 
 MAX_PIXELS = 2**26
 """The largest image that `diffuse` takes (8,192 x 8,192); it needs about 170 bytes a pixel."""
+HEAVIEST = 1e12
+"""Beside a larger nu or mu, the pull of the sources is lost in rounding."""
 USUAL_ITERATIONS, MAX_ITERATIONS = 12, 500
 """What a drawing needs, and far more than a maze of barriers does."""
 
@@ -51,8 +55,9 @@ def diffuse(
     image, sources = as_plane(image, "image"), as_plane(sources, "sources")
     if image.shape != sources.shape:
         raise InputError(f"The image has shape {image.shape} but the sources {sources.shape}.")
-    if not (0 <= nu < math.inf and 0 <= mu < math.inf):
-        raise InputError(f"nu and mu must be finite and not negative, not {nu} and {mu}.")
+    nu, mu = real_number(nu, "nu", 0, HEAVIEST), real_number(mu, "mu", 0, HEAVIEST)
+    if max(image.max(), -image.min()) > 1e300:  # Its differences would overflow.
+        image = image / 4
     edge, down, right = edge_strengths(image)
     anchor = np.where(sources != 0, edge, nu * (1 - edge))
     for link in (down, right):  # The double sum meets each pair twice.
@@ -81,10 +86,9 @@ def edge_strengths(image: Plane) -> tuple[Plane, Plane, Plane]:
 
 def as_plane(array: ArrayLike, name: str) -> NDArray[np.float64]:
     """A finite float64 plane within the size limit; `name` is for the error message."""
-    values = np.asarray(array)
-    if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
-        found = f"{values.dtype} of shape {values.shape}"
-        raise InputError(f"The {name} must be one 2D plane of real numbers, not {found}.")
+    values = as_numbers(array, f"The {name}")
+    if values.ndim != 2:
+        raise InputError(f"The {name} must be one 2D plane, not of shape {values.shape}.")
     if values.size > MAX_PIXELS:
         raise InputError(f"The {name} has {values.size:,} pixels; the limit is {MAX_PIXELS:,}.")
     if not np.isfinite(values).all():

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import integrate, ndimage
 from skimage.measure import find_contours
 
+from napari_gestalt.contours.arguments import real_number, whole_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.diffusion import as_plane
 from napari_gestalt.surfaces.entropy import entropy
@@ -38,7 +39,7 @@ def coefficient(order: int) -> float:
     >>> [round(coefficient(k), 5) for k in range(3)]
     [0.72135, 0.0, 0.02004]
     """
-    if order % 2:
+    if whole_number(order, "The order", 0, 100) % 2:
         return 0.0
     half = integrate.quad(lambda x: x**order * float(entropy(2 * x)), 0, 0.5, epsabs=0)[0]
     return float(2 * half / math.factorial(order))
@@ -72,8 +73,9 @@ def expand_entropy(field: ArrayLike, order: int = 4, reach: float = 0.4) -> Expa
     >>> abs(series.terms).round(3), round(series.entropy, 3)
     (array([0.721, 0.   ]), 0.721)
     """
-    if order not in range(0, MAX_ORDER + 1, 2) or not 0 < reach <= 0.5:
-        raise InputError(f"The order must be even, 0 to {MAX_ORDER}, and the reach at most 0.5.")
+    if whole_number(order, "The order", 0, MAX_ORDER) % 2:
+        raise InputError(f"The order must be even, not {order}.")
+    reach = real_number(reach, "The reach", 1e-6, 0.5)
     values = np.sort(as_plane(field, "field"), axis=None)
     levels = np.linspace(0.5 - reach, 0.5 + reach, 401)
     below = Chebyshev.fit(levels, np.searchsorted(values, 2 * levels - 1) / values.size, order + 3)

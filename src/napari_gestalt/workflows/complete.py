@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours import Outline, Points, as_ring, is_simple, orient, perimeter
+from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike
 from napari_gestalt.prior import BUILTIN_PRIORS, Prior, builtin_prior
@@ -48,8 +49,7 @@ def complete(
     >>> len(others), bool(abs(np.hypot(*best.points.T).mean() - 20) < 1)
     (20, True)
     """
-    if not isinstance(samples, int | np.integer) or not 0 <= samples <= MOST_SAMPLES:
-        raise InputError(f"samples must be from 0 to {MOST_SAMPLES}, not {samples!r}.")
+    samples = whole_number(samples, "samples", 0, MOST_SAMPLES)
     seen, prior, seeds = _as_path(points), _as_prior(model), check_seed(seed)
     first, last = np.asarray(points, np.float64)[[0, -1]]
     if np.hypot(*(last - first)) < CLOSED * perimeter(seen) / prior.nodes and is_simple(seen):
@@ -74,6 +74,8 @@ def complete(
 def _as_path(points: ArrayLike) -> Points:
     import shapely
 
+    if isinstance(points, Outline):
+        raise InputError("An `Outline` is closed. Give those of its `points` that can be seen.")
     seen = as_ring(points)
     if len(seen) < 3:
         raise InputError("An open outline needs at least 3 different points to be continued.")
@@ -85,6 +87,6 @@ def _as_path(points: ArrayLike) -> Points:
 def _as_prior(model: Model | Prior | PathLike | None) -> Prior:
     if isinstance(model, Prior):
         return model
-    if model is None or model in BUILTIN_PRIORS:
+    if model is None or (isinstance(model, str) and model in BUILTIN_PRIORS):
         return builtin_prior(model or "nuclei")
     return as_model(model).prior

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.contours.arguments import as_list
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.diffusion import Window
 from napari_gestalt.surfaces.drawings.drawing import Drawing
@@ -43,7 +44,7 @@ def figure_ground(
     (array([0, 1, 1, 1, 1]), array([0.5, 0. , 0. , 0. , 0. ]))
     """
     grey = as_image(image, mend=nearest_filled)
-    checked = [_check(hint, grey.shape[-2:]) for hint in hints]
+    checked = [_check(hint, grey.shape[-2:]) for hint in as_list(hints, "hints")]
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
     progress(0, "Reading the drawing")
@@ -82,7 +83,7 @@ def _check(hint: Sequence[float], shape: tuple[int, ...]) -> Hint:
         row, column, figure = Hint(*hint)  # type: ignore[arg-type]
         place = np.array([row, column], float)
     except (TypeError, ValueError) as error:
-        raise InputError(f"A hint is (row, column, figure), not {hint!r}.") from error
+        raise InputError(f"hints is a list of (row, column, figure), not of {hint!r}.") from error
     if figure not in (True, False):
         raise InputError(f"A hint's `figure` is True or False, not {figure!r}.")
     if not ((place >= -0.5) & (place <= np.subtract(shape, 0.5))).all():

@@ -114,11 +114,11 @@ def scattered(
     """Add randomly turned pac-men between the origin and `extent`, clear of all else."""
     pacman = Scene((disc((0, 0), radius) - shapely.box(0, 0, 2 * radius, 2 * radius),))
     taken = shapely.union_all(around.ink + around.surfaces)
-    centres: list[Points] = []
+    centres = np.empty((0, 2))
     for centre in rng.uniform(radius + 2, np.subtract(extent, radius + 2), (200 * count, 2)):
-        apart = all(np.hypot(*(centre - other)) > 2.4 * radius for other in centres)
+        apart = (np.hypot(*(centre - centres).T) > 2.4 * radius).all()
         if apart and taken.distance(Point(centre)) > 1.4 * radius:
-            centres.append(centre)
+            centres = np.vstack([centres, centre])
             around += pacman.placed(1, rng.uniform(0, 2 * np.pi), centre)
             if len(centres) == count:
                 break

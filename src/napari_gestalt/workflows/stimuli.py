@@ -11,12 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from napari_gestalt.contours import Outline, Points, orient
+from napari_gestalt.contours.arguments import real_number, whole_number
 from napari_gestalt.errors import InputError
+from napari_gestalt.prior.sampler import check_seed
 from napari_gestalt.workflows import scenes
 from napari_gestalt.workflows.scenes import Scene, regular
 
 MAX_SIZE = 8192
 """The longest side of a drawing, in pixels."""
+MOST_PARTS = 500
+"""The most sides, lines or pac-men that a drawing is made of."""
 CROWD_SHAPE = (950, 1920)
 
 
@@ -28,12 +32,16 @@ class Stimulus:
     surfaces: list[Outline]
 
 
+def _check_size(size: int) -> int:
+    return whole_number(size, "A drawing's size in pixels", 1, MAX_SIZE)
+
+
 def draw(
     scene: Scene, shape: tuple[int, int], ink: ArrayLike = 0, ground: int = 255, smooth: bool = True
 ) -> Stimulus:
     """Draw a scene that is laid out in pixels. `ink` is one grey, or one for each shape."""
-    if not 1 <= min(shape) <= max(shape) <= MAX_SIZE:
-        raise InputError(f"A drawing's sides must be 1 to {MAX_SIZE:,} pixels, not {shape}.")
+    for side in shape:
+        _check_size(side)
     fine = int(np.clip(10_000 // max(shape), 2, 4)) if smooth else 1
     canvas = Image.new("L", (shape[1] * fine, shape[0] * fine), ground)
     pen = ImageDraw.Draw(canvas)
@@ -49,7 +57,7 @@ def draw(
 def _plate(scene: Scene, size: int) -> Stimulus:
     """Black on white, filling a square image but for a margin."""
     bounds = shapely.total_bounds(scene.ink).reshape(2, 2)
-    scale = 0.84 * size / np.ptp(bounds, axis=0).max()
+    scale = 0.84 * _check_size(size) / np.ptp(bounds, axis=0).max()
     return draw(scene.placed(scale, 0, (size - 1) / 2 - scale * bounds.mean(axis=0)), (size, size))
 
 
@@ -67,8 +75,13 @@ def kanizsa(
     >>> square.image.shape, len(square.surfaces)
     ((128, 128), 1)
     """
-    if sides < 3 or not 0 < support < 1:
-        raise InputError("A Kanizsa figure needs 3 or more sides, and a support between 0 and 1.")
+    sides = whole_number(sides, "sides", 3, MOST_PARTS)
+    support, turn = (
+        real_number(support, "support", 0.001, 0.999),
+        real_number(turn, "turn", -360, 360),
+    )
+    # Sides that bow inwards by half of a corner's angle touch each other.
+    bulge = real_number(bulge, "bulge", 180 / sides - 90, 90)
     turns = np.radians(turn) * (-1) ** np.arange(sides)
     return _plate(scenes.pacmen(regular(sides), support, turns, np.radians(bulge)), size)
 
@@ -80,8 +93,7 @@ def outlined_triangle(size: int = 512) -> Stimulus:
 
 def ehrenstein(lines: int = 12, size: int = 512) -> Stimulus:
     """Ehrenstein's disc between the ends of radial lines."""
-    if lines < 1:
-        raise InputError("An Ehrenstein figure needs at least one line.")
+    lines = whole_number(lines, "lines", 1, MOST_PARTS)
     return _plate(scenes.spokes(lines, 0.6, 0.025), size)
 
 
@@ -97,13 +109,17 @@ def crosses(size: int = 512) -> Stimulus:
 
 def stripes(share: float = 0.5, bulge: float = 0.25, size: int = 512) -> Stimulus:
     """Black convex stripes, which take up `share` of the area, between white concave ones."""
-    scene = scenes.stripes(4, bulge, share).placed(size / 4, 0, (-0.5, -0.5))
+    share, bulge = real_number(share, "share", 0, 1), real_number(bulge, "bulge", -1, 1)
+    scene = scenes.stripes(4, bulge, share).placed(_check_size(size) / 4, 0, (-0.5, -0.5))
     return draw(scene, (3 * size // 4, size))
 
 
 def crowd(seed: int = 0, count: int = 100) -> Stimulus:
     """One Kanizsa square among `count` randomly turned pac-men, in 1,920 x 950 pixels."""
-    rng = np.random.default_rng(seed)
+    rng, count = (
+        np.random.default_rng(check_seed(seed)),
+        whole_number(count, "count", 0, MOST_PARTS),
+    )
     radius, support = rng.uniform(22, 38), rng.uniform(0.35, 0.7)
     side = 2 * radius / support
     centre = rng.uniform(side, np.subtract(CROWD_SHAPE, side))
@@ -198,7 +214,11 @@ def stimulus(family: str, seed: int = 0, *, sides: tuple[float, float] = (100, 2
         raise InputError(f"There is no family {family!r}; choose from {', '.join(FAMILIES)}.")
     if family == "crowd":
         return crowd(seed)
-    rng = np.random.default_rng([seed, FAMILIES.index(family)])
+    if np.shape(sides) != (2,):
+        raise InputError(f"sides is the shortest and the longest side in pixels, not {sides!r}.")
+    shortest = real_number(sides[0], "The shortest side", 1, MAX_SIZE)
+    real_number(sides[1], "The longest side", shortest, MAX_SIZE)
+    rng = np.random.default_rng([whole_number(seed, "The seed", 0), FAMILIES.index(family)])
     longest = max(sides[0], sides[1] / 3) if family == "several" else sides[1]
     side = np.exp(rng.uniform(np.log(sides[0]), np.log(longest)))
     angle = rng.uniform(0, 2 * np.pi) * (rng.random() < 0.8)
