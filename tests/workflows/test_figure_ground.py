@@ -69,7 +69,7 @@ def test_inducers_point_to_their_figure():
 @pytest.mark.parametrize("seed", range(3))
 def test_each_family(family, seed):
     drawing = ng.stimulus(family, 500 + seed, sides=(100, 250))
-    assert (not drawing.surfaces) == (family in stimuli.CONTROLS)
+    assert (not drawing.surfaces) == (family in ("outward", "crosses", "discs"))
     assert_sees(drawing.image, *ng.to_masks(drawing.surfaces, drawing.image.shape[:2]))
 
 

@@ -199,9 +199,7 @@ _SCENES: dict[str, Callable[[Generator, float], Scene]] = {
     ),
 }
 FAMILIES = (*_SCENES, "crowd")
-"""The names that `stimulus` takes."""
-CONTROLS = ("outward", "crosses", "discs")
-"""The families that have no illusory surface."""
+"""The names that `stimulus` takes. "outward", "crosses" and "discs" have no illusory surface."""
 
 
 def stimulus(family: str, seed: int = 0, *, sides: tuple[float, float] = (100, 2000)) -> Stimulus:

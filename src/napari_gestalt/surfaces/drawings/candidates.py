@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 from napari_gestalt.surfaces.drawings import curves
 from napari_gestalt.surfaces.drawings.curves import Curve, Values, angle, shifted, to_points, unit
-from napari_gestalt.surfaces.drawings.inducers import Inducer
+from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
-from napari_gestalt.surfaces.drawings.loops import RELIEF, link_energies
+from napari_gestalt.surfaces.drawings.loops import link_energies
 
 ON_BORDER = 2.0
 """The evidence, in nats, of a further line that ends on a border that is already proposed."""

@@ -25,6 +25,8 @@ from napari_gestalt.surfaces.drawings.curves import (
 from napari_gestalt.surfaces.drawings.regions import Labels
 from napari_gestalt.surfaces.drawings.writing import find_writing
 
+RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9}
+"""The corner cost, in nats, that ink is spared when an occluder takes over each kind."""
 MAX_BULGE = 1.2
 """A stretch that turns outwards by more radians than this is the ink's own rim."""
 BREAK = 5.0
@@ -78,8 +80,8 @@ class Inducer:
 
     @property
     def is_end(self) -> bool:
-        """Whether it is a line end, which shows where a border passes but not its direction."""
-        return self.kind == "line end"
+        """Whether, like a line end, it shows where a border passes but not its direction."""
+        return len(self.path) == 1
 
     @property
     def ground(self) -> int:

@@ -15,11 +15,9 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from napari_gestalt.compute import Progress
 from napari_gestalt.surfaces.drawings.borders import Indices
 from napari_gestalt.surfaces.drawings.curves import Values
-from napari_gestalt.surfaces.drawings.inducers import Inducer
+from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import Links
 
-RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9}
-"""The corner cost, in nats, that ink is spared when an occluder takes over an inducer."""
 SQUARE_ON = 0.5
 """One search keeps to links whose lines meet them squarely, with less slant than this."""
 OFFSETS = (-3.0, 0.0, 0.0, 0.0, 2.0)

@@ -1,0 +1,132 @@
+"""The illusory surfaces that a drawing may have against one backdrop, and their energies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from napari_gestalt.compute import Progress, within
+from napari_gestalt.errors import InputError
+from napari_gestalt.prior import builtin_prior
+from napari_gestalt.surfaces.drawings.borders import Border
+from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
+from napari_gestalt.surfaces.drawings.curves import Values, to_points
+from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
+from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
+from napari_gestalt.surfaces.drawings.layers import own_layer
+from napari_gestalt.surfaces.drawings.links import end_spacing, find_links
+from napari_gestalt.surfaces.drawings.loops import find_loops
+from napari_gestalt.surfaces.drawings.regions import Regions
+from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.selection import select
+
+SURFACE = Energy.weighted(
+    {"entropy": 5.0, "oddness": 2.5, "continuation": 1.0, "corners": 1.0, "clutter": 1.4},
+    constant=0.5,
+)
+"""The energy of an illusory surface, in nats, against taking its inducers as they look."""
+PATCH = 0.3
+"""The weight of a loop that runs backwards. Unless it is a hole, it only says that some lines stop
+there, which keeps their ends from chance alliances but must not outbid a surface."""
+HOPELESS = 6.0
+"""Loops whose geometry alone costs more nats are not diffused."""
+BINDING = 1e4
+"""The energy of breaking a hint."""
+MAX_INDUCERS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A drawing against one backdrop, with the candidate surfaces that it then has.
+
+    `bias` is what hints add to each candidate's energy, and `claims` says which exclude which.
+    """
+
+    regions: Regions
+    borders: list[Border]
+    inducers: list[Inducer]
+    constraints: list[Constraint]
+    candidates: list[Candidate]
+    energies: Values
+    bias: Values
+    claims: sparse.csr_array
+    backdrop_energy: float = 0.0
+
+
+def read_borders(
+    regions: Regions, borders: list[Border], hints: Sequence[Hint], progress: Progress
+) -> Reading:
+    """Find the inducers, and propose and score the surfaces that they suggest."""
+    inducers = find_inducers(borders, regions.labels, within(progress, 0, 0.2))
+    if len(inducers) > MAX_INDUCERS:
+        raise InputError(
+            f"The image has {len(inducers):,} inducers, and a drawing may have {MAX_INDUCERS:,}. "
+            "Crop it, or use `segment` if it is a photograph."
+        )
+    constraints = [constrain(hint, inducers, regions.labels) for hint in hints]
+    candidates = _propose(inducers, constraints, regions, within(progress, 0.2, 0.8))
+    energies = _score(candidates, inducers, within(progress, 0.8, 1))
+
+    holes = [c for c, energy in zip(candidates, energies, strict=True) if c.area < 0 and energy < 0]
+    bias, owned = np.zeros(len(candidates)), [set(candidate.claims) for candidate in candidates]
+    for hint in constraints:
+        for k in np.flatnonzero([hint.concerns(candidate, holes) for candidate in candidates]):
+            bias[k] += -BINDING if hint.asks else BINDING * len(constraints)
+            owned[k].add(hint)
+    return Reading(
+        regions, borders, inducers, constraints, candidates, energies, bias, _matrix(owned)
+    )
+
+
+def _matrix(owned: Sequence[set[object] | frozenset[object]]) -> sparse.csr_array:
+    numbers: dict[object, int] = {}
+    columns = [numbers.setdefault(claim, len(numbers)) for claims in owned for claim in claims]
+    starts = np.cumsum([0, *map(len, owned)])
+    return sparse.csr_array((np.ones(len(columns)), columns, starts), (len(owned), len(numbers)))
+
+
+def _propose(
+    inducers: list[Inducer], constraints: list[Constraint], regions: Regions, progress: Progress
+) -> list[Candidate]:
+    if len(inducers) < 2:
+        return []
+    spacing, belief = end_spacing(inducers), np.array([one.belief for one in inducers])
+    links, candidates = find_links(inducers, spacing, regions.labels), []
+    for hint in [None, *(hint for hint in constraints if hint.asks)]:
+        assumed = hint.benefit(inducers, belief) if hint else belief
+        for loop in find_loops(inducers, links, assumed, progress):
+            progress(0, "Searching for surfaces")
+            found = make_candidate(loop, inducers, assumed, spacing)
+            if found and (
+                hint.concerns(found) if hint else found.continuation + found.corners < HOPELESS
+            ):
+                candidates.append(found)
+    return candidates
+
+
+def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progress) -> Values:
+    if not candidates:
+        return np.zeros(0)
+    entropies, rings = [], []
+    for done, loop in enumerate(candidates):
+        progress(done / len(candidates), "Diffusing each surface")
+        figure = (
+            loop if loop.area > 0 else replace(loop, ring=loop.ring[::-1], real=loop.real[::-1])
+        )
+        entropies.append(own_layer([figure]).entropy)
+        rings.append(to_points(figure.ring))
+    terms = {
+        "entropy": np.array(entropies),
+        "oddness": builtin_prior("generic").oddness(rings),
+        "continuation": np.array([loop.continuation for loop in candidates]),
+        "corners": np.array([loop.corners for loop in candidates]),
+        "clutter": np.zeros(len(candidates)),
+    }
+    # The more inducers are left that line up with nothing, the likelier others do so by chance.
+    weight = np.array([1 if loop.area > 0 else PATCH for loop in candidates])
+    chosen = select(weight * SURFACE(terms), _matrix([loop.claims for loop in candidates]))
+    used = {one.border for k in chosen for one in candidates[k].hides}
+    idle = {one.border for one in inducers if one.belief > 0.5 and not one.is_end} - used
+    edges = np.array([sum(not one.is_end for one in loop.hides) for loop in candidates])
+    return weight * SURFACE(terms | {"clutter": np.log1p(len(idle) / 4) * (1 + edges / 2)})
