@@ -37,7 +37,8 @@ def usable_rings(outlines: Sequence[Outline | Points], rng: np.random.Generator)
     """The outer rings of whole objects, without specks and coils.
 
     A coiled object encloses a hole, so its outer ring is a blob. Where most objects have holes,
-    that is their nature, and their outer rings are kept.
+    that is their nature, and their outer rings are kept. An `Outline` gives its own array of
+    points, not a copy, so that callers can tell which were kept.
     """
     whole = [one for one in outlines if not (isinstance(one, Outline) and one.cut)]
     if len(outlines) and not whole:
@@ -47,7 +48,7 @@ def usable_rings(outlines: Sequence[Outline | Points], rng: np.random.Generator)
         )
     if len(whole) > MOST_EXAMPLES:
         whole = [whole[i] for i in np.sort(rng.choice(len(whole), MOST_EXAMPLES, replace=False))]
-    rings = [as_ring(one) for one in whole]
+    rings = [one.points if isinstance(one, Outline) else as_ring(one) for one in whole]
     areas = np.array([abs(signed_area(ring)) for ring in rings])
     if not (areas > 0).any():
         raise InputError("There is no outline to learn shapes from. Label at least one object.")
