@@ -34,20 +34,27 @@ MOST_NODES = 96
 
 
 def usable_rings(outlines: Sequence[Outline | Points], rng: np.random.Generator) -> list[Points]:
-    """The outer rings of whole objects, without specks and coils.
+    """The outer rings of whole objects, without specks and coils."""
+    return list(usable_by_index(outlines, rng).values())
+
+
+def usable_by_index(
+    outlines: Sequence[Outline | Points], rng: np.random.Generator
+) -> dict[int, Points]:
+    """`usable_rings`, each under its place among the outlines.
 
     A coiled object encloses a hole, so its outer ring is a blob. Where most objects have holes,
-    that is their nature, and their outer rings are kept. An `Outline` gives its own array of
-    points, not a copy, so that callers can tell which were kept.
+    that is their nature, and their outer rings are kept.
     """
-    whole = [one for one in outlines if not (isinstance(one, Outline) and one.cut)]
-    if len(outlines) and not whole:
+    places = np.flatnonzero([not (isinstance(one, Outline) and one.cut) for one in outlines])
+    if len(outlines) and not len(places):
         raise InputError(
             "Every object touches the border of its image, so no whole outline is left to learn "
             "shapes from. Label at least one object that lies fully inside."
         )
-    if len(whole) > MOST_EXAMPLES:
-        whole = [whole[i] for i in np.sort(rng.choice(len(whole), MOST_EXAMPLES, replace=False))]
+    if len(places) > MOST_EXAMPLES:
+        places = np.sort(rng.choice(places, MOST_EXAMPLES, replace=False))
+    whole = [outlines[place] for place in places]
     rings = [one.points if isinstance(one, Outline) else as_ring(one) for one in whole]
     areas = np.array([abs(signed_area(ring)) for ring in rings])
     if not (areas > 0).any():
@@ -58,7 +65,7 @@ def usable_rings(outlines: Sequence[Outline | Points], rng: np.random.Generator)
     solid = keep & (hollow <= PINHOLE * areas)
     if 2 * solid.sum() >= keep.sum():
         keep = solid
-    return [rings[i] for i in np.flatnonzero(keep)]
+    return {int(places[i]): rings[i] for i in np.flatnonzero(keep)}
 
 
 def choose_nodes(rings: Sequence[Points], in_pixels: bool) -> int:

@@ -1,7 +1,8 @@
 """Learning a model from labelled examples."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from napari_gestalt.compute import Progress, parallel_map, silent, within
 from napari_gestalt.contours import Outline, Points, signed_area
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior, learn_prior
-from napari_gestalt.prior.examples import usable_rings
+from napari_gestalt.prior.examples import usable_by_index
 from napari_gestalt.prior.learning import Watch
 from napari_gestalt.prior.sampler import check_seed
 from napari_gestalt.surfaces.images.clumps import paste_clumps
@@ -75,13 +76,14 @@ def learn(
     prior = prior or learn_prior(
         outlines, features=features, nodes=nodes, seed=seed, progress=step, watch=watch
     )
-    rings = usable_rings(outlines, np.random.default_rng(seed))
+    usable = usable_by_index(outlines, np.random.default_rng(seed))
+    rings = list(usable.values())
     sizes = np.quantile([_diameter(ring) for ring in rings], SIZE_QUANTILES)
     reach = float(np.quantile([np.hypot(*np.ptp(ring, axis=0)) for ring in rings], 0.99))
 
     effort = effort or float(np.clip(np.sqrt(len(outlines) / FULL_EFFORT_AT), LEAST_EFFORT, 1))
     masks = [replace(example, image=mask_image(example.labels)) for example in examples]
-    masks += _pasted(groups, rings, seed)
+    masks += _pasted(groups, usable, seed)
     step = within(progress, share, 1 if images is None else 0.45)
     splitter = teach_segmenter(
         masks, prior, masks=True, effort=min(effort / 2, SPLITTER_EFFORT), seed=seed, progress=step
@@ -105,12 +107,12 @@ def _diameter(ring: Points) -> float:
 
 
 def _pasted(
-    groups: Sequence[Sequence[Outline]], rings: Sequence[Points], seed: int
+    groups: Sequence[Sequence[Outline]], usable: Mapping[int, Points], seed: int
 ) -> list[Example]:
     """Masks of clumps, made of the usable rings at the sizes that they have in their pictures."""
-    usable, shapes = {id(ring) for ring in rings}, []
-    for group in groups:
-        own = [outline.points for outline in group if id(outline.points) in usable]
+    rings, shapes = usable.values(), []
+    for start, stop in pairwise(accumulate(map(len, groups), initial=0)):
+        own = [usable[index] for index in range(start, stop) if index in usable]
         unit = typical_diameter(np.array([abs(signed_area(ring)) for ring in own]))
         shapes += [(ring - ring.mean(axis=0)) / unit for ring in own]
 

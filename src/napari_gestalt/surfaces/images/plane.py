@@ -46,9 +46,9 @@ class Plane:
 
     def around(self, centre: tuple[int, int], zoom: float) -> "Plane":
         """A patch about a pixel that is quick to read at this zoom; or a small plane itself."""
-        if self.image.size * max(zoom / 2, 1) ** 2 <= PATCH**2:
+        side = int(PATCH / max(zoom / 2, 1))
+        if self.image.size <= side**2:
             return self
-        side = int(PATCH / max(zoom, 1))
         last = np.subtract(self.image.shape, side)
         top, left = np.minimum(np.subtract(centre, side // 2), last).clip(0)
         box = np.s_[top : top + side, left : left + side]
