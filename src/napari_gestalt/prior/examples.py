@@ -54,7 +54,7 @@ def usable_by_index(
         )
     if len(places) > MOST_EXAMPLES:
         places = np.sort(rng.choice(places, MOST_EXAMPLES, replace=False))
-    whole = [outlines[place] for place in places]
+    whole = [outlines[place] for place in places.tolist()]
     rings = [one.points if isinstance(one, Outline) else as_ring(one) for one in whole]
     areas = np.array([abs(signed_area(ring)) for ring in rings])
     if not (areas > 0).any():
