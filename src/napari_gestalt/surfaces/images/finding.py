@@ -13,6 +13,8 @@ from napari_gestalt.surfaces.images.scene import Scene
 
 WORTH = 0.46
 """The chance of being a good outline from which a candidate beats "nothing here"."""
+SURE = 0.9  # the chance from which an outline is not in doubt
+ONE_OBJECT = 0.3  # a gain that one such outline clearly exceeds
 
 
 class Finding(NamedTuple):

@@ -12,9 +12,6 @@ from napari_gestalt.surfaces.images.zoom import zoomed
 from napari_gestalt.surfaces.perceptron import Floats
 
 PATCH = 1200  # pixels; sizes are tried out on a square this wide of a larger plane
-BULK = (0.03, 0.97)  # the quantiles between which most of a plane lies
-GLARING = 8.0  # ranges of that bulk by which a pixel must lie outside it to drown the rest
-BUSY = 5.0  # that range in mean steps between neighbours; white noise has 3.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +29,6 @@ class Plane:
     def at(self, zoom: float) -> View:
         """The pyramid of the zoomed image."""
         return self.view if zoom == 1 else View(zoomed(self.image, zoom))
-
-    def without_glare(self) -> "Plane | None":
-        """The plane with its rare extremes capped, if those could hide something in the rest."""
-        step = 1 + int(np.sqrt(self.image.size) / 150)
-        low, high = np.quantile(self.image[::step, ::step], BULK).tolist()
-        span = high - low
-        if not 0 < GLARING * span < max(self.image.max() - high, low - self.image.min()):
-            return None
-        capped = self.image.clip(low - span, high + span)
-        noise = np.abs(np.diff(capped[::step].ravel())).mean()
-        return Plane(capped, self.clumps) if span > BUSY * noise else None
 
     def around(self, centre: tuple[int, int], zoom: float) -> "Plane":
         """A patch about a pixel that is quick to read at this zoom; or a small plane itself."""

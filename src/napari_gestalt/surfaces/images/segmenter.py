@@ -1,6 +1,5 @@
 """Everything that is learned about finding one kind of object in one kind of picture."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,12 +12,12 @@ from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.images import judging, size
 from napari_gestalt.surfaces.images.evidence import LOOKS, read_evidence
-from napari_gestalt.surfaces.images.finding import WORTH, Finding
+from napari_gestalt.surfaces.images.finding import ONE_OBJECT, SURE, WORTH, Finding
+from napari_gestalt.surfaces.images.glare import best_exposure, exposures
 from napari_gestalt.surfaces.images.noise import (
     could_be_noise,
     is_lighting,
     structured,
-    without_spikes,
 )
 from napari_gestalt.surfaces.images.pieces import Labels
 from napari_gestalt.surfaces.images.plane import PATCH, Plane
@@ -34,11 +33,9 @@ PART_WORTH = 0.6
 """`WORTH` for a part of a clump, where "nothing" is no rival: at even odds, it stays whole."""
 
 MISJUDGED = 0.3  # octaves between the size assumed and the size found that call for another try
-SURE = 0.9  # sureness below which a larger size is tried too
-LARGER_TRIES = 2
-GRAIN = 0.67  # mean chance of a good outline that the blobs of amplified noise stay below
-ONE_OBJECT = 0.3  # the gain from an object that is hardly in doubt
+LARGER_TRIES = 2  # half octaves by which a doubtful size may grow
 UNSURE = 0.75  # sureness below which what was found may be noise
+MIRRORED = 0.6  # of its gain that noise gives again as a negative; walled cells give up to 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,21 +84,25 @@ class Segmenter:
         progress: Progress = silent,
     ) -> Finding:
         """The set of candidates that is expected to have the fewest errors."""
-        planes = _exposures(image, clumps)
+        planes = exposures(image, clumps)
         found = None
         if diameter is None:
             share = 0.9 if image.size <= PATCH**2 else 0.2
-            found = _best(partial(self._try_sizes, prior), planes, within(progress, 0, share))
+            found = best_exposure(
+                partial(self._try_sizes, prior), planes, within(progress, 0, share)
+            )
             diameter, progress = found.diameter, within(progress, share, 1)
         if found is None or found.plane.image.size < image.size:
-            found = _best(partial(self._read, prior, diameter), planes, progress)
+            found = best_exposure(partial(self._read, prior, diameter), planes, progress)
             if self._is_noise(prior, found, within(progress, 1, 1)):
                 return found.emptied()
         return found
 
     def diameter(self, image: Floats, prior: Prior) -> float:
         """The size at which `find` reads an image."""
-        return _best(partial(self._try_sizes, prior), _exposures(image, None), silent).diameter
+        return best_exposure(
+            partial(self._try_sizes, prior), exposures(image, None), silent
+        ).diameter
 
     def judge(
         self, scene: Scene, regions: Regions, prior: Prior, progress: Progress = silent
@@ -147,7 +148,7 @@ class Segmenter:
         if not weak or not (found.diameter < self.seen[0] or could_be_noise(image, found.diameter)):
             return False
         decoy = self._read(prior, found.diameter, Plane(-image, None), progress)
-        return found.gain <= 2 * decoy.gain + ONE_OBJECT
+        return found.gain <= decoy.gain / MIRRORED + ONE_OBJECT
 
     def _read(self, prior: Prior, diameter: float, plane: Plane, progress: Progress) -> Finding:
         """Find objects of a known size."""
@@ -173,33 +174,3 @@ class Segmenter:
         return Finding(
             plane, scene, zoom, diameter, scene.surfaces(chosen), good[chosen], match[chosen]
         )
-
-
-def _exposures(image: Floats, clumps: Labels | None) -> list[Plane]:
-    """The image as it is and, if a few pixels outshine the rest, with those capped."""
-    plane = Plane(without_spikes(image), clumps)
-    capped = plane.without_glare()
-    return [plane] if capped is None else [plane, capped]
-
-
-def _best(
-    read: Callable[[Plane, Progress], Finding], planes: list[Plane], progress: Progress
-) -> Finding:
-    """The first exposure's finding, unless what glares is no object and hides some.
-
-    Only reading both tells debris among dim objects from bright objects on a faint ground.
-    """
-    first = read(planes[0], within(progress, 0, 1 / len(planes)))
-    if len(planes) == 1:
-        return first
-    image, capped = first.plane.image, planes[1].image
-    glare = resized((image > capped.max()) | (image < capped.min()), first.zoom)
-    covered = first.surfaces @ glare.ravel()
-    if covered[first.good > SURE].sum() > glare.sum() / 2:
-        return first
-    second, at_stake = (
-        read(planes[1], within(progress, 0.5, 1)),
-        (covered > 0) @ (first.good - WORTH),
-    )
-    clear = len(second.good) and second.good.mean() > GRAIN
-    return second if clear and second.gain > first.gain + at_stake + ONE_OBJECT else first
