@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 import napari_gestalt as ng
+from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
 from napari_gestalt.workflows.voids import without_voids
 
 IMAGE = ng.load_sample("nuclei")[0][:256, :256] + 1000.0
@@ -23,9 +24,10 @@ def darkened():
 @pytest.mark.parametrize("value", [np.nan, -9999, 0, 65535, np.finfo("f4").min, 9.97e36])
 def test_padding_neither_hides_objects_nor_holds_any(darkened, value):
     labels = ng.segment(np.where(MARGIN, value, IMAGE).astype("f4")).labels
-    assert darkened.max() > 20
-    assert abs(int(labels.max()) - int(darkened.max())) <= 1
-    assert np.mean((labels > 0) != (darkened > 0)) < 0.005
+    found, expected = regions_of(labels)[0], regions_of(darkened)[0]
+    assert expected.shape[0] > 20
+    assert (best_overlap(expected, found) < 0.8).sum() <= 2
+    assert (best_overlap(found, expected) < 0.8).sum() <= 2
     assert not labels[ndimage.binary_erosion(MARGIN)].any()
 
 

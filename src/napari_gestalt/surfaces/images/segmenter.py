@@ -35,7 +35,7 @@ PART_WORTH = 0.6
 MISJUDGED = 0.3  # octaves between the size assumed and the size found that call for another try
 LARGER_TRIES = 2  # half octaves by which a doubtful size may grow
 UNSURE = 0.75  # sureness below which what was found may be noise
-MIRRORED = 0.6  # of its gain that noise gives again as a negative; walled cells give up to 0.45
+MIRRORED = 0.5  # of its gain that noise gives again as a negative; walled cells give up to 0.45
 
 
 @dataclass(frozen=True, eq=False)
