@@ -108,7 +108,7 @@ def _judge(
     """Compare the objects of each plane with what the reader found."""
     scene, zoom, found = finding.scene, finding.zoom, finding.surfaces
     given, ids = regions_of(planes)
-    size = areas(given) * zoom**2 / (np.pi / 4 * scene.diameter**2)
+    size = scene.sizes(areas(given) * zoom**2)
     given = _zoomed(given, planes.shape[1:], zoom)
     seen, good = np.flatnonzero(areas(given)), np.zeros(len(ids))
     good[seen] = reader.judge(scene, given[seen], model.prior, within(progress, 0.8, 1)).mean(

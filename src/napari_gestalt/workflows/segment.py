@@ -58,13 +58,18 @@ def segment(
     True
     """
     model = as_model(model)
+    check_reading(model, diameter)
+    plane = partial(_segment_plane, model=model, diameter=diameter, overlaps=overlaps)
+    return by_plane(plane, as_image(image, channel), progress=progress)
+
+
+def check_reading(model: Model, diameter: float | None) -> None:
+    """Refuse a model that reads no images, and a diameter that is out of range."""
     model.image_reader()
     if diameter is not None and not DIAMETERS[0] <= diameter <= DIAMETERS[1]:
         raise InputError(
             "The diameter must be from {} to {} pixels, not {}.".format(*DIAMETERS, diameter)
         )
-    plane = partial(_segment_plane, model=model, diameter=diameter, overlaps=overlaps)
-    return by_plane(plane, as_image(image, channel), progress=progress)
 
 
 def find_diameter(image: ArrayLike, model: Model | None = None) -> float:

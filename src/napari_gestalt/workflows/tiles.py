@@ -16,7 +16,7 @@ from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 from napari_gestalt.workflows.planes import pick_channel
 from napari_gestalt.workflows.scheduling import Windows, check_scheduler, runner_for
-from napari_gestalt.workflows.segment import segment
+from napari_gestalt.workflows.segment import check_reading, segment
 from napari_gestalt.workflows.survey import diameters_of
 
 MAX_PIXELS = 2**37
@@ -97,9 +97,7 @@ def segment_large(
 
 def check_settings(model: Model, diameter: float | None, tile: int | None, scheduler: Any) -> None:
     """Refuse what would fail for every image, before any is read."""
-    model.image_reader()
-    if diameter is not None:
-        segment(np.zeros((1, 1)), model, diameter=diameter)
+    check_reading(model, diameter)
     if tile is not None and not 1 <= tile <= LARGEST_TILE:
         raise InputError(f"A tile's side must be from 1 to {LARGEST_TILE:,} pixels, not {tile}.")
     check_scheduler(scheduler)

@@ -70,7 +70,9 @@ def _padding(plane: NDArray[Any]) -> Mask | None:
     """The pixels of a constant that lies apart from the data, and those mixed with it."""
     values, counts = np.unique(_frame(plane), return_counts=True)
     suspects = {values[counts.argmax()]} if counts.max() >= FRAME_SHARE * counts.sum() else set()
-    for value in sorted(suspects | ({plane.min()} if plane.min() < 0 else set())):
+    if (lowest := plane.min()) < 0:
+        suspects.add(lowest)
+    for value in sorted(suspects):
         flat = plane == value
         inner = ~_grown(flat, SEAM)
         if not inner.any():

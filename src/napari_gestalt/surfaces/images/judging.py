@@ -31,7 +31,7 @@ def weigh(
     alone = np.flatnonzero(counts == 1)
     gains = np.maximum(chances[0, alone] - worth, -np.inf if scene.covering else 0)
     rival = candidates.members @ (gains @ candidates.members[alone])
-    rival *= np.maximum(candidates.areas / (np.pi / 4 * scene.diameter**2), 1)
+    rival *= np.maximum(scene.sizes(candidates.areas), 1)
     rest = np.flatnonzero(np.isinf(chances[0]) & (rival < OUTWEIGHED * (1 - worth)))
     chances[:, rest] = judge(scene, energy, prior, candidates, rest, within(progress, 0.5, 1))
     return chances

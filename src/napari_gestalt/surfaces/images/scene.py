@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,10 @@ class Scene:
         every = Candidates(parts, members, claims)
         return every if self.structure is None else every.touching(self.structure)
 
+    def sizes(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
+        """Areas in pixels, as multiples of a typical object's."""
+        return np.asarray(pixels / (np.pi / 4 * self.diameter**2))
+
     def terms(self, regions: Regions, prior: Prior) -> dict[str, Floats]:
         """Every term of the energy, for each of at least one region."""
         terms, rings = measure(regions, self.view, self.maps, self.medium, self.diameter)
@@ -96,7 +101,7 @@ class Scene:
             # Every way to cover all pieces earns the same bonus, so it only rules out gaps.
             bonus = self.covering * 2.0 * np.diff(claims.indptr)
             return select(costs - bonus, claims, progress)
-        sizes = (candidates.areas / (np.pi / 4 * self.diameter**2)).clip(0.6, 1.4)
+        sizes = self.sizes(candidates.areas).clip(0.6, 1.4)
         costs = costs - WHOLENESS * (sizes - 1)
         chosen = select(costs, claims, progress)
         # A short candidate spans no stretch, so nothing kept it from lying inside another.

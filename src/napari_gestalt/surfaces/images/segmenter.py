@@ -85,18 +85,16 @@ class Segmenter:
     ) -> Finding:
         """The set of candidates that is expected to have the fewest errors."""
         planes = exposures(image, clumps)
-        found = None
         if diameter is None:
             share = 0.9 if image.size <= PATCH**2 else 0.2
-            found = best_exposure(
-                partial(self._try_sizes, prior), planes, within(progress, 0, share)
-            )
-            diameter, progress = found.diameter, within(progress, share, 1)
-        if found is None or found.plane.image.size < image.size:
-            found = best_exposure(partial(self._read, prior, diameter), planes, progress)
-            if self._is_noise(prior, found, within(progress, 1, 1)):
-                return found.emptied()
-        return found
+            try_sizes = partial(self._try_sizes, prior)
+            trial = best_exposure(try_sizes, planes, within(progress, 0, share))
+            if trial.plane.image.size == image.size:
+                return trial
+            diameter, progress = trial.diameter, within(progress, share, 1)
+            del trial  # The whole plane needs its memory.
+        found = best_exposure(partial(self._read, prior, diameter), planes, progress)
+        return found.emptied() if self._is_noise(prior, found, within(progress, 1, 1)) else found
 
     def diameter(self, image: Floats, prior: Prior) -> float:
         """The size at which `find` reads an image."""
