@@ -5,7 +5,7 @@ from collections import namedtuple
 import numpy as np
 
 import napari_gestalt as ng
-from napari_gestalt.surfaces.images.regions import areas, best_overlap, regions_of
+from napari_gestalt.contours.regions import areas, best_overlap, regions_of
 
 Case = namedtuple("Case", "stem image labels valid")
 THRESHOLDS = np.arange(10) * 0.05 + 0.5

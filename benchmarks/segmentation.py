@@ -24,10 +24,11 @@ from labelled_data import learn_from, objects_of, read_cases, tally
 from scipy import ndimage, stats
 
 import napari_gestalt as ng
+from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.prior import FEATURES
-from napari_gestalt.surfaces.images import layers, teach
-from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
-from napari_gestalt.surfaces.images.terms import ENTROPY_TERMS
+from napari_gestalt.surfaces import layers
+from napari_gestalt.surfaces.terms import ENTROPY_TERMS
+from napari_gestalt.training import fit_segmenter as teach
 
 SETS = "nuclei", "nuclei_mixed", "rods", "worms", "cornea"
 LEFT_OUT = {

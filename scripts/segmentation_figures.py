@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import napari_gestalt as ng
-from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
+from napari_gestalt.contours.regions import best_overlap, regions_of
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SETS = {"nuclei": 200, "nuclei_mixed": 170, "rods": 150, "worms": 260}  # the side of a crop

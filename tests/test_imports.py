@@ -11,7 +11,17 @@ import pytest
 import napari_gestalt as ng
 
 SOURCE = Path(ng.__file__).parent
-LAYERS = ["errors", "compute", "contours", "prior", "surfaces", "io", "workflows", "widgets cli"]
+LAYERS = [
+    "errors arrays",
+    "compute",
+    "perceptron contours",
+    "image prior",
+    "evidence",
+    "surfaces",
+    "training io",
+    "workflows",
+    "widgets cli",
+]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 GRAPHICAL = {"napari", "magicgui", "qtpy", "superqt", "PyQt5", "PyQt6", "PySide6"}
 

@@ -226,7 +226,7 @@ def test_labels_that_record_a_whole_path_are_replaced_by_their_own_input(run, cr
 def test_a_plane_too_large_to_enlarge_goes_in_tiles(run, monkeypatch):
     small = ng.load_sample("nuclei")[0][::2, ::2]
     ng.write_image("small.png", small)
-    monkeypatch.setattr("napari_gestalt.surfaces.images.segmenter.MAX_WORKING_PIXELS", 400**2)
+    monkeypatch.setattr("napari_gestalt.surfaces.segmenter.MAX_WORKING_PIXELS", 400**2)
     monkeypatch.setattr("napari_gestalt.workflows.tiles.WHOLE_PIXELS", 100**2)
     monkeypatch.setattr("napari_gestalt.workflows.tiles.TILE", 384)
     with pytest.raises(ng.InputError, match="over the limit"):

@@ -8,17 +8,19 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
 from napari_gestalt.compute import silent
-from napari_gestalt.surfaces.images import layers, pyramid, zoom
-from napari_gestalt.surfaces.images.continuation import continued
-from napari_gestalt.surfaces.images.cues import View, cues_at
-from napari_gestalt.surfaces.images.lessons import Example, Lesson
-from napari_gestalt.surfaces.images.pieces import Joints, cut_pieces
-from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
-from napari_gestalt.surfaces.images.scene import Build, Scene
-from napari_gestalt.surfaces.images.strands import Strand
-from napari_gestalt.surfaces.images.teach import study_build
-from napari_gestalt.surfaces.images.terms import measure
-from napari_gestalt.surfaces.images.unions import unions
+from napari_gestalt.contours.regions import best_overlap, regions_of
+from napari_gestalt.evidence.cascade import pyramid
+from napari_gestalt.evidence.cascade.features import Pyramid, features_at
+from napari_gestalt.image import filters, zoom
+from napari_gestalt.surfaces import layers
+from napari_gestalt.surfaces.candidates.unions import unions
+from napari_gestalt.surfaces.continuation import continued
+from napari_gestalt.surfaces.scene import Scene, SizeStatistics
+from napari_gestalt.surfaces.sizes import Elongation
+from napari_gestalt.surfaces.superpixels import Adjacency, superpixels_of
+from napari_gestalt.surfaces.terms import measure
+from napari_gestalt.training.crops import Crop, Example
+from napari_gestalt.training.fit_segmenter import size_statistics
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 sides = st.integers(1, 40)
@@ -32,8 +34,8 @@ def true_scene(planes, build):
     """The scene that a perfect reading of the image would give."""
     objects, image = regions_of(planes)[0], planes.any(axis=0).astype(np.float32)
     everywhere = np.ones(image.shape, bool)
-    maps = Lesson(image, objects, everywhere, everywhere, 26).targets()
-    return Scene(View(image), maps, 26, build), objects
+    maps = Crop(image, objects, everywhere, everywhere, 26).targets()
+    return Scene(Pyramid(image), maps, 26, build), objects
 
 
 def two_discs():
@@ -46,8 +48,8 @@ def two_discs():
 @given(sides, sides)
 def test_filters_agree_with_scipy(height, width):
     plane, weights = noise(height, width), np.outer([1, 2, 1], [1, 2, 1]) / 16
-    assert np.allclose(pyramid.blur(plane), ndimage.convolve(plane, weights), atol=1e-6)
-    assert np.array_equal(pyramid.dilate(plane, 2), ndimage.maximum_filter(plane, 5))
+    assert np.allclose(filters.blur(plane), ndimage.convolve(plane, weights), atol=1e-6)
+    assert np.array_equal(filters.dilate(plane, 2), ndimage.maximum_filter(plane, 5))
     [octave] = pyramid.octaves(plane, 4, 1)
     at = noise(2, 30) * np.array([[4 * height - 1], [4 * width - 1]], np.float32)
     expected = ndimage.map_coordinates(plane, at / 4, order=1, mode="nearest")
@@ -55,11 +57,11 @@ def test_filters_agree_with_scipy(height, width):
 
 
 def test_cues_ignore_gain_offset_and_transposition():
-    image = pyramid.blur(noise(70, 90), 3)
+    image = filters.blur(noise(70, 90), 3)
     rows, columns = (noise(2, 200) * 69).round()
-    plain = cues_at(View(image), rows, columns, 4)
-    assert np.allclose(cues_at(View(image * 50 + 7), rows, columns, 4), plain, atol=0.02)
-    assert np.allclose(cues_at(View(image.T.copy()), columns, rows, 4), plain, atol=0.02)
+    plain = features_at(Pyramid(image), rows, columns, 4)
+    assert np.allclose(features_at(Pyramid(image * 50 + 7), rows, columns, 4), plain, atol=0.02)
+    assert np.allclose(features_at(Pyramid(image.T.copy()), columns, rows, 4), plain, atol=0.02)
 
 
 @pytest.mark.parametrize("factor", [0.125, 0.375, 0.75, 1.5, 4])
@@ -73,10 +75,12 @@ def test_zooming_keeps_pixel_centres(factor):
 @seeded
 @given(sides, sides, st.integers(0, 99))
 def test_pieces_cover_the_clumps_and_never_join_two(height, width, seed):
-    clumps = (pyramid.blur(noise(height, width, seed=seed), 2) * 12 % 3).astype(np.int32)
-    pieces = cut_pieces(noise(3, height, width, seed=seed), clumps)[0]
-    assert np.array_equal(pieces > 0, clumps > 0)
-    assert len(set(zip(pieces.ravel(), clumps.ravel(), strict=True))) == len(np.unique(pieces))
+    clumps = (filters.blur(noise(height, width, seed=seed), 2) * 12 % 3).astype(np.int32)
+    superpixels = superpixels_of(noise(3, height, width, seed=seed), clumps)[0]
+    assert np.array_equal(superpixels > 0, clumps > 0)
+    assert len(set(zip(superpixels.ravel(), clumps.ravel(), strict=True))) == len(
+        np.unique(superpixels)
+    )
 
 
 @seeded
@@ -84,25 +88,27 @@ def test_pieces_cover_the_clumps_and_never_join_two(height, width, seed):
 def test_any_scatter_of_pixels_has_finite_terms(height, width, seed):
     labels = (noise(height, width, seed=seed) * 3).astype(int) + 1
     maps = noise(3, height, width)
-    medium = layers.medium_of(maps, maps[0])
-    terms, rings = measure(regions_of(labels)[0], View(maps[0]), maps, medium, 26)
+    weights = layers.diffusion_weights(maps, maps[0])
+    terms, rings = measure(regions_of(labels)[0], Pyramid(maps[0]), maps, weights, 26)
     assert np.isfinite(list(terms.values())).all()
     assert min(map(len, rings)) >= 4
 
 
 def test_a_border_without_an_edge_has_more_entropy():
-    scene, objects = true_scene(two_discs(), Build(3, None, 0))
+    scene, objects = true_scene(two_discs(), SizeStatistics(3, None, 0))
     halves = regions_of(two_discs()[0] * (np.arange(50) < 25)[:, None])[0]
-    real, cut = (measure(r, scene.view, scene.maps, scene.medium, 26)[0] for r in (objects, halves))
+    real, cut = (
+        measure(r, scene.view, scene.maps, scene.weights, 26)[0] for r in (objects, halves)
+    )
     assert cut["entropy"].min() > real["entropy"].max()
 
 
 @pytest.mark.parametrize("factor", [1, 0.5])
 def test_layers_give_back_the_objects_and_nothing_of_a_doubtful_ground(factor):
     truth = zoom.resized(two_discs(), 1 / factor)
-    scene, objects = true_scene(two_discs(), Build(3, None, 0))
-    medium = layers.medium_of(scene.maps, np.maximum(scene.maps[0], 0.4))
-    found = layers.layers_of(objects, medium, factor, truth.shape[1:], silent)
+    scene, objects = true_scene(two_discs(), SizeStatistics(3, None, 0))
+    weights = layers.diffusion_weights(scene.maps, np.maximum(scene.maps[0], 0.4))
+    found = layers.layers_of(objects, weights, factor, truth.shape[1:], silent)
     labels, field = layers.paint(found, truth.shape[1:], 0)
     assert best_overlap(regions_of(labels)[0], regions_of(truth)[0]).min() > 0.93
     assert np.abs(field).max() <= 1
@@ -120,7 +126,7 @@ def test_small_holes_are_filled_around_what_lies_in_them(pinhole, filled):
 def test_holes_are_kept_where_the_examples_have_real_ones(hole, kept):
     radii = np.hypot(*np.ogrid[-20:20, -20:20])
     labels = ((radii < 14) & (radii >= hole)).astype(np.uint32)
-    _, build = study_build([Example(labels * np.float32(1), labels[None], labels < 2)])
+    _, build = size_statistics([Example(labels * np.float32(1), labels[None], labels < 2)])
     assert (build.pinhole < (5 / 14) ** 2) == kept
 
 
@@ -129,7 +135,7 @@ def test_holes_are_kept_where_the_examples_have_real_ones(hole, kept):
 def test_unions_are_the_connected_sets_of_few_pieces(seed):
     linked = np.triu(noise(8, 8, seed=seed) < 0.3, 1)
     pairs = np.argwhere(linked)
-    found = unions(Joints(pairs, np.ones(len(pairs)), np.zeros(len(pairs))), np.ones(8, int), 4)
+    found = unions(Adjacency(pairs, np.ones(len(pairs)), np.zeros(len(pairs))), np.ones(8, int), 4)
     expected = [
         some
         for count in range(1, 5)
@@ -142,7 +148,7 @@ def test_unions_are_the_connected_sets_of_few_pieces(seed):
 def test_crossing_bars_are_candidates_that_may_both_be_chosen():
     planes = np.zeros((2, 120, 120), np.uint32)
     planes[0, 56:65, 10:110] = planes[1, 10:110, 56:65] = 1
-    scene, objects = true_scene(planes, Build(3, Strand(4.5 / 26, 2, 5), 0))
+    scene, objects = true_scene(planes, SizeStatistics(3, Elongation(4.5 / 26, 2, 5), 0))
     overlap = best_overlap(scene.candidates[np.arange(len(scene.candidates))], objects)
     chosen = scene.choose(0.7 - overlap)
     assert len(chosen) == 2

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from napari_gestalt.perceptron import committee, logistic
 from napari_gestalt.surfaces import selection
-from napari_gestalt.surfaces.descent import fit_perceptron
 from napari_gestalt.surfaces.energy import Energy
-from napari_gestalt.surfaces.perceptron import committee, logistic
+from napari_gestalt.training.optimiser import fit_perceptron
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -7,8 +7,8 @@ import pytest
 import napari_gestalt as ng
 from napari_gestalt.compute import silent
 from napari_gestalt.contours import is_simple, signed_area
+from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.prior import builtin_prior
-from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
 from napari_gestalt.workflows.examples import gather
 
 IMAGE, TRUTH = ng.load_sample("nuclei")

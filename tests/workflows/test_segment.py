@@ -3,8 +3,9 @@ import pytest
 from scipy import ndimage
 
 import napari_gestalt as ng
-from napari_gestalt.surfaces.images import segmenter
-from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
+from napari_gestalt.contours.regions import best_overlap, regions_of
+from napari_gestalt.evidence.cascade import size
+from napari_gestalt.surfaces import segmenter
 from napari_gestalt.workflows.segment import find_diameter
 
 IMAGE, TRUTH = ng.load_sample("nuclei")
@@ -125,7 +126,7 @@ def test_enlarged_grain_beside_something_bright_is_not_brought_out(shape):
 
 def test_too_small_a_guess_does_not_confirm_itself(monkeypatch):
     guess = find_diameter(IMAGE) / 2
-    monkeypatch.setattr(segmenter.size, "guess_size", lambda *_: (guess, (0, 0)))
+    monkeypatch.setattr(size, "guess_size", lambda *_: (guess, (0, 0)))
     monkeypatch.setattr(segmenter, "MISJUDGED", np.inf)
     assert find_diameter(IMAGE) > 1.4 * guess
 

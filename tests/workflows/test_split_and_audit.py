@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import draw
 
 import napari_gestalt as ng
-from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
+from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.workflows import sheets
 
 

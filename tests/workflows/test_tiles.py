@@ -5,8 +5,8 @@ import zarr
 
 import napari_gestalt as ng
 from napari_gestalt.compute import silent
-from napari_gestalt.surfaces.images.segmenter import MAX_WORKING_PIXELS
-from napari_gestalt.surfaces.images.zoom import MOST_ZOOM
+from napari_gestalt.image.zoom import MOST_ZOOM
+from napari_gestalt.surfaces.segmenter import MAX_WORKING_PIXELS
 from napari_gestalt.workflows import survey, tiles
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 from napari_gestalt.workflows.scheduling import Windows, runner_for

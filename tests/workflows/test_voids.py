@@ -3,8 +3,8 @@ import pytest
 from scipy import ndimage
 
 import napari_gestalt as ng
-from napari_gestalt.surfaces.images.regions import best_overlap, regions_of
-from napari_gestalt.workflows.voids import without_voids
+from napari_gestalt.contours.regions import best_overlap, regions_of
+from napari_gestalt.image.no_data import without_voids
 
 IMAGE = ng.load_sample("nuclei")[0][:256, :256] + 1000.0
 Y, X = np.indices(IMAGE.shape)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.surfaces.perceptron import Perceptron
+from napari_gestalt.perceptron import Perceptron
 
 Terms = Mapping[str, NDArray[Any]]
 """One value per candidate under each term's name."""

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, signed_area, trace_labels
+from napari_gestalt.contours.regions import Regions, areas, best_overlap, regions_of, relabel
 from napari_gestalt.errors import InputError
-from napari_gestalt.surfaces.images.finding import Finding
-from napari_gestalt.surfaces.images.regions import Regions, areas, best_overlap, regions_of, relabel
-from napari_gestalt.surfaces.images.segmenter import Segmenter
-from napari_gestalt.surfaces.images.zoom import nearest, sources
+from napari_gestalt.image.zoom import nearest, sources
+from napari_gestalt.surfaces.detections import Detections
+from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, join_tables
 from napari_gestalt.workflows.result import Table
@@ -100,7 +100,7 @@ def _audit_sheets(
 def _judge(
     planes: NDArray[np.uint32],
     reader: Segmenter,
-    finding: Finding,
+    finding: Detections,
     model: Model,
     has_image: bool,
     progress: Progress,

@@ -10,11 +10,10 @@ from scipy import ndimage
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, trace_labels
 from napari_gestalt.contours.labels import as_ids
+from napari_gestalt.contours.regions import figure_of, pack, relabel
 from napari_gestalt.errors import InputError
-from napari_gestalt.surfaces.images.clumps import pack
-from napari_gestalt.surfaces.images.lessons import Example
-from napari_gestalt.surfaces.images.noise import without_spikes
-from napari_gestalt.surfaces.images.regions import figure_of, relabel
+from napari_gestalt.image.filters import without_spikes
+from napari_gestalt.training.crops import Example
 from napari_gestalt.workflows.planes import as_image
 from napari_gestalt.workflows.sheets import is_outlines, sheets_of
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.arguments import as_list
 from napari_gestalt.errors import InputError
+from napari_gestalt.image.no_data import nearest_filled
 from napari_gestalt.surfaces.diffusion import Window
 from napari_gestalt.surfaces.drawings.drawing import Drawing
 from napari_gestalt.surfaces.drawings.faint import with_faint_ink
@@ -18,7 +19,6 @@ from napari_gestalt.surfaces.drawings.organisation import Organisation, organise
 from napari_gestalt.workflows.figure_report import report
 from napari_gestalt.workflows.figure_result import Alternatives, FigureGround
 from napari_gestalt.workflows.planes import as_image, by_plane
-from napari_gestalt.workflows.voids import nearest_filled
 
 RUNNERS_UP = 3
 

@@ -9,16 +9,16 @@ import numpy as np
 
 from napari_gestalt.compute import Progress, parallel_map, silent, within
 from napari_gestalt.contours import Outline, Points, signed_area
+from napari_gestalt.contours.regions import typical_diameter
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import Prior, learn_prior
 from napari_gestalt.prior.examples import usable_by_index
 from napari_gestalt.prior.learning import Watch
 from napari_gestalt.prior.sampler import check_seed
-from napari_gestalt.surfaces.images.clumps import paste_clumps
-from napari_gestalt.surfaces.images.lessons import Example
-from napari_gestalt.surfaces.images.partial import mark_known
-from napari_gestalt.surfaces.images.regions import typical_diameter
-from napari_gestalt.surfaces.images.teach import study_build, teach_segmenter
+from napari_gestalt.training.clumps import paste_clumps
+from napari_gestalt.training.crops import Example
+from napari_gestalt.training.fit_segmenter import fit_segmenter, size_statistics
+from napari_gestalt.training.partial import mark_known
 from napari_gestalt.workflows.examples import gather, mask_image
 from napari_gestalt.workflows.model import Model
 
@@ -85,7 +85,7 @@ def learn(
     masks = [replace(example, image=mask_image(example.labels)) for example in examples]
     masks += _pasted(groups, usable, seed)
     step = within(progress, share, 1 if images is None else 0.45)
-    splitter = teach_segmenter(
+    splitter = fit_segmenter(
         masks, prior, masks=True, effort=min(effort / 2, SPLITTER_EFFORT), seed=seed, progress=step
     )
     if images is None:
@@ -94,11 +94,11 @@ def learn(
     if not any(example.objects.shape[0] for example in examples):
         raise InputError("No outline lies on its image. Check that they belong together.")
     if partial:
-        examples = mark_known(examples, study_build(examples)[0], seed, within(progress, 0.45, 0.5))
+        examples = mark_known(
+            examples, size_statistics(examples)[0], seed, within(progress, 0.45, 0.5)
+        )
     step = within(progress, 0.5, 1)
-    segmenter = teach_segmenter(
-        examples, prior, masks=False, effort=effort, seed=seed, progress=step
-    )
+    segmenter = fit_segmenter(examples, prior, masks=False, effort=effort, seed=seed, progress=step)
     return Model(prior, sizes, reach, splitter, segmenter)
 
 
@@ -120,7 +120,7 @@ def _pasted(
         labels = paste_clumps(shapes, diameter, crossing, np.random.default_rng([seed, index, 4]))
         return Example(mask_image(labels), labels, np.ones(labels.shape[1:], bool))
 
-    working, build = study_build([scene(0, 40, True), scene(1, 40, True)])
+    working, build = size_statistics([scene(0, 40, True), scene(1, 40, True)])
     diameter = float(np.clip(np.median([_diameter(ring) for ring in rings]), working / 2, working))
     return parallel_map(
         lambda i: scene(i, diameter, build.strand is not None), range(PASTED_SCENES)

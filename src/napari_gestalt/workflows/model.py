@@ -15,8 +15,8 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike, reading
 from napari_gestalt.io.model_file import read_model, write_model
 from napari_gestalt.prior import Prior
-from napari_gestalt.surfaces.images import storage
-from napari_gestalt.surfaces.images.segmenter import Segmenter
+from napari_gestalt.surfaces import storage
+from napari_gestalt.surfaces.segmenter import Segmenter
 
 FITTED = Path(__file__).parent / "fitted"
 BUILTIN_MODELS = ("nuclei", "rods", "worms")

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.labels import as_numbers, is_colour, without_lone_channel
 from napari_gestalt.errors import InputError
+from napari_gestalt.image.no_data import without_voids
 from napari_gestalt.workflows.result import Segmentation, Table
-from napari_gestalt.workflows.voids import without_voids
 
 S = TypeVar("S", bound=Segmentation)
 

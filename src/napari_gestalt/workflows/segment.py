@@ -1,4 +1,4 @@
-"""Finding the objects of an image."""
+"""Detections the objects of an image."""
 
 import math
 from dataclasses import replace
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.errors import InputError
-from napari_gestalt.surfaces.images.layers import Layer, paint
+from napari_gestalt.surfaces.layers import Layer, paint
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.result import Segmentation

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 from skimage import measure
 
+from napari_gestalt.arrays import Numbered
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, trace_labels
 from napari_gestalt.contours.labels import MAX_ID
-from napari_gestalt.surfaces.images.finding import Finding
-from napari_gestalt.surfaces.images.layers import Layer
-from napari_gestalt.surfaces.images.pieces import Labels
-from napari_gestalt.surfaces.images.regions import relabel
-from napari_gestalt.surfaces.images.segmenter import Segmenter
+from napari_gestalt.contours.regions import relabel
+from napari_gestalt.surfaces.detections import Detections
+from napari_gestalt.surfaces.layers import Layer
+from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import as_image, by_plane
 from napari_gestalt.workflows.result import Segmentation
@@ -92,13 +92,13 @@ def split(
 
 
 def read_clumps(
-    clumps: Labels,
+    clumps: Numbered,
     image: NDArray[np.float32] | None,
     model: Model,
     covering: bool,
     progress: Progress,
     diameter: float | None = None,
-) -> tuple[Segmenter, Finding]:
+) -> tuple[Segmenter, Detections]:
     """Read the image or, without one, the clumps' own shapes. `covering` confines it to them."""
     reader = model.splitter if image is None else model.image_reader()
     if image is None:
@@ -155,9 +155,9 @@ def _fresh(ids: NDArray[np.uint32]) -> Iterator[int]:
 
 def _divide_all(
     labels: NDArray[np.uint32],
-    clumps: Labels,
+    clumps: Numbered,
     ids: NDArray[np.uint32],
-    found: Finding,
+    found: Detections,
     fresh: Iterator[int],
     overlaps: bool,
     progress: Progress,

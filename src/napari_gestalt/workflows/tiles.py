@@ -10,8 +10,8 @@ import numpy as np
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.labels import as_numbers, is_colour
 from napari_gestalt.errors import InputError
+from napari_gestalt.evidence.cascade.features import WIDEST
 from napari_gestalt.io.lazy import as_dask
-from napari_gestalt.surfaces.images.cues import WIDEST
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
 from napari_gestalt.workflows.planes import pick_channel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.surfaces.images.noise import without_spikes
+from napari_gestalt.image.filters import without_spikes
 
 Planes = NDArray[np.float32]
 

@@ -16,7 +16,7 @@ Labels = NDArray[np.uint32]
 
 SPECK = 8
 """Regions and holes of fewer pixels are noise."""
-STEP = "Finding the ink"
+STEP = "Detections the ink"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Evidence from a cascade of pixel classifiers on fixed features."""

@@ -1,0 +1,1 @@
+"""Images with named axes, and the filters that every stage uses."""

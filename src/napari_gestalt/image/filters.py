@@ -1,0 +1,68 @@
+"""Small, quick filters on float32 planes."""
+
+import numpy as np
+
+from napari_gestalt.arrays import Floats
+from napari_gestalt.compute import fast_kernel
+
+SPIKE = 4.0  # how many of its neighbours' ranges a pixel must stand out by to be a defect
+
+
+def blur(plane: Floats, passes: int = 1) -> Floats:
+    """Binomial blur, with a variance of half a square pixel per pass."""
+    plane = np.ascontiguousarray(plane, np.float32)
+    for _ in range(passes):
+        plane = _filter(plane, False)
+    return plane
+
+
+def dilate(plane: Floats, passes: int = 1) -> Floats:
+    """The largest value within `passes` pixels."""
+    plane = np.ascontiguousarray(plane, np.float32)
+    for _ in range(passes):
+        plane = _filter(plane, True)
+    return plane
+
+
+@fast_kernel
+def _filter(plane: Floats, largest: bool) -> Floats:
+    """The binomial mean of each 3 x 3 neighbourhood, or its `largest` value."""
+    height, width = plane.shape
+    out, line = np.empty_like(plane), np.empty(width + 2, np.float32)
+    for y in range(height):
+        up, row, down = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
+        for x in range(width):
+            line[x + 1] = _combine(up[x], row[x], down[x], largest)
+        line[0], line[width + 1], target = line[1], line[width], out[y]
+        for x in range(width):
+            target[x] = _combine(line[x], line[x + 1], line[x + 2], largest)
+    return out
+
+
+@fast_kernel
+def _combine(a: float, b: float, c: float, largest: bool) -> float | np.float32:
+    return max(a, b, c) if largest else np.float32(0.25) * (a + b + b + c)
+
+
+@fast_kernel
+def without_spikes(image: Floats) -> Floats:
+    """The image with hot and dead pixels levelled, since they would dim all around them."""
+    out = image.copy()
+    height, width = image.shape
+    for y in range(height if min(height, width) > 1 else 0):
+        up, row, down, target = (
+            image[abs(y - 1)],
+            image[y],
+            image[y + 1 if y + 1 < height else y - 1],
+            out[y],
+        )
+        highs, lows = np.empty(width + 2, np.float32), np.empty(width + 2, np.float32)
+        for x in range(width):
+            highs[x + 1], lows[x + 1] = max(up[x], row[x], down[x]), min(up[x], row[x], down[x])
+        highs[0], lows[0], highs[-1], lows[-1] = highs[2], lows[2], highs[-3], lows[-3]
+        for x in range(width):
+            high = max(highs[x], highs[x + 2], up[x], down[x])
+            low = min(lows[x], lows[x + 2], up[x], down[x])
+            level = min(max(row[x], low), high)
+            target[x] = level if abs(row[x] - level) > np.float32(SPIKE) * (high - low) else row[x]
+    return out

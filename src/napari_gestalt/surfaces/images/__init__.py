@@ -1,1 +1,0 @@
-"""Surfaces in micrographs, where edges and inducers are learned from examples."""

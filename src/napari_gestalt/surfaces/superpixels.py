@@ -1,0 +1,154 @@
+"""Cutting the figure into superpixels, each of which lies in one object."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.arrays import Floats, Numbered
+from napari_gestalt.compute import kernel
+from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND
+from napari_gestalt.image.filters import blur
+
+FAINTEST = 0.3  # peak chance of figure that still makes a superpixel
+SHALLOW = 0.015  # a valley less deep than this, in units of core, divides nothing
+LOWEST = 0.12  # a basin whose core stays below this is only its neighbour's fringe
+SMALLEST = 12  # pixels; a smaller basin joins its neighbour
+
+
+class Adjacency(NamedTuple):
+    """Touching superpixels, counted from 0, with the length and mean height of their border."""
+
+    pairs: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    heights: NDArray[np.float64]
+
+
+def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> tuple[Numbered, Floats]:
+    """Pieces numbered from 1, and each pixel's chance of figure if its superpixel is an object.
+
+    With `clumps`, the superpixels cover exactly those and never join two of them.
+    """
+    height = blur(maps[DISTANCE] - 0.5 * maps[BOUNDARY] * maps[FOREGROUND])
+    zones = (maps[FOREGROUND] > FAINTEST / 2).astype(np.int32) if clumps is None else clumps
+    basins, peaks = _basins(height, zones)
+    first, second, passes = _touching(basins, zones, height)
+    order = np.argsort(-passes, kind="stable")
+    sizes = np.bincount(basins.ravel(), minlength=len(peaks))
+    merged = _merge_shallow(first[order], second[order], passes[order], peaks, sizes)
+    figure = maps[FOREGROUND]
+    if clumps is not None:  # Only its side of even odds is forced: the energy learned soft edges.
+        figure = np.where(clumps > 0, figure.clip(0.55, 1), figure.clip(0, 0.45))
+    return _trim(basins, merged, figure)
+
+
+def adjacency(superpixels: Numbered, zones: Numbered, values: Floats) -> Adjacency:
+    """Which superpixels of one zone touch, with the mean of `values` along each border."""
+    first, second, heights = _touching(superpixels, zones, values)
+    count = int(superpixels.max()) + 1
+    keys, which = np.unique(first.astype(np.int64) * count + second, return_inverse=True)
+    lengths = np.bincount(which)
+    pairs = np.column_stack(np.divmod(keys, count)) - 1
+    return Adjacency(pairs, lengths, np.bincount(which, heights) / lengths)
+
+
+@kernel
+def root(parents: Numbered, item: Any) -> int:
+    """The head of an item's group in a union-find forest."""
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return int(item)
+
+
+@kernel
+def _basins(height: Floats, zones: Numbered) -> tuple[Numbered, Floats]:
+    """Label each pixel by the peak that its steepest way up reaches."""
+    rows, columns = height.shape
+    above = np.empty(rows * columns, np.int32)
+    basins, peaks = np.zeros(rows * columns, np.int32), [np.float32(0)]
+    for y in range(rows):
+        for x in range(columns):
+            if not zones[y, x]:
+                continue
+            here, best, steepest = y * columns + x, y * columns + x, np.float32(0)
+            for r in range(max(y - 1, 0), min(y + 2, rows)):
+                for c in range(max(x - 1, 0), min(x + 2, columns)):
+                    rise = height[r, c] - height[y, x]
+                    rise *= np.float32(1 if r == y or c == x else 0.707)
+                    if rise > steepest and zones[r, c] == zones[y, x]:
+                        best, steepest = r * columns + c, rise
+            above[here] = best
+            if best == here:
+                basins[here] = len(peaks)
+                peaks.append(height[y, x])
+    for y in range(rows):
+        for x in range(columns):
+            if zones[y, x]:
+                basins[y * columns + x] = basins[root(above, y * columns + x)]
+    return basins.reshape(rows, columns), np.array(peaks)
+
+
+@kernel
+def _touching(
+    labels: Numbered, zones: Numbered, values: Floats
+) -> tuple[Numbered, Numbered, Floats]:
+    """For each pair of neighbouring pixels in one zone but two labels: both, and their value."""
+    rows, columns = labels.shape
+    first, second, heights = [np.int32(0)], [np.int32(0)], [np.float32(0)]
+    for y in range(rows):
+        for x in range(columns):
+            a = labels[y, x]
+            if not a:
+                continue
+            for r, c in ((y, x + 1), (y + 1, x - 1), (y + 1, x), (y + 1, x + 1)):
+                if r < rows and 0 <= c < columns:
+                    b = labels[r, c]
+                    if b and b != a and zones[r, c] == zones[y, x]:
+                        first.append(min(a, b))
+                        second.append(max(a, b))
+                        heights.append(min(values[y, x], values[r, c]))
+    return np.array(first)[1:], np.array(second)[1:], np.array(heights)[1:]
+
+
+@kernel
+def _merge_shallow(
+    first: Numbered, second: Numbered, passes: Floats, peaks: Floats, sizes: NDArray[np.int64]
+) -> Numbered:
+    """Join basins over their highest passes where one of them is too shallow or too small."""
+    parents = np.empty(len(peaks), np.int32)
+    for i in range(len(peaks)):
+        parents[i] = i
+    for i in range(len(passes)):
+        high, low = root(parents, np.int64(first[i])), root(parents, np.int64(second[i]))
+        if peaks[high] < peaks[low]:
+            high, low = low, high
+        slight = peaks[low] - passes[i] < SHALLOW or peaks[low] < LOWEST or sizes[low] < SMALLEST
+        if high != low and slight:
+            parents[low] = high
+            sizes[high] += sizes[low]
+    for i in range(len(peaks)):
+        parents[i] = root(parents, i)
+    return parents
+
+
+@kernel
+def _trim(basins: Numbered, merged: Numbered, figure: Floats) -> tuple[Numbered, Floats]:
+    """Keep of each superpixel the pixels with over half its best chance of figure."""
+    best, numbers, count = np.zeros(len(merged), np.float32), np.zeros(len(merged), np.int32), 0
+    superpixels, chance = np.zeros_like(basins), figure.copy()
+    for y in range(basins.shape[0]):
+        for x in range(basins.shape[1]):
+            superpixel = merged[basins[y, x]]
+            best[superpixel] = max(best[superpixel], figure[y, x])
+    for y in range(basins.shape[0]):
+        for x in range(basins.shape[1]):
+            superpixel = merged[basins[y, x]]
+            if superpixel and best[superpixel] > FAINTEST:
+                chance[y, x] /= best[superpixel]
+                if chance[y, x] > 0.5:
+                    if not numbers[superpixel]:
+                        count += 1
+                        numbers[superpixel] = count
+                    superpixels[y, x] = numbers[superpixel]
+    return superpixels, chance
