@@ -12,13 +12,13 @@ import napari_gestalt as ng
 
 SOURCE = Path(ng.__file__).parent
 LAYERS = [
-    "errors arrays",
+    "errors arrays tables",
     "compute",
     "perceptron contours",
     "image prior",
     "evidence",
     "surfaces",
-    "training io",
+    "training io tiling",
     "workflows",
     "widgets cli",
 ]

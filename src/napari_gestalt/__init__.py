@@ -27,7 +27,7 @@ _HOMES = {
     "write_image": "io",
     "write_outlines": "io",
     "write_table": "io",
-    "segment_large": "workflows.tiles",
+    "segment_large": "workflows.segment_large",
     "measure": "workflows.measure",
     "load_sample": "io.samples",
     "Model": "workflows.model",

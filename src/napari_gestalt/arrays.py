@@ -10,3 +10,8 @@ Mask = NDArray[np.bool_]
 
 Numbered = NDArray[np.int32]
 """Regions numbered 1, 2, ... with no gap, and 0 for the background."""
+
+Labels = NDArray[np.uint32]
+"""Objects under any ids, and 0 for the background."""
+
+Indices = NDArray[np.intp]

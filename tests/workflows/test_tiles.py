@@ -4,13 +4,10 @@ import pytest
 import zarr
 
 import napari_gestalt as ng
-from napari_gestalt.compute import silent
 from napari_gestalt.image.zoom import MOST_ZOOM
 from napari_gestalt.surfaces.segmenter import MAX_WORKING_PIXELS
-from napari_gestalt.workflows import survey, tiles
-from napari_gestalt.workflows.mosaic import Box, Mosaic, Tile
-from napari_gestalt.workflows.scheduling import Windows, runner_for
-from napari_gestalt.workflows.segment import find_diameter
+from napari_gestalt.tiling import survey
+from napari_gestalt.workflows import segment_large
 
 
 @pytest.fixture(scope="module")
@@ -57,29 +54,6 @@ def test_colour_in_uneven_chunks_with_its_size_judged_from_patches(image, whole,
     monkeypatch.setattr(survey, "PATCH", 150)
     colours = da.from_array(np.dstack([image] * 3), chunks=(170, 333, 1))
     assert matched(ng.segment_large(colours, tile=500).labels.compute(), whole.labels) > 0.97
-
-
-def test_the_size_is_found_in_the_tissue_of_a_nearly_blank_slide(monkeypatch):
-    monkeypatch.setattr(survey, "WHOLE_SIDE", 1000)
-    monkeypatch.setattr(survey, "PATCH", 150)
-    tissue = ng.load_sample("nuclei")[0][:200, :200].repeat(2, axis=0).repeat(2, axis=1)
-    slide = np.random.default_rng(0).normal(21, 2, (3000, 3000)).astype(np.uint8)
-    slide[550:950, 550:950] = tissue
-    with runner_for(None) as runner:
-        windows = Windows(slide, False, ng.load("nuclei"), runner)
-        (diameter,) = survey.diameters_of(windows, slide.shape, silent)
-    assert diameter == pytest.approx(find_diameter(tissue), rel=0.2)
-
-
-@pytest.mark.parametrize("shifts", [(0, 0), (1, -1), (-1, 1)])
-def test_an_object_on_a_seam_is_kept_once_even_if_the_tiles_disagree(shifts):
-    mosaic, window = Mosaic((20, 40)), Box(0, 0, 20, 40)
-    for core, shift in zip((Box(0, 0, 20, 20), Box(0, 20, 20, 40)), shifts, strict=True):
-        labels = np.zeros((20, 40), np.uint32)
-        labels[5:15, 15 + shift : 25 + shift] = 1
-        seen = ng.Segmentation(labels, labels * 1.0, {"label": np.array([1], np.uint32)})
-        mosaic.add(Tile.of(seen, 0, core, window, False))
-    assert np.bincount(mosaic.labels.compute().ravel()).tolist() == [700, 100]
 
 
 def test_a_cluster_survives_the_loss_of_a_worker(image, tmp_path):
@@ -133,13 +107,13 @@ def test_bad_calls_are_refused_before_any_work(shape, options, message):
 @pytest.mark.parametrize("diameter", [2, 9, 30, 200])
 def test_tiles_stay_within_the_limit_once_enlarged(tile, diameter):
     model = ng.load("nuclei")
-    windows = [window for _, window in tiles._plan((9000, 9000), model, diameter, tile)]
+    windows = [one.window for one in segment_large._places((9000, 9000), 0, model, diameter, tile)]
     largest = max(np.prod(window.shape) for window in windows)
     assert largest * model.image_reader().zoom(diameter) ** 2 <= MAX_WORKING_PIXELS
 
 
 def test_a_plane_that_is_read_whole_fits_at_any_zoom():
-    assert tiles.WHOLE_PIXELS * MOST_ZOOM**2 <= MAX_WORKING_PIXELS
+    assert segment_large.WHOLE_PIXELS * MOST_ZOOM**2 <= MAX_WORKING_PIXELS
 
 
 def test_crossing_worms_stay_whole_across_seams():

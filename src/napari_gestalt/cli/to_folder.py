@@ -30,8 +30,8 @@ Work = Callable[[Source, Progress], tuple[Any, Picture]]
 
 def segment(options: Namespace, batch: Batch) -> None:
     """Find the objects in images."""
-    from napari_gestalt.workflows.scheduling import LOCAL
-    from napari_gestalt.workflows.tiles import WHOLE_PIXELS, check_settings
+    from napari_gestalt.tiling.scheduling import LOCAL
+    from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, check_settings
 
     model = _model(options)
     check_settings(model, options.diameter, options.tile, options.scheduler)

@@ -1,7 +1,7 @@
 """Any array as grey planes, and stacks plane by plane."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
@@ -12,7 +12,8 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.labels import as_numbers, is_colour, without_lone_channel
 from napari_gestalt.errors import InputError
 from napari_gestalt.image.no_data import without_voids
-from napari_gestalt.workflows.result import Segmentation, Table
+from napari_gestalt.tables import join_tables
+from napari_gestalt.workflows.result import Segmentation
 
 S = TypeVar("S", bound=Segmentation)
 
@@ -137,17 +138,6 @@ def by_plane(function: Callable[..., S], *stacks: Any, progress: Progress = sile
         results.append(function(*(s if s is None else s[frame] for s in stacks), progress=step))
     names = [field.name for field in fields(results[0])]
     return replace(results[0], **{n: _join([getattr(r, n) for r in results]) for n in names})
-
-
-def join_tables(tables: Sequence[Table], column: str, keys: Sequence[Any]) -> Table:
-    """The rows of all the tables, with a first column that holds each table's key."""
-    counts = [len(table["label"]) for table in tables]
-    filled = [table for table in tables if len(table["label"])] or tables[:1]
-    joined = {column: np.repeat(np.asarray(keys), counts)}
-    for name in dict.fromkeys(name for table in filled for name in table):
-        parts = [table.get(name, np.zeros(len(table["label"]), int)) for table in filled]
-        joined[name] = np.concatenate(parts)
-    return joined
 
 
 def _join(parts: list[Any]) -> Any:

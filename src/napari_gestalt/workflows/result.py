@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.surfaces.entropy import entropy
-
-Table = dict[str, NDArray[Any]]
-"""Columns of equal length, by name."""
+from napari_gestalt.tables import Table
 
 
 @dataclass(frozen=True, eq=False)

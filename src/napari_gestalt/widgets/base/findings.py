@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline
+from napari_gestalt.tables import Table
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
 from napari_gestalt.widgets.base.outputs import Output, Source
 from napari_gestalt.workflows.measure import measure
-from napari_gestalt.workflows.result import Table
 
 MOST_OUTLINES = 2000
 """Above this many, outlines take napari over a second to add, so they wait to be asked for."""

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline, Points, join_rings, perimeter
 from napari_gestalt.prior import symmetry
+from napari_gestalt.tables import Table
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.outputs import Output
-from napari_gestalt.workflows.result import Table
 
 YELLOW, CYAN, MAGENTA, GREEN = "#ffd23f", "#22d3ee", "#ff4fd8", "#4ade80"
 

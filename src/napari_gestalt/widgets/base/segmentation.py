@@ -20,7 +20,7 @@ from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import segment
-from napari_gestalt.workflows.tiles import WHOLE_PIXELS, segment_large
+from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, segment_large
 
 S = TypeVar("S", bound=Segmentation)
 

@@ -4,109 +4,23 @@ import uuid
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
+import dask.array as da
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from napari_gestalt.compute import kernel, parallel_map
+from napari_gestalt.compute import Progress, kernel, parallel_map
 from napari_gestalt.contours import Outline, mark_cut, trace_labels
 from napari_gestalt.surfaces.entropy import entropy
-from napari_gestalt.workflows.planes import join_tables
-from napari_gestalt.workflows.result import Segmentation, Table
+from napari_gestalt.tables import Table, join_tables
+from napari_gestalt.tiling.layout import Box
+from napari_gestalt.tiling.tile import Tile
 
 BLOCK = 2048
 """The side of a block of the lazy arrays."""
-
-SLACK = 3
-"""In pixels. Two tiles may put a centre a little apart, so both offer an object near their seam."""
-
-
-class Box(NamedTuple):
-    """The rows and columns from `top` and `left` up to, but without, `bottom` and `right`."""
-
-    top: int
-    left: int
-    bottom: int
-    right: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """Its height and width."""
-        return self.bottom - self.top, self.right - self.left
-
-    def grown(self, margin: int, shape: tuple[int, ...]) -> "Box":
-        """With a margin, as far as an image of this shape goes."""
-        first = max(self.top - margin, 0), max(self.left - margin, 0)
-        return Box(
-            *first, min(self.bottom + margin, shape[-2]), min(self.right + margin, shape[-1])
-        )
-
-    def slices(self, top: int = 0, left: int = 0) -> tuple[slice, slice]:
-        """Where it lies in an array that starts at (top, left)."""
-        return slice(self.top - top, self.bottom - top), slice(self.left - left, self.right - left)
-
-
-@dataclass(frozen=True, eq=False)
-class Tile:
-    """The objects whose centres lie in `core`, as they were seen in `window`.
-
-    Attributes
-    ----------
-    runs
-        Rows of (row, first column, length, id).
-    field
-        The core's field, as compressed float16, or None.
-    whole
-        Where objects may overlap, their whole outlines within the window, in the table's order.
-    """
-
-    frame: int
-    core: Box
-    window: Box
-    runs: NDArray[np.uint32]
-    table: Table
-    field: bytes | None
-    whole: list[Outline] | None
-
-    @classmethod
-    def of(cls, result: Segmentation, frame: int, core: Box, window: Box, field: bool) -> "Tile":
-        """Keep what belongs to the core, of a window's result."""
-        flat, width = result.labels.ravel(), result.labels.shape[1]
-        changes = np.r_[True, flat[1:] != flat[:-1]]
-        changes[::width] = True
-        starts = np.flatnonzero(changes)
-        rows, cols = np.divmod(starts, width)
-        runs = np.c_[rows + window.top, cols + window.left, np.diff(np.r_[starts, flat.size])]
-        runs = np.c_[runs, flat[starts]][flat[starts] > 0]
-        rows, cols, lengths, ids = runs.T
-        areas = np.maximum(np.bincount(ids, lengths), 1)
-        centres = np.c_[
-            np.bincount(ids, rows * lengths), np.bincount(ids, (cols + lengths / 2) * lengths)
-        ]
-        centres = centres / areas[:, None]
-        own = (centres >= np.subtract(core[:2], SLACK)) & (centres < np.add(core[2:], SLACK))
-        values = result.field[core.slices(*window[:2])]
-        packed = zlib.compress(values.astype(np.float16).tobytes(), 1) if field else None
-        tile = cls(frame, core, window, runs.astype(np.uint32), result.table, packed, result.whole)
-        return tile.keeping(own.all(axis=1), 1)
-
-    def keeping(self, chosen: NDArray[np.bool_], first: int) -> "Tile":
-        """Only the ids for which `chosen` is true, numbered from `first`."""
-        rows = chosen[self.table["label"]]
-        table = {name: column[rows] for name, column in self.table.items()}
-        ids = np.zeros(len(chosen), np.uint32)
-        ids[table["label"]] = np.arange(first, first + rows.sum())
-        runs = self.runs[chosen[self.runs[:, 3]]]
-        runs[:, 3] = ids[runs[:, 3]]
-        whole = self.whole and [
-            replace(outline, label=int(ids[outline.label]))
-            for outline in self.whole
-            if chosen[outline.label]
-        ]
-        return replace(self, runs=runs, table=table | {"label": ids[table["label"]]}, whole=whole)
 
 
 class Mosaic:
@@ -121,7 +35,17 @@ class Mosaic:
         self._tiles: dict[int, list[Tile]] = defaultdict(list)
         self._count = 0
 
-    def add(self, tile: Tile) -> None:
+    @classmethod
+    def joined(cls, shape: tuple[int, ...], tiles: list[Tile], progress: Progress) -> "Mosaic":
+        """Join tiles in their order. The list is emptied on the way, to free their memory."""
+        mosaic, count = cls(shape), len(tiles)
+        tiles.reverse()
+        while tiles:
+            progress(1 - len(tiles) / count, "Joining tiles")
+            mosaic._add(tiles.pop())
+        return mosaic
+
+    def _add(self, tile: Tile) -> None:
         """Take in a tile's objects, but not those that earlier tiles mostly cover."""
         lengths, ids = tile.runs[:, 2], tile.runs[:, 3]
         taken = self._labels_in(tile.frame, tile.window)
@@ -174,14 +98,14 @@ class Mosaic:
     def _labels_in(self, frame: int, box: Box) -> NDArray[np.uint32]:
         labels = np.zeros(box.shape, np.uint32)
         for tile in self._tiles[frame]:
-            if _common(tile.window, box):
+            if tile.window.common(box):
                 _paint(labels, tile.runs, box.top, box.left)
         return labels
 
     def _field_in(self, frame: int, box: Box) -> NDArray[np.float32]:
         field = np.empty(box.shape, np.float32)
         for tile in self._tiles[frame]:
-            if tile.field and (both := _common(tile.core, box)):
+            if tile.field and (both := tile.core.common(box)):
                 core = np.frombuffer(zlib.decompress(tile.field), np.float16).reshape(
                     tile.core.shape
                 )
@@ -189,8 +113,6 @@ class Mosaic:
         return field
 
     def _lazy(self, read: Callable[[int, Box], NDArray[Any]], dtype: DTypeLike) -> Any:
-        import dask.array as da
-
         def block(block_id: tuple[int, ...]) -> NDArray[Any]:
             frame, row, col = block_id
             box = Box(row * BLOCK, col * BLOCK, (row + 1) * BLOCK, (col + 1) * BLOCK)
@@ -200,11 +122,6 @@ class Mosaic:
         name, meta = uuid.uuid4().hex, np.empty((0, 0, 0), dtype)
         stack = da.map_blocks(block, chunks=chunks, meta=meta, name=name)
         return stack if len(self.shape) == 3 else stack[0]
-
-
-def _common(one: Box, other: Box) -> Box | None:
-    both = Box(*map(max, one[:2], other[:2]), *map(min, one[2:], other[2:]))
-    return both if min(both.shape) > 0 else None
 
 
 @kernel

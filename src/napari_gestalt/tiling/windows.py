@@ -1,0 +1,87 @@
+"""Running a function on many windows of one image, as dask's delayed calls."""
+
+import operator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import numpy as np
+from dask import delayed
+from dask.delayed import Delayed
+from numpy.typing import NDArray
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.tiling.layout import Box
+from napari_gestalt.tiling.scheduling import Runner
+
+R = TypeVar("R")
+
+
+class Windows:
+    """The windows of a NumPy or dask array, each with all its channels.
+
+    A window is made from the chunks that it meets, so that each chunk is read once. Slices of a
+    dask array would read a chunk again for every window that touches it.
+
+    Parameters
+    ----------
+    pixels
+        An array of `shape`, perhaps with a further last axis of channels.
+    shape
+        (H, W) or (T, H, W).
+    """
+
+    def __init__(self, pixels: Any, shape: tuple[int, ...], runner: Runner) -> None:
+        self.shape, self._runner = shape, runner
+        self._stack = pixels if len(shape) == 3 else pixels[None]
+        self.frames = range(len(self._stack))
+        if not isinstance(pixels, np.ndarray):
+            stack = self._stack.rechunk({3: -1} if self._stack.ndim > 3 else {})
+            self._chunks = stack.to_delayed().reshape(stack.numblocks[:3])
+            self._starts = [[0, *accumulate(sizes)] for sizes in stack.chunks]
+
+    def read(self, frame: int, box: Box) -> Delayed:
+        """A window's pixels, still unread."""
+        if isinstance(self._stack, np.ndarray):
+            return delayed(self._stack[(frame, *box.slices())], traverse=False)
+        ((plane, frames),) = self._pieces(0, frame, frame + 1)
+        rows, columns = self._pieces(1, box.top, box.bottom), self._pieces(2, box.left, box.right)
+        chunks = [self._chunks[plane, i, j] for i, _ in rows for j, _ in columns]
+        parts = [(frames.start, down, across) for _, down in rows for _, across in columns]
+        return delayed(partial(_cut_and_join, parts, len(columns)))(*chunks)
+
+    def _pieces(self, axis: int, start: int, stop: int) -> list[tuple[int, slice]]:
+        """The chunks that a range meets, and its part of each."""
+        starts = self._starts[axis]
+        chunks = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
+        return [(i, slice(max(start - starts[i], 0), stop - starts[i])) for i in chunks]
+
+    def map(
+        self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]], progress: Progress
+    ) -> list[R]:
+        """`function(pixels, *more)` for each call, which is a window and any further arguments.
+
+        The function, and a model that it holds, is sent to each worker once.
+        """
+        shared = delayed(function, traverse=False)
+        tasks = [delayed(partial(_apply, more))(shared, window) for window, *more in calls]
+        return self._runner(tasks, progress)
+
+
+def patchwork(windows: list[Delayed], across: int) -> Delayed:
+    """Windows of one shape laid side by side, `across` in each row."""
+    return delayed(_join)(windows, across)
+
+
+def _apply(more: list[Any], function: Callable[..., R], pixels: NDArray[Any]) -> R:
+    return function(pixels, *more)
+
+
+def _cut_and_join(parts: list[Any], across: int, *chunks: NDArray[Any]) -> NDArray[Any]:
+    return _join(list(map(operator.getitem, chunks, parts)), across)
+
+
+def _join(parts: list[NDArray[Any]], across: int) -> NDArray[Any]:
+    return np.vstack([np.hstack(parts[i : i + across]) for i in range(0, len(parts), across)])

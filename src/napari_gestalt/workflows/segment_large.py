@@ -1,0 +1,130 @@
+"""Large images and long series, in tiles on dask."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.contours.labels import as_numbers, is_colour
+from napari_gestalt.errors import InputError
+from napari_gestalt.evidence.cascade.features import WIDEST
+from napari_gestalt.io.lazy import as_dask
+from napari_gestalt.tiling import layout
+from napari_gestalt.tiling.layout import Place
+from napari_gestalt.tiling.mosaic import Mosaic
+from napari_gestalt.tiling.scheduling import check_scheduler, runner_for
+from napari_gestalt.tiling.survey import samples_of
+from napari_gestalt.tiling.tile import Tile
+from napari_gestalt.tiling.windows import Windows
+from napari_gestalt.workflows.model import Model, as_model
+from napari_gestalt.workflows.planes import as_image, pick_channel
+from napari_gestalt.workflows.segment import check_reading, find_diameter, segment
+
+CONTEXT, GRID = 48, 2 ** (WIDEST + 1)
+"""In pixels at the model's working size: how far the evidence looks beyond an object, and the step
+of the coarsest octave, on which all the tiles must agree."""
+
+WHOLE_PIXELS = 1536**2
+"""The largest plane that is best read in one piece. Small objects are enlarged up to four times,
+and it then takes 3 GB."""
+
+
+def segment_large(
+    image: Any,
+    model: Model | None = None,
+    *,
+    diameter: float | None = None,
+    overlaps: bool = False,
+    channel: int | None = None,
+    tile: int | None = None,
+    field: bool = False,
+    scheduler: Any = None,
+    progress: Progress = silent,
+) -> Mosaic:
+    """`segment` an image or a series that is too large for memory, with no seams.
+
+    Each tile is read with a margin, and gives the objects whose centres lie in it.
+
+    Parameters
+    ----------
+    image : (H, W) or (T, H, W) dask, Zarr or NumPy array
+    tile
+        About how long a tile's side is, in pixels. By default it suits the objects' size.
+        Where small objects must be enlarged, it is cut to 4,096 enlarged pixels.
+    field
+        Keep the diffusion field too, which takes up to a byte a pixel.
+    scheduler
+        "threads" (the default), "processes", "synchronous", or a `dask.distributed` client or
+        scheduler's address.
+
+    Examples
+    --------
+    >>> from napari_gestalt import load_sample
+    >>> result = segment_large(load_sample("nuclei")[0], tile=256)
+    >>> int(result.labels.max().compute()) == len(result.table["label"])
+    True
+    """
+    model = as_model(model)
+    check_settings(model, diameter, tile, scheduler)
+    pixels, shape = _checked(image, channel, tile)
+    with runner_for(scheduler) as runner:
+        windows = Windows(pixels, shape, runner)
+        readings = _survey(windows, model, diameter, tile, within(progress, 0, 0.03))
+        calls = [
+            (windows.read(frame, place.window), place, reading)
+            for frame, reading in enumerate(readings)
+            for place in _places(shape, frame, model, reading, tile)
+        ]
+        find = partial(_segment_tile, model=model, overlaps=overlaps, field=field)
+        tiles = windows.map(find, calls, within(progress, 0.03, 0.98))
+    return Mosaic.joined(shape, tiles, within(progress, 0.98, 1))
+
+
+def check_settings(model: Model, diameter: float | None, tile: int | None, scheduler: Any) -> None:
+    """Refuse what would fail for every image, before any is read."""
+    check_reading(model, diameter)
+    layout.check_side(tile)
+    check_scheduler(scheduler)
+
+
+def _checked(image: Any, channel: int | None, tile: int | None) -> tuple[Any, tuple[int, ...]]:
+    """The pixels, still unread, and the shape of their labels."""
+    pixels = image if hasattr(image, "shape") else as_numbers(image, "An image")
+    layout.check_pixels(pixels.shape)
+    pixels = pixels if isinstance(pixels, np.ndarray) else as_dask(pixels)
+    pixels = pick_channel(pixels, channel)
+    shape = pixels.shape[:-1] if is_colour(pixels.shape) else pixels.shape
+    if len(shape) not in (2, 3) or not min(shape):
+        raise InputError(f"An image must be a plane (H, W) or a stack (T, H, W), not {shape}.")
+    layout.check_fewest(shape, tile, GRID)
+    return pixels, tuple(map(int, shape))
+
+
+def _survey(
+    windows: Windows, model: Model, diameter: float | None, tile: int | None, progress: Progress
+) -> list[float | None]:
+    """How all the tiles of each plane are to be read. None leaves a small plane to `segment`."""
+    if diameter is not None or not layout.needs_cutting(windows.shape, tile):
+        return [diameter] * len(windows.frames)
+    samples = samples_of(windows, as_image, within(progress, 0, 0.5))
+    calls = [(sample,) for sample in samples]
+    return windows.map(partial(find_diameter, model=model), calls, within(progress, 0.5, 1))
+
+
+def _places(
+    shape: tuple[int, ...], frame: int, model: Model, diameter: float | None, tile: int | None
+) -> list[Place]:
+    """Tiles whose margins hold an object and the surroundings that its evidence depends on."""
+    if diameter is None:
+        return [layout.whole_plane(shape, frame)]
+    zoom = model.image_reader().zoom(diameter)
+    margin = model.reach * diameter / model.diameter / 2 + CONTEXT / zoom
+    return layout.cut_plane(shape, frame, side=tile, zoom=zoom, margin=margin, grid=GRID)
+
+
+def _segment_tile(
+    pixels: Any, place: Place, diameter: float | None, *, model: Model, overlaps: bool, field: bool
+) -> Tile:
+    found = segment(pixels, model, diameter=diameter, overlaps=overlaps)
+    return Tile.of(place, found.labels, found.table, found.field if field else None, found.whole)
