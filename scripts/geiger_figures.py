@@ -14,9 +14,11 @@ from PIL import Image
 from scipy import ndimage
 
 import napari_gestalt as ng
+from napari_gestalt.stimuli import sketches
+from napari_gestalt.stimuli.rendering import draw
 from napari_gestalt.surfaces.diffusion import edge_strengths, solve
 from napari_gestalt.surfaces.expansion import coefficient, level_density
-from napari_gestalt.workflows import scenes, stimuli
+from napari_gestalt.workflows import stimuli
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SIZE = 256
@@ -197,10 +199,12 @@ def expansion():
 
 def gallery():
     def plate(shapes, ink=0):
-        scene = scenes.Scene(tuple(shapely.get_parts(shapes))).placed(SIZE / 4, 0, (SIZE / 2,) * 2)
-        return stimuli.draw(scene, (SIZE, SIZE), ink).image
+        sketch = sketches.Sketch(tuple(shapely.get_parts(shapes))).placed(
+            SIZE / 4, 0, (SIZE / 2,) * 2
+        )
+        return draw(sketch, (SIZE, SIZE), ink).image
 
-    box, disc = shapely.box, scenes.disc
+    box, disc = shapely.box, sketches.disc
     frame = box(-1.2, -1.2, 1.2, 1.2) - box(-0.8, -0.8, 0.8, 0.8)
     bars = box(-1.4, -0.45, 1.4, 0.45), box(-0.7, -1.4, 0.7, 1.4)
     pile = [box(-1.5, -1.5, 0.5, 0.5), disc((0.4, 0.4), 0.9), box(-0.2, -1.9, 0.2, 1.9)]
@@ -209,7 +213,7 @@ def gallery():
         "arcs": stimuli.kanizsa(3, SIZE, 0.45, bulge=-16).image,
         "Ehrenstein": stimuli.ehrenstein(8, SIZE).image,
         "abutting lines": stimuli.abutting_lines(SIZE).image,
-        "a hole": plate([disc(corner, 0.65) - frame for corner in 2 * scenes.regular(4)]),
+        "a hole": plate([disc(corner, 0.65) - frame for corner in 2 * sketches.regular(4)]),
         "two that cross": plate(
             [disc(at, 0.32) - bar for bar in bars for at in bar.exterior.coords[:4]]
         ),

@@ -39,7 +39,7 @@ _HOMES = {
     "audit": "workflows.audit",
     "complete": "workflows.complete",
     "figure_ground": "workflows.figure",
-    "Hint": "workflows.figure",
+    "Hint": "surfaces.drawings.hints",
     "stimulus": "workflows.stimuli",
     "expand_entropy": "surfaces.expansion",
 }

@@ -10,7 +10,9 @@ from skimage import data
 
 import napari_gestalt as ng
 from napari_gestalt.contours import to_polygon
-from napari_gestalt.workflows import scenes, stimuli
+from napari_gestalt.stimuli import sketches
+from napari_gestalt.stimuli.rendering import draw
+from napari_gestalt.workflows import stimuli
 
 Y, X = np.mgrid[:240, :240]
 SQUARE = (Y >= 60) & (Y < 180) & (X >= 60) & (X < 180)
@@ -36,8 +38,8 @@ def assert_sees(image, *truths, least=0.92, **options):
 
 
 def plate(shapes, ink=0):
-    scene = scenes.Scene(tuple(shapely.get_parts(shapes))).placed(80, 0, (160, 160))
-    return stimuli.draw(scene, (320, 320), ink).image
+    sketch = sketches.Sketch(tuple(shapely.get_parts(shapes))).placed(80, 0, (160, 160))
+    return draw(sketch, (320, 320), ink).image
 
 
 def areas(result):
@@ -175,14 +177,14 @@ def test_the_outlined_triangle_is_one_ring_behind():
 
 @pytest.mark.parametrize(("support", "width"), [(0.85, 0.02), (0.4, 0.05)])
 def test_outlines_that_are_thick_or_touch_the_discs(support, width):
-    drawing = stimuli.draw(scenes.outlined(support, width).placed(150, 0.3, (160, 160)), (320, 320))
+    drawing = draw(sketches.outlined(support, width).placed(150, 0.3, (160, 160)), (320, 320))
     assert_sees(drawing.image, *ng.to_masks(drawing.surfaces, (320, 320)))
 
 
 def test_a_frame_has_a_hole_and_joins_the_pieces_of_each_disc():
     frame = shapely.box(-1.2, -1.2, 1.2, 1.2) - shapely.box(-0.8, -0.8, 0.8, 0.8)
     result = ng.figure_ground(
-        plate([scenes.disc(at, 0.65) - frame for at in 2 * scenes.regular(4)])
+        plate([sketches.disc(at, 0.65) - frame for at in 2 * sketches.regular(4)])
     )
     assert len(result.contours[0].holes) == 1
     assert result.labels[160, 160] == 0
@@ -192,7 +194,7 @@ def test_a_frame_has_a_hole_and_joins_the_pieces_of_each_disc():
 def test_t_junctions_order_and_complete_real_surfaces():
     pile = [
         shapely.box(-1.5, -1.5, 0.5, 0.5),
-        scenes.disc((0.4, 0.4), 0.9),
+        sketches.disc((0.4, 0.4), 0.9),
         shapely.box(-0.2, -1.9, 0.2, 1.9),
     ]
     result = ng.figure_ground(plate(pile, [0, 120, 200]))
@@ -204,7 +206,7 @@ def test_t_junctions_order_and_complete_real_surfaces():
 
 def test_of_two_that_cross_the_one_with_the_shorter_crossing_is_in_front():
     bars = shapely.box(-0.7, -1.4, 0.7, 1.4), shapely.box(-1.4, -0.45, 1.4, 0.45)
-    ink = [scenes.disc(at, 0.32) - bar for bar in bars for at in bar.exterior.coords[:4]]
+    ink = [sketches.disc(at, 0.32) - bar for bar in bars for at in bar.exterior.coords[:4]]
     result = ng.figure_ground(plate(ink))
     assert result.table["depth"][:2].tolist() == [0, 1]
     assert areas(result)[:2] == pytest.approx([bar.area for bar in bars], rel=0.03)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.prior.crossings import Sides, is_simple_state
 from napari_gestalt.prior.moves import (
@@ -18,7 +19,6 @@ from napari_gestalt.prior.state import (
     EDGE_COLUMN,
     EDGE_ROW,
     ROWS,
-    Floats,
     copy_state,
     plain,
     unsigned,
@@ -38,7 +38,7 @@ RELABEL_EVERY = 16
 """Moves between renumberings of the nodes, which let arcs span the first node."""
 
 
-def draw_moves(rng: np.random.Generator, count: int, roughness: float) -> Floats:
+def draw_moves(rng: np.random.Generator, count: int, roughness: float) -> Reals:
     """The random numbers (count, DRAWS) of moves that suit shapes of this roughness."""
     draws = rng.random((count, DRAWS))
     flips = np.interp(roughness, ROUGHNESS, FLIP_SHARES)
@@ -49,7 +49,7 @@ def draw_moves(rng: np.random.Generator, count: int, roughness: float) -> Floats
 
 @fast_kernel
 def propose(
-    state: Floats, trial: Floats, twist: Floats, terms: Floats, draw: Floats, first: int
+    state: Reals, trial: Reals, twist: Reals, terms: Reals, draw: Reals, first: int
 ) -> tuple[float, float]:
     """Move edges of `trial` from `first` on. Returns the move's factor and contour energy change.
 
@@ -94,7 +94,7 @@ def propose(
 
 
 @fast_kernel
-def _relabel(state: Floats, spare: Floats, shift: int) -> None:
+def _relabel(state: Reals, spare: Reals, shift: int) -> None:
     """Start the polygon `shift` nodes later, and undo the rounding of its sides and closure."""
     nodes = state.shape[1] - 2
     row = column = 0.0
@@ -111,14 +111,14 @@ def _relabel(state: Floats, spare: Floats, shift: int) -> None:
 
 @fast_kernel
 def run_chain(
-    state: Floats,
-    contour: Floats,
-    region: Floats,
+    state: Reals,
+    contour: Reals,
+    region: Reals,
     discs: Discs,
     sides: Sides,
-    draws: Floats,
+    draws: Reals,
     fixed: int,
-    stratum: Floats,
+    stratum: Reals,
 ) -> float:
     """Make one move per row of `draws`, keeping the first `fixed` edges. Returns the energy gained.
 

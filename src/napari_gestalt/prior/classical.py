@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, Points
 from napari_gestalt.contours.arguments import real_number
@@ -14,7 +15,7 @@ from napari_gestalt.prior.features import describe, feature_values
 from napari_gestalt.prior.gibbs import Prior
 from napari_gestalt.prior.polygons import check_nodes
 from napari_gestalt.prior.potentials import CELLS, Potential
-from napari_gestalt.prior.state import Floats, to_states
+from napari_gestalt.prior.state import to_states
 
 MATCHING_STEPS = 6
 """Each corrects the Gaussian's weight by the ratio of the variances. Three nearly suffice."""
@@ -75,7 +76,7 @@ class Eta:
     offset: float = 0.0
     error: float = 0.0
 
-    def __call__(self, z: Floats) -> Floats:
+    def __call__(self, z: Reals) -> Reals:
         """The curve at each value of `z`."""
         return self.offset + self.a * (1 - 1 / (1 + (np.abs(z) / self.b) ** self.gamma))
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.features import feature_values
 from napari_gestalt.prior.gaps import Gap, Places, along, headings_of
 from napari_gestalt.prior.gibbs import Prior
 from napari_gestalt.prior.sampler import Chains, area_and_elongation
-from napari_gestalt.prior.state import Floats
 
 ROUNDS, LENGTHS, TAKES = 3, 24, 24
 """Rounds, lengths tried in each, and states taken from each chain."""
@@ -47,7 +47,7 @@ class _Trial:
 
 def hidden_arcs(
     path: Places, prior: Prior, seed: np.random.SeedSequence, progress: Progress
-) -> tuple[Places, Floats]:
+) -> tuple[Places, Reals]:
     """Arcs (M, POINTS) from a path's end to its start, and the probability (M,) of each."""
     length = np.abs(np.diff(path)).sum()
     grid = LONGEST * length * np.linspace(0.15, 1, LENGTHS) ** 3
@@ -112,7 +112,7 @@ def _try(
     return trials
 
 
-def _cost(states: Floats, hidden: int, slack: float, prior: Prior, usual: float) -> float:
+def _cost(states: Reals, hidden: int, slack: float, prior: Prior, usual: float) -> float:
     """Minus the log density of a hidden length, from its chain's states and the `usual` energy."""
     touched = np.r_[0, 1, prior.nodes - hidden - 1 : prior.nodes]
     values = feature_values(states, prior.features, prior.signed)

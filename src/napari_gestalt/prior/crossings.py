@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.prior.ribs import LANES
-from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, TURN, Floats, unsigned
+from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, TURN, unsigned
 
 Sides = NDArray[np.float32]
 """Each side's middle and direction, going on round the polygon a second time."""
@@ -34,7 +35,7 @@ def _meet(sides: Sides, width: int, apart: int) -> bool:
 
 
 @fast_kernel
-def is_simple_state(state: Floats, sides: Sides) -> bool:
+def is_simple_state(state: Reals, sides: Sides) -> bool:
     """Whether a polygon with unit sides and current turns is simple and runs positively."""
     nodes = state.shape[1] - 2
     row = column = winding = 0.0

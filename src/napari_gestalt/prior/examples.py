@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.contours import Outline, Points, as_ring, perimeter, signed_area
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.features import FEATURES, feature_values
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.ribs import LANES
-from napari_gestalt.prior.state import Floats, to_states
+from napari_gestalt.prior.state import to_states
 
 MOST_EXAMPLES = 4000
 """More outlines than this no longer move the histograms, so a random share of them is used."""
@@ -98,7 +99,7 @@ def with_stretched_copies(rings: list[Points], rng: np.random.Generator) -> list
     return rings + copies
 
 
-def with_grain(polygons: Floats, names: Sequence[str], rng: np.random.Generator) -> Floats:
+def with_grain(polygons: Reals, names: Sequence[str], rng: np.random.Generator) -> Reals:
     """The polygons, slightly shaken if they are exact lines and arcs: no density fits those."""
     gradient = feature_values(to_states(polygons), ["curvature_gradient"])["curvature_gradient"]
     if np.quantile(gradient, 0.25) > GRAIN:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.contours.arguments import as_list
 from napari_gestalt.errors import InputError
@@ -19,7 +20,6 @@ from napari_gestalt.prior.state import (
     ONE,
     RIB,
     TURN,
-    Floats,
     plain,
     to_states,
     unsigned,
@@ -85,7 +85,7 @@ def check_features(names: Iterable[str]) -> tuple[str, ...]:
     return chosen
 
 
-def recipe(name: str, signed: bool = True) -> Floats:
+def recipe(name: str, signed: bool = True) -> Reals:
     """A feature as kernels read it. Unless `signed`, convex and concave turns count alike."""
     feature = FEATURES[name]
     folded = feature.folded or not (signed or feature.needs_ribs)
@@ -93,7 +93,7 @@ def recipe(name: str, signed: bool = True) -> Floats:
 
 
 @fast_kernel
-def read_feature(state: Floats, recipes: Floats, f: int, i: int) -> float:
+def read_feature(state: Reals, recipes: Reals, f: int, i: int) -> float:
     """The value at node `i` of the feature whose recipe starts row `f`."""
     row = unsigned(recipes[f, 0])
     value = recipes[f, 1] * state[row, i - ONE] + recipes[f, 2] * state[row, i]
@@ -102,7 +102,7 @@ def read_feature(state: Floats, recipes: Floats, f: int, i: int) -> float:
 
 
 @fast_kernel
-def _measure(states: Floats, discs: Discs, ribs: bool) -> None:
+def _measure(states: Reals, discs: Discs, ribs: bool) -> None:
     for m in range(len(states)):
         state = states[m]
         update_turns(state, plain(1), state.shape[1] - 1)
@@ -111,7 +111,7 @@ def _measure(states: Floats, discs: Discs, ribs: bool) -> None:
 
 
 @fast_kernel
-def _read_features(states: Floats, recipes: Floats, values: Floats) -> None:
+def _read_features(states: Reals, recipes: Reals, values: Reals) -> None:
     for m in range(len(states)):
         state = states[m]
         for f in range(len(recipes)):
@@ -119,15 +119,15 @@ def _read_features(states: Floats, recipes: Floats, values: Floats) -> None:
                 values[f, m, i] = read_feature(state, recipes, f, unsigned(i + 1))
 
 
-def measure(states: Floats, names: Iterable[str]) -> None:
+def measure(states: Reals, names: Iterable[str]) -> None:
     """Refresh, from the edges of each state, the rows that the named features read."""
     ribs = any(FEATURES[name].needs_ribs for name in names)
     _measure(states, new_discs(states.shape[2] - 2), ribs)
 
 
 def feature_values(
-    states: Floats, names: Iterable[str] = FEATURES, signed: bool = True
-) -> dict[str, Floats]:
+    states: Reals, names: Iterable[str] = FEATURES, signed: bool = True
+) -> dict[str, Reals]:
     """Each named feature (M, N) of states."""
     names, nodes = tuple(names), states.shape[2] - 2
     measure(states, names)
@@ -137,7 +137,7 @@ def feature_values(
     return dict(zip(names, values, strict=True))
 
 
-def describe(rings: Rings, nodes: int) -> dict[str, Floats]:
+def describe(rings: Rings, nodes: int) -> dict[str, Reals]:
     """The value (M, nodes) of each feature at each node of each ring.
 
     Examples

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.prior.features import FEATURES, feature_values, recipe
 from napari_gestalt.prior.histograms import (
     Histogram,
@@ -15,7 +16,6 @@ from napari_gestalt.prior.histograms import (
     shares,
 )
 from napari_gestalt.prior.potentials import Potential
-from napari_gestalt.prior.state import Floats
 
 TRUST = 3.5
 """The most that one step may move the model, in deviations of a sample's energy."""
@@ -30,17 +30,17 @@ LARGEST_STEP = 2.0
 class Statistic:
     """What the examples say about one feature: mu_obs on the knots, and in the bins."""
 
-    knots: Floats
-    counts: Floats
-    edges: Floats
-    shares: Floats
+    knots: Reals
+    counts: Reals
+    edges: Reals
+    shares: Reals
 
-    def histogram(self, sampled: Floats) -> Histogram:
+    def histogram(self, sampled: Reals) -> Histogram:
         """The examples beside the values (M, N) of some samples."""
         return Histogram(self.edges, self.shares, shares(sampled, self.edges).mean(axis=0))
 
 
-def observe(states: Floats, signed: bool) -> dict[str, Statistic]:
+def observe(states: Reals, signed: bool) -> dict[str, Statistic]:
     """The statistic of every feature among the examples."""
     statistics = {}
     for name, values in feature_values(states, signed=signed).items():
@@ -52,8 +52,8 @@ def observe(states: Floats, signed: bool) -> dict[str, Statistic]:
 
 
 def all_counts(
-    values: Mapping[str, Floats], observed: Mapping[str, Statistic], names: Iterable[str]
-) -> tuple[Floats, Floats]:
+    values: Mapping[str, Reals], observed: Mapping[str, Statistic], names: Iterable[str]
+) -> tuple[Reals, Reals]:
     """The samples' knot counts (M, K) of several features, and the examples'."""
     pairs = [(knot_counts(values[n], observed[n].knots), observed[n].counts) for n in names]
     return np.hstack([pair[0] for pair in pairs]), np.hstack([pair[1] for pair in pairs])
@@ -61,7 +61,7 @@ def all_counts(
 
 def newton_step(
     potentials: Mapping[str, Potential],
-    values: Mapping[str, Floats],
+    values: Mapping[str, Reals],
     observed: Mapping[str, Statistic],
     rate: float,
 ) -> tuple[dict[str, Potential], float]:
@@ -80,7 +80,7 @@ def newton_step(
     }, gap
 
 
-def _with_tails(name: str, knots: Floats, values: Floats, mean: float) -> Potential:
+def _with_tails(name: str, knots: Reals, values: Reals, mean: float) -> Potential:
     """A potential whose least value is 0, and that never falls away beyond the examples."""
     if name == "curvature" and knots[0] != 0:
         values = _levelled(knots, values, mean)
@@ -92,7 +92,7 @@ def _with_tails(name: str, knots: Floats, values: Floats, mean: float) -> Potent
     return Potential(knots, values - values.min())
 
 
-def _levelled(knots: Floats, values: Floats, mean: float) -> Floats:
+def _levelled(knots: Reals, values: Reals, mean: float) -> Reals:
     """Tilt the curvature potential until exp(-lambda) alone has the mean turn of the examples.
 
     Turns always sum to 2 pi, so a tilt leaves the prior as it is. This one lets the potential be

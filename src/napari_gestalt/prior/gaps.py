@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.prior.crossings import Sides, is_simple_state, new_sides
 from napari_gestalt.prior.gibbs import Prior
-from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, ROWS, Floats
+from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, ROWS
 
 Places = NDArray[np.complex128]
 
@@ -22,7 +23,7 @@ FEWEST_SIDES = 3
 
 
 @kernel
-def along(path: Places, shares: Floats) -> Places:
+def along(path: Places, shares: Reals) -> Places:
     """The places at some rising shares of a path's length."""
     arc, places, k = _lengths(path), np.empty(len(shares), np.complex128), 0
     for i in range(len(shares)):
@@ -34,7 +35,7 @@ def along(path: Places, shares: Floats) -> Places:
 
 
 @kernel
-def _lengths(path: Places) -> Floats:
+def _lengths(path: Places) -> Reals:
     arc = np.zeros(len(path))
     for k in range(1, len(path)):
         arc[k] = arc[k - 1] + abs(path[k] - path[k - 1])
@@ -74,13 +75,13 @@ class Gap:
         side = length / hidden
         return cls(path, np.diff(_even_chords(path, nodes - hidden)) / side, hidden, side)
 
-    def arcs(self, states: Floats) -> Places:
+    def arcs(self, states: Reals) -> Places:
         """The hidden arcs (M, hidden + 1) of states, from the path's end to its start."""
         columns = slice(-1 - self.hidden, -1)
         edges = states[:, EDGE_ROW, columns] + 1j * states[:, EDGE_COLUMN, columns]
         return self.path[-1] + self.side * np.cumsum(np.pad(edges, [(0, 0), (1, 0)]), axis=1)
 
-    def start(self, prior: Prior, rng: np.random.Generator, like: list[Floats]) -> Floats | None:
+    def start(self, prior: Prior, rng: np.random.Generator, like: list[Reals]) -> Reals | None:
         """The likeliest simple state among guesses, some of them `like` other arcs' headings."""
         middles = (np.arange(self.hidden) + 0.5) / self.hidden
         copies = [np.interp(middles, (np.arange(len(a)) + 0.5) / len(a), a) for a in like]
@@ -92,7 +93,7 @@ class Gap:
         best = _first_simple(states[order], new_sides(prior.nodes))
         return states[order[best]] if best >= 0 else None
 
-    def _guesses(self, middles: Floats, rng: np.random.Generator) -> Floats:
+    def _guesses(self, middles: Reals, rng: np.random.Generator) -> Reals:
         """Headings that turn from the path's end to its start: evenly, or round a tip."""
         headings = headings_of(self.seen)
         turn = 2 * np.pi - (headings[-1] - headings[0])
@@ -105,13 +106,13 @@ class Gap:
         return np.asarray(headings[-1] + turn * step + 2 * rng.random((GUESSES, 1)) * wobble)
 
 
-def headings_of(edges: Places) -> Floats:
+def headings_of(edges: Places) -> Reals:
     """The direction of each edge, without jumps of a whole turn."""
     return np.unwrap(np.angle(edges))
 
 
 @kernel
-def _closed(headings: Floats, chord: complex) -> Places:
+def _closed(headings: Reals, chord: complex) -> Places:
     """Unit edges near the headings (M, k) that sum to `chord`, where Newton gets there."""
     count, closed = headings.shape[1], 0
     edges, change = np.empty(headings.shape, np.complex128), np.empty(count)
@@ -136,7 +137,7 @@ def _closed(headings: Floats, chord: complex) -> Places:
 
 
 @kernel
-def _first_simple(states: Floats, sides: Sides) -> int:
+def _first_simple(states: Reals, sides: Sides) -> int:
     for m in range(len(states)):
         if is_simple_state(states[m], sides):
             return m

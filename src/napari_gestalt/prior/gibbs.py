@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, Points
 from napari_gestalt.contours.arguments import real_number, whole_number
@@ -17,7 +18,8 @@ from napari_gestalt.prior.polygons import Rings, equilateral
 from napari_gestalt.prior.potentials import Field, Potential, fill_energies
 from napari_gestalt.prior.report import Report
 from napari_gestalt.prior.sampler import Chains, check_seed
-from napari_gestalt.prior.state import Floats, to_polygons, to_states
+from napari_gestalt.prior.state import to_polygons, to_states
+from napari_gestalt.prior.storage import decode, encode
 from napari_gestalt.prior.strata import EVERYTHING, STRATA
 
 CHAINS = STRATA
@@ -62,8 +64,8 @@ class Prior:
     roundness_spread: float = 1.0
     roughness: float = 0.2
     sweeps: int = 20
-    strata: Floats = field(default_factory=EVERYTHING.copy, repr=False)
-    percentiles: Floats | None = field(default=None, repr=False)
+    strata: Reals = field(default_factory=EVERYTHING.copy, repr=False)
+    percentiles: Reals | None = field(default=None, repr=False)
     report: Report | None = field(default=None, repr=False)
 
     @property
@@ -76,14 +78,14 @@ class Prior:
         """The potentials as the samplers read them."""
         return Field.of(self.potentials, self.signed, self.roughness)
 
-    def state_energies(self, states: Floats) -> Floats:
+    def state_energies(self, states: Reals) -> Reals:
         """The energy (features, M) of polygons that are already in the prior's shape space."""
         energies = np.empty((len(self.potentials), len(states)))
         measure(states, self.features)
         fill_energies(states, self.tables.terms, energies)
         return energies
 
-    def energies(self, rings: Rings) -> dict[str, Floats]:
+    def energies(self, rings: Rings) -> dict[str, Reals]:
         """The energy (M,) of each ring under each feature's potential, in nats."""
         energies = np.empty((len(self.potentials), len(rings)))
         for start in range(0, len(rings), BATCH):
@@ -91,7 +93,7 @@ class Prior:
             energies[:, start : start + BATCH] = self.state_energies(states)
         return dict(zip(self.features, energies, strict=True))
 
-    def total_energies(self, rings: Rings) -> Floats:
+    def total_energies(self, rings: Rings) -> Reals:
         """The energy (M,) of each ring."""
         return sum(self.energies(rings).values(), np.zeros(len(rings)))
 
@@ -99,7 +101,7 @@ class Prior:
         """The energy of one ring. Place, size, rotation, mirroring and start do not change it."""
         return float(self.total_energies([ring])[0])
 
-    def oddness(self, rings: Rings) -> Floats:
+    def oddness(self, rings: Rings) -> Reals:
         """The share (M,) of the examples, from 0 to 1, whose energy is lower than each ring's."""
         if self.percentiles is None:
             raise InputError("This prior was not learned from examples, so nothing is odd to it.")
@@ -114,7 +116,7 @@ class Prior:
         *,
         sweeps: int | None = None,
         progress: Progress = silent,
-    ) -> Floats:
+    ) -> Reals:
         """Draw `n` simple polygons (n, nodes, 2), centred and of unit perimeter.
 
         `method="lattice"` is the paper's Algorithm I, which ignores the strata and needs millions
@@ -143,13 +145,9 @@ class Prior:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain numbers, lists and text, for JSON."""
-        from napari_gestalt.prior.storage import to_dict
-
-        return to_dict(self)
+        return encode(vars(self))
 
     @staticmethod
     def from_dict(data: Mapping[str, Any]) -> "Prior":
         """The prior that `to_dict` described. Damaged data raises `InputError`."""
-        from napari_gestalt.prior.storage import from_dict
-
-        return from_dict(data)
+        return Prior(**decode(data))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.prior.features import FEATURES
-from napari_gestalt.prior.state import Floats
 
 BIN_QUANTILES = (0.06, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.94)
 """A reported histogram has a bin around each of these quantiles of the examples."""
@@ -27,9 +27,9 @@ class Histogram:
     The two outer bins also hold whatever lies beyond them.
     """
 
-    edges: Floats
-    observed: Floats
-    sampled: Floats
+    edges: Reals
+    observed: Reals
+    sampled: Reals
 
     @property
     def l1(self) -> float:
@@ -37,7 +37,7 @@ class Histogram:
         return float(np.abs(self.observed - self.sampled).sum())
 
 
-def _quantiles(name: str, values: Floats, levels: tuple[float, ...]) -> Floats:
+def _quantiles(name: str, values: Reals, levels: tuple[float, ...]) -> Reals:
     """Two or more distinct quantiles, on a grid that holds 0, where straight sides pile up."""
     low, high = np.quantile(values, [KNOT_QUANTILES[0], KNOT_QUANTILES[-1]])
     step = FINEST * max(high - low, 0.01 * FEATURES[name].limit)
@@ -45,7 +45,7 @@ def _quantiles(name: str, values: Floats, levels: tuple[float, ...]) -> Floats:
     return np.asarray(step * (places if len(places) > 1 else places + np.arange(2)))
 
 
-def choose_knots(name: str, values: Floats, folded: bool) -> Floats:
+def choose_knots(name: str, values: Reals, folded: bool) -> Reals:
     """Knots at quantiles of the examples, and one more far out on each side."""
     if FEATURES[name].binary:
         return np.array([0.0, 1.0])
@@ -57,7 +57,7 @@ def choose_knots(name: str, values: Floats, folded: bool) -> Floats:
     return np.concatenate([[low], inner, [inner[-1] + margin]])
 
 
-def choose_edges(name: str, values: Floats) -> Floats:
+def choose_edges(name: str, values: Reals) -> Reals:
     """The edges of the bins in which a feature is reported."""
     if FEATURES[name].binary:
         return np.array([-0.5, 0.5, 1.5])
@@ -66,14 +66,14 @@ def choose_edges(name: str, values: Floats) -> Floats:
     return np.concatenate([outer[:1], inner, [max(outer[-1], middles[-1])]])
 
 
-def shares(values: Floats, edges: Floats) -> Floats:
+def shares(values: Reals, edges: Reals) -> Reals:
     """The histogram H (M, bins) of each shape's values (M, N)."""
     counts = np.zeros((len(values), len(edges) - 1))
     _count(values, edges, counts)
     return counts / values.shape[1]
 
 
-def knot_counts(values: Floats, knots: Floats) -> Floats:
+def knot_counts(values: Reals, knots: Reals) -> Reals:
     """Each shape's nodes (M, knots), shared between the knots on either side of their values.
 
     A shape's energy is these counts times the potential at the knots: equation (9).
@@ -84,7 +84,7 @@ def knot_counts(values: Floats, knots: Floats) -> Floats:
 
 
 @kernel
-def _count(values: Floats, knots: Floats, counts: Floats) -> None:
+def _count(values: Reals, knots: Reals, counts: Reals) -> None:
     """Count into bins if `counts` has a column per bin, or onto knots if one per knot."""
     for m in range(len(values)):
         for value in values[m]:
@@ -99,7 +99,7 @@ def _count(values: Floats, knots: Floats, counts: Floats) -> None:
                 counts[m, k + 1] += share
 
 
-def newton_direction(sampled: Floats, observed: Floats) -> tuple[Floats, float]:
+def newton_direction(sampled: Reals, observed: Reals) -> tuple[Reals, float]:
     """From knot counts (M, K) of samples and examples: the covariance's inverse times the gap
     between their means, and the Mahalanobis length of that gap.
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Ints, Reals
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.prior.potentials import Field, contour_change, energy_of
 from napari_gestalt.prior.ribs import Discs, new_discs, update_ribs
@@ -14,14 +14,11 @@ from napari_gestalt.prior.state import (
     EDGE_COLUMN,
     EDGE_ROW,
     ROWS,
-    Floats,
     copy_state,
     plain,
     to_polygons,
     update_turns,
 )
-
-Integers = NDArray[np.int64]
 
 SIDE, SLACK = 10, 2
 """The paper's ds and epsilon, in steps tau of the lattice."""
@@ -32,7 +29,7 @@ NEAR = 26
 
 
 @fast_kernel
-def _in_firewall(points: Integers, node: int, start: int, end: int) -> bool:
+def _in_firewall(points: Ints, node: int, start: int, end: int) -> bool:
     ar, ac = points[0, node] - points[0, start], points[1, node] - points[1, start]
     br, bc = points[0, end] - points[0, start], points[1, end] - points[1, start]
     along = min(max((ar * br + ac * bc) / (br * br + bc * bc), 0.0), 1.0)
@@ -40,7 +37,7 @@ def _in_firewall(points: Integers, node: int, start: int, end: int) -> bool:
 
 
 @fast_kernel
-def _valid_moves(points: Integers, i: int, near: Integers, moves: Integers) -> int:
+def _valid_moves(points: Ints, i: int, near: Ints, moves: Ints) -> int:
     """List which of the nine places round node `i` keep both constraints, and count them."""
     nodes = points.shape[1]
     before, after = (i + nodes - 1) % nodes, (i + 1) % nodes
@@ -65,9 +62,7 @@ def _valid_moves(points: Integers, i: int, near: Integers, moves: Integers) -> i
 
 
 @fast_kernel
-def run_lattice(
-    state: Floats, contour: Floats, region: Floats, discs: Discs, draws: Floats
-) -> float:
+def run_lattice(state: Reals, contour: Reals, region: Reals, discs: Discs, draws: Reals) -> float:
     """Take steps 5 to 10 once per row of `draws` (3 numbers). Returns the energy gained."""
     nodes, one = state.shape[1] - 2, plain(1)
     points, trial = np.zeros((2, nodes), np.int64), np.empty((ROWS, nodes + 2))
@@ -113,7 +108,7 @@ def run_lattice(
 class LatticeChains(Chains):
     """Chains of Algorithm I, on the lattice points nearest to the given states."""
 
-    def __init__(self, states: Floats, seed: np.random.SeedSequence) -> None:
+    def __init__(self, states: Reals, seed: np.random.SeedSequence) -> None:
         super().__init__(states, seed)
         points = np.round(to_polygons(states) * self.nodes * SIDE)
         edges = (np.roll(points, -1, axis=1) - points) / SIDE

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress
 from napari_gestalt.prior.features import feature_values
 from napari_gestalt.prior.fitting import all_counts, newton_step, observe
@@ -12,7 +13,7 @@ from napari_gestalt.prior.histograms import Histogram, newton_direction
 from napari_gestalt.prior.potentials import Field, Potential
 from napari_gestalt.prior.report import Snapshot
 from napari_gestalt.prior.sampler import Chains, area_and_elongation, autocorrelation_time
-from napari_gestalt.prior.state import Floats, to_polygons, to_states
+from napari_gestalt.prior.state import to_polygons, to_states
 from napari_gestalt.prior.strata import EVERYTHING, STRATA, whole_shape
 
 Distance = Literal["l1", "mahalanobis"]
@@ -29,7 +30,7 @@ class Learner:
     """The examples' statistics, the potentials so far, and chains that sample them."""
 
     def __init__(
-        self, polygons: Floats, signed: bool, seed: np.random.SeedSequence, watch: Watch | None
+        self, polygons: Reals, signed: bool, seed: np.random.SeedSequence, watch: Watch | None
     ) -> None:
         states = to_states(polygons)
         self.observed = observe(states, signed)
@@ -55,18 +56,18 @@ class Learner:
         knots = self.observed[name].knots
         self.potentials[name] = Potential(knots, np.zeros(len(knots)))
 
-    def draw(self, sweeps: float, takes: int, progress: Progress) -> Floats:
+    def draw(self, sweeps: float, takes: int, progress: Progress) -> Reals:
         """States (CHAINS * takes, ...), chain by chain, spread over `sweeps` more sweeps."""
         field = Field.of(self.potentials, self.signed, self.roughness)
         taken = self.chains.run(field, sweeps / takes, takes, progress)
         return np.concatenate(taken.swapaxes(0, 1))
 
-    def histograms(self, states: Floats, names: Iterable[str]) -> dict[str, Histogram]:
+    def histograms(self, states: Reals, names: Iterable[str]) -> dict[str, Histogram]:
         """The named features among the examples and among `states`."""
         values = feature_values(states, names, self.signed)
         return {name: self.observed[name].histogram(one) for name, one in values.items()}
 
-    def gaps(self, states: Floats, names: Iterable[str], distance: Distance) -> dict[str, float]:
+    def gaps(self, states: Reals, names: Iterable[str], distance: Distance) -> dict[str, float]:
         """The nonaccidental statistic of each named feature (section 8)."""
         if distance == "l1":
             return {name: one.l1 for name, one in self.histograms(states, names).items()}
@@ -83,7 +84,7 @@ class Learner:
             self.watch(Snapshot(histograms, dict(self.potentials), to_polygons(self.chains.states)))
         return gap
 
-    def mixing_time(self, states: Floats, sweeps: float) -> float:
+    def mixing_time(self, states: Reals, sweeps: float) -> float:
         """Sweeps per independent sample, from what `draw` gave for `sweeps`."""
         kinds, times = len(self.strata), []
         for measure in area_and_elongation(states):

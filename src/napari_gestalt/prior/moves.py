@@ -7,15 +7,16 @@ the paper's Lebesgue measure as epsilon goes to 0. A move rewrites edges of `tri
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
-from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, TURN, Floats, unsigned
+from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, TURN, unsigned
 
 NEWTON_STEPS = 6
 """Closing a bend takes about three. One that needs more is too large to be accepted."""
 
 
 @fast_kernel
-def _chord(state: Floats, first: int, stop: int) -> complex:
+def _chord(state: Reals, first: int, stop: int) -> complex:
     row = column = 0.0
     for i in range(unsigned(first), unsigned(stop)):
         row += state[EDGE_ROW, i]
@@ -24,7 +25,7 @@ def _chord(state: Floats, first: int, stop: int) -> complex:
 
 
 @fast_kernel
-def _rotate(state: Floats, first: int, stop: int, by: complex) -> None:
+def _rotate(state: Reals, first: int, stop: int, by: complex) -> None:
     for i in range(unsigned(first), unsigned(stop)):
         edge = complex(state[EDGE_ROW, i], state[EDGE_COLUMN, i]) * by
         state[EDGE_ROW, i], state[EDGE_COLUMN, i] = edge.real, edge.imag
@@ -44,7 +45,7 @@ def _rotation(angle: float) -> complex:
 
 
 @fast_kernel
-def flip(state: Floats, trial: Floats, first: int, stop: int, kind: int) -> float:
+def flip(state: Reals, trial: Reals, first: int, stop: int, kind: int) -> float:
     """Reflect an arc in its chord (kind 1), half-turn it (2), or do both (3).
 
     Each is its own inverse and keeps volume.
@@ -63,7 +64,7 @@ def flip(state: Floats, trial: Floats, first: int, stop: int, kind: int) -> floa
 
 
 @fast_kernel
-def four_bar(trial: Floats, a: int, b: int, c: int, d: int, angle: float) -> float:
+def four_bar(trial: Reals, a: int, b: int, c: int, d: int, angle: float) -> float:
     """Turn arc AB about A, and close again at C on the same side of BD.
 
     The factor |BC x CD| before over after is the Jacobian of closing.
@@ -86,7 +87,7 @@ def four_bar(trial: Floats, a: int, b: int, c: int, d: int, angle: float) -> flo
 
 @fast_kernel
 def _close(
-    state: Floats, trial: Floats, twist: Floats, first: int, stop: int, sense: float
+    state: Reals, trial: Reals, twist: Reals, first: int, stop: int, sense: float
 ) -> tuple[complex, float]:
     """Twist each edge, map it by z -> (z + w) / (1 + conj(w) z), and twist it again.
 
@@ -121,7 +122,7 @@ def _close(
 
 
 @fast_kernel
-def bend(state: Floats, trial: Floats, twist: Floats, first: int, stop: int) -> float:
+def bend(state: Reals, trial: Reals, twist: Reals, first: int, stop: int) -> float:
     """Turn each edge by twice its `twist`, and spread the closing over edges `first:stop`.
 
     Closing is a Moebius map of the directions, which mostly turns the edges that lie across the
@@ -140,7 +141,7 @@ def bend(state: Floats, trial: Floats, twist: Floats, first: int, stop: int) -> 
 
 
 @fast_kernel
-def twist_limb(twist: Floats, tip: float, reach: float, softness: float, angle: float) -> None:
+def twist_limb(twist: Reals, tip: float, reach: float, softness: float, angle: float) -> None:
     """Set `twist` to turn the edges within `reach` of `tip` by `angle`, fading over `softness`."""
     nodes = twist.shape[1] - 2
     for i in range(twist.shape[1]):
@@ -151,14 +152,14 @@ def twist_limb(twist: Floats, tip: float, reach: float, softness: float, angle: 
 
 
 @fast_kernel
-def tip_weight(state: Floats, i: int) -> float:
+def tip_weight(state: Reals, i: int) -> float:
     """How readily node `i` is taken as the tip of a limb: mostly, by its convex turn."""
     turn = max(state[TURN, unsigned(i)], 0.0)
     return 0.01 + turn * turn
 
 
 @fast_kernel
-def total_tip_weight(state: Floats, first: int, stop: int) -> float:
+def total_tip_weight(state: Reals, first: int, stop: int) -> float:
     """The sum of `tip_weight` over nodes `first:stop`."""
     total = 0.0
     for i in range(first, stop):

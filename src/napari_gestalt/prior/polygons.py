@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.contours import Outline, Points, resample_ring
 from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.contours.geometry import check_finite, outer_ring
 from napari_gestalt.errors import InputError
-from napari_gestalt.prior.state import Floats
 
-Rings = Sequence[Outline | Points] | Floats
+Rings = Sequence[Outline | Points] | Reals
 
 MIN_NODES, MAX_NODES = 6, 512
 
@@ -32,7 +32,7 @@ def check_nodes(nodes: int) -> int:
     return whole_number(nodes, "nodes", MIN_NODES, MAX_NODES)
 
 
-def equilateral(rings: Rings, nodes: int) -> Floats:
+def equilateral(rings: Rings, nodes: int) -> Reals:
     """Polygons (M, nodes, 2) with nearly equal sides that follow the rings, in their coordinates.
 
     Each runs in the positive sense from the point farthest from its ring's centroid, so it does
@@ -55,7 +55,7 @@ def equilateral(rings: Rings, nodes: int) -> Floats:
 
 
 @kernel
-def _measure(points: Floats, arc: Floats) -> float:
+def _measure(points: Reals, arc: Reals) -> float:
     """Fill `arc` with the length of a ring up to each point and round to the first again."""
     count = len(points)
     arc[0] = 0.0
@@ -67,7 +67,7 @@ def _measure(points: Floats, arc: Floats) -> float:
 
 
 @kernel
-def _oversample(ring: Floats, length: float, fine: Floats, arc: Floats) -> None:
+def _oversample(ring: Reals, length: float, fine: Reals, arc: Reals) -> None:
     """Fill `fine` with even points of a ring, in the positive sense. The last repeats."""
     size, area = len(fine) - 1, 0.0
     even = resample_ring(ring, size)
@@ -94,7 +94,7 @@ def _oversample(ring: Floats, length: float, fine: Floats, arc: Floats) -> None:
 
 
 @kernel
-def _equilateral(points: Floats, sizes: NDArray[np.int64], polygons: Floats) -> None:
+def _equilateral(points: Reals, sizes: NDArray[np.int64], polygons: Reals) -> None:
     nodes = polygons.shape[1]
     arc, chords = np.empty(sizes.max() + OVERSAMPLING * nodes + 1), np.empty(nodes + 1)
     fine = np.empty((OVERSAMPLING * nodes + 1, 2))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.prior.features import FEATURES, RECIPE, read_feature, recipe
-from napari_gestalt.prior.state import Floats, plain, unsigned, update_turns
+from napari_gestalt.prior.state import plain, unsigned, update_turns
 
 CELLS = 512
 """Kernels read a potential from this many even cells between its first and last knots."""
@@ -22,10 +23,10 @@ class Potential:
     a chain no pull towards the data.
     """
 
-    knots: Floats
-    values: Floats
+    knots: Reals
+    values: Reals
 
-    def __call__(self, z: Floats | float) -> Floats:
+    def __call__(self, z: Reals | float) -> Reals:
         """The potential at each value of `z`.
 
         Examples
@@ -45,9 +46,9 @@ class Field:
     `roughness` only steers the choice of moves.
     """
 
-    terms: Floats
-    contour: Floats
-    region: Floats
+    terms: Reals
+    contour: Reals
+    region: Reals
     roughness: float
 
     @classmethod
@@ -59,7 +60,7 @@ class Field:
         return cls(rows, rows[~region], rows[region], roughness)
 
 
-def tabulate(name: str, potential: Potential, signed: bool) -> Floats:
+def tabulate(name: str, potential: Potential, signed: bool) -> Reals:
     """One row of a `Field`."""
     low, high = potential.knots[[0, -1]]
     table = np.interp(np.linspace(low, high, CELLS + 1), potential.knots, potential.values)
@@ -67,7 +68,7 @@ def tabulate(name: str, potential: Potential, signed: bool) -> Floats:
 
 
 @fast_kernel
-def energy_of(state: Floats, terms: Floats, first: int, stop: int) -> float:
+def energy_of(state: Reals, terms: Reals, first: int, stop: int) -> float:
     """The energy under `terms` of nodes `first` to `stop - 1`."""
     total = 0.0
     for f in range(len(terms)):
@@ -80,7 +81,7 @@ def energy_of(state: Floats, terms: Floats, first: int, stop: int) -> float:
 
 
 @fast_kernel
-def contour_change(state: Floats, trial: Floats, terms: Floats, first: int, stop: int) -> float:
+def contour_change(state: Reals, trial: Reals, terms: Reals, first: int, stop: int) -> float:
     """The contour energy of `trial` less that of `state`, if only edges `first:stop` differ.
 
     It refreshes the turns of `trial`.
@@ -94,7 +95,7 @@ def contour_change(state: Floats, trial: Floats, terms: Floats, first: int, stop
 
 
 @fast_kernel
-def fill_energies(states: Floats, terms: Floats, energies: Floats) -> None:
+def fill_energies(states: Reals, terms: Reals, energies: Reals) -> None:
     """The energy (F, M) of each state under each term."""
     for f in range(len(terms)):
         term = terms[f : f + 1]

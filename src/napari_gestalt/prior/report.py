@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.prior.histograms import Histogram
 from napari_gestalt.prior.potentials import Potential
-from napari_gestalt.prior.state import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +14,7 @@ class Snapshot:
 
     histograms: Mapping[str, Histogram]
     potentials: Mapping[str, Potential]
-    shapes: Floats
+    shapes: Reals
 
 
 @dataclass(frozen=True, eq=False)

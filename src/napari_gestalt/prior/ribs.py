@@ -8,17 +8,9 @@ dropped, and the node takes its rib length from its neighbours.
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
-from napari_gestalt.prior.state import (
-    BREAK,
-    EDGE_COLUMN,
-    EDGE_ROW,
-    RIB,
-    Floats,
-    plain,
-    unsigned,
-    wrap,
-)
+from napari_gestalt.prior.state import BREAK, EDGE_COLUMN, EDGE_ROW, RIB, plain, unsigned, wrap
 
 Discs = NDArray[np.float32]
 """Per node: its smoothed place, its inward normal, 1 / the disc's diameter, and psi (or -1)."""
@@ -41,7 +33,7 @@ def new_discs(nodes: int) -> Discs:
 
 
 @fast_kernel
-def _place_nodes(state: Floats, discs: Discs) -> None:
+def _place_nodes(state: Reals, discs: Discs) -> None:
     nodes = state.shape[1] - 2
     row = column = 0.0
     for i in range(nodes):
@@ -87,7 +79,7 @@ def _is_part(discs: Discs, nodes: int, i: int, j: int, less: int) -> bool:
 
 
 @fast_kernel
-def update_ribs(state: Floats, discs: Discs) -> None:
+def update_ribs(state: Reals, discs: Discs) -> None:
     """Recompute psi in `discs`, and the rib lengths and breaks in `state`.
 
     A rib runs from a node to the disc's centre and on to its partner, so its length is the

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, parallel_map, silent
 from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.prior.chain import draw_moves, run_chain
@@ -13,14 +14,14 @@ from napari_gestalt.prior.crossings import new_sides
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.potentials import Field
 from napari_gestalt.prior.ribs import new_discs
-from napari_gestalt.prior.state import Floats, to_polygons, to_states
+from napari_gestalt.prior.state import to_polygons, to_states
 from napari_gestalt.prior.strata import EVERYTHING, whole_shape
 
 NODE_MOVES_PER_REPORT = 4_000_000
 """Moves times nodes, over all chains, between reports of progress: about 0.1 s."""
 
 
-def stadium(nodes: int, roundness: float) -> Floats:
+def stadium(nodes: int, roundness: float) -> Reals:
     """The state of a rectangle with round ends whose 4 pi area / perimeter^2 is `roundness`.
 
     Chains start here, as thin as the examples, because no small step leads from a disc to a worm.
@@ -45,11 +46,11 @@ class Chains:
 
     def __init__(
         self,
-        states: Floats,
+        states: Reals,
         seed: np.random.SeedSequence,
         *,
         fixed: Sequence[int] | int = 0,
-        strata: Floats = EVERYTHING,
+        strata: Reals = EVERYTHING,
     ) -> None:
         self.states = states.copy()
         self.nodes = states.shape[2] - 2
@@ -64,7 +65,7 @@ class Chains:
         nodes: int,
         roundness: float,
         seed: np.random.SeedSequence,
-        strata: Floats = EVERYTHING,
+        strata: Reals = EVERYTHING,
     ) -> "Chains":
         """Chains that start from one stadium."""
         return cls(np.repeat(stadium(nodes, roundness)[None], count, axis=0), seed, strata=strata)
@@ -80,7 +81,7 @@ class Chains:
 
     def run(
         self, field: Field, sweeps: float, takes: int = 1, progress: Progress = silent
-    ) -> Floats:
+    ) -> Reals:
         """States (takes, chains, ...), each after `sweeps` more sweeps of N moves."""
         taken = np.empty((takes, *self.states.shape))
         moves = max(round(sweeps * self.nodes), 2)
@@ -98,7 +99,7 @@ class Chains:
         return taken
 
 
-def autocorrelation_time(series: Floats) -> float:
+def autocorrelation_time(series: Reals) -> float:
     """Steps per independent sample of a series (steps, chains), by Sokal's window."""
     steps = len(series)
     spectrum = np.fft.rfft(series - series.mean(), 2 * steps, axis=0)
@@ -111,7 +112,7 @@ def autocorrelation_time(series: Floats) -> float:
     return max(float(times[settled[0] if len(settled) else -1]), 1.0)
 
 
-def area_and_elongation(states: Floats) -> tuple[Floats, Floats]:
+def area_and_elongation(states: Reals) -> tuple[Reals, Reals]:
     """The measures (M,) that a chain forgets most slowly. The area is at unit perimeter."""
     rows, columns = to_polygons(states).T
     area = (rows * np.roll(columns, -1, axis=0) - columns * np.roll(rows, -1, axis=0)).sum(axis=0)

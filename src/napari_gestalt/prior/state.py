@@ -8,11 +8,9 @@ from collections.abc import Callable
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
-
-Floats = NDArray[np.float64]
 
 EDGE_ROW, EDGE_COLUMN, TURN, RIB, BREAK = range(5)
 ROWS = 5
@@ -25,7 +23,7 @@ ONE = unsigned(1)
 
 
 @fast_kernel
-def wrap(state: Floats, row: int) -> None:
+def wrap(state: Reals, row: int) -> None:
     """Refresh the two repeated columns of a row."""
     nodes = state.shape[1] - 2
     state[row, 0] = state[row, nodes]
@@ -33,7 +31,7 @@ def wrap(state: Floats, row: int) -> None:
 
 
 @fast_kernel
-def update_turns(state: Floats, first: int, stop: int) -> None:
+def update_turns(state: Reals, first: int, stop: int) -> None:
     """Recompute the signed turn at nodes `first` to `stop - 1` from the edges."""
     nodes = state.shape[1] - 2
     state[EDGE_ROW, 0] = state[EDGE_ROW, nodes]
@@ -55,14 +53,14 @@ def update_turns(state: Floats, first: int, stop: int) -> None:
 
 
 @fast_kernel
-def copy_state(source: Floats, target: Floats) -> None:
+def copy_state(source: Reals, target: Reals) -> None:
     """Overwrite `target` with `source`."""
     for row in range(ROWS):
         for i in range(source.shape[1]):
             target[row, i] = source[row, i]
 
 
-def to_states(polygons: Floats) -> Floats:
+def to_states(polygons: Reals) -> Reals:
     """States (M, ROWS, N + 2), with edges only, of polygons (M, N, 2) of any size."""
     edges = np.roll(polygons, -1, axis=1) - polygons
     edges /= np.hypot(edges[..., 0], edges[..., 1]).mean(axis=1)[:, None, None]
@@ -71,7 +69,7 @@ def to_states(polygons: Floats) -> Floats:
     return states
 
 
-def to_polygons(states: Floats) -> Floats:
+def to_polygons(states: Reals) -> Reals:
     """Centred polygons (M, N, 2) of unit perimeter."""
     edges = states[:, :2, 1:-1].transpose(0, 2, 1)
     points = np.cumsum(edges, axis=1) - edges

@@ -1,18 +1,17 @@
-"""A prior as plain numbers, and back with every number checked."""
+"""The fields of a `Prior` as plain numbers, and back with every number checked."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.features import check_features
-from napari_gestalt.prior.gibbs import Prior
 from napari_gestalt.prior.histograms import Histogram
 from napari_gestalt.prior.polygons import check_nodes
 from napari_gestalt.prior.potentials import Potential
 from napari_gestalt.prior.report import Report
-from napari_gestalt.prior.state import Floats
 from napari_gestalt.prior.strata import STRATA
 
 MOST_SWEEPS = 10_000
@@ -20,26 +19,20 @@ LARGEST = 1e9
 """No stored number comes near this, and sums of such numbers stay finite."""
 
 
-def to_dict(prior: Prior) -> dict[str, Any]:
-    """Describe a prior with lists, numbers and text."""
-    return {
-        "nodes": prior.nodes,
-        "signed": prior.signed,
-        "roundness": prior.roundness,
-        "roundness_spread": prior.roundness_spread,
-        "roughness": prior.roughness,
-        "sweeps": prior.sweeps,
-        "strata": prior.strata.tolist(),
-        "potentials": [
-            {"feature": name, **_lists(potential)} for name, potential in prior.potentials.items()
-        ],
-        "percentiles": None if prior.percentiles is None else prior.percentiles.tolist(),
-        "report": prior.report and _report_to_dict(prior.report),
+def encode(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Describe a prior's fields with lists, numbers and text."""
+    plain = ("nodes", "signed", "roundness", "roundness_spread", "roughness", "sweeps")
+    potentials, percentiles, report = fields["potentials"], fields["percentiles"], fields["report"]
+    return {name: fields[name] for name in plain} | {
+        "strata": fields["strata"].tolist(),
+        "potentials": [{"feature": name, **_lists(one)} for name, one in potentials.items()],
+        "percentiles": None if percentiles is None else percentiles.tolist(),
+        "report": report and _report_to_dict(report),
     }
 
 
-def from_dict(data: Mapping[str, Any]) -> Prior:
-    """Rebuild a prior from `to_dict`."""
+def decode(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that `encode` described, as the arguments of `Prior`."""
     try:
         potentials = {entry["feature"]: _potential(entry) for entry in data["potentials"]}
         check_features(potentials)
@@ -67,18 +60,18 @@ def from_dict(data: Mapping[str, Any]) -> Prior:
         raise InputError(f"The shape prior is damaged: {error} is missing.") from error
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"The shape prior is damaged: {str(error).rstrip('.')}.") from error
-    return Prior(
-        nodes,
-        potentials,
-        data["signed"],
-        roundness,
-        spread,
-        roughness,
-        sweeps,
-        strata,
-        percentiles,
-        report,
-    )
+    return {
+        "nodes": nodes,
+        "potentials": potentials,
+        "signed": data["signed"],
+        "roundness": roundness,
+        "roundness_spread": spread,
+        "roughness": roughness,
+        "sweeps": sweeps,
+        "strata": strata,
+        "percentiles": percentiles,
+        "report": report,
+    }
 
 
 def _lists(arrays: Potential | Histogram) -> dict[str, list[float]]:
@@ -95,7 +88,7 @@ def _report_to_dict(report: Report) -> dict[str, Any]:
     }
 
 
-def _numbers(values: Any) -> Floats:
+def _numbers(values: Any) -> Reals:
     numbers = np.array(values, np.float64)
     if numbers.ndim != 1 or len(numbers) < 2 or not (np.abs(numbers) < LARGEST).all():
         raise ValueError("a list of numbers is too short, or holds one that is out of range")

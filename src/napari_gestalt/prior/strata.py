@@ -7,8 +7,9 @@ among the examples, and leaves the prior within a stratum as it was. So each cha
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
-from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, Floats
+from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW
 
 BANDS, PARTS = 6, 3
 """Bands of solidity, each parted by elongation. All hold equal shares of the examples."""
@@ -22,13 +23,13 @@ NARROWEST = 5e-4
 
 
 @fast_kernel
-def _is_left(hull: Floats, a: int, b: int, row: float, column: float) -> bool:
+def _is_left(hull: Reals, a: int, b: int, row: float, column: float) -> bool:
     ahead_row, ahead_column = hull[0, b] - hull[0, a], hull[1, b] - hull[1, a]
     return bool(ahead_row * (column - hull[1, a]) - ahead_column * (row - hull[0, a]) > 1e-9)
 
 
 @fast_kernel
-def solidity(state: Floats, hull: Floats) -> float:
+def solidity(state: Reals, hull: Reals) -> float:
     """A simple polygon's area over its convex hull's, by Melkman's double-ended queue.
 
     `hull` is room for (2, 2 N + 2) numbers.
@@ -60,7 +61,7 @@ def solidity(state: Floats, hull: Floats) -> float:
 
 
 @fast_kernel
-def elongation(state: Floats) -> float:
+def elongation(state: Reals) -> float:
     """The nodes' least spread in any direction over their greatest: 1 for a disc, 0 for a line."""
     nodes = state.shape[1] - 2
     row = column = r = c = rr = cc = rc = 0.0
@@ -74,7 +75,7 @@ def elongation(state: Floats) -> float:
 
 
 @fast_kernel
-def distance_outside(state: Floats, stratum: Floats, hull: Floats) -> float:
+def distance_outside(state: Reals, stratum: Reals, hull: Reals) -> float:
     """How far a simple polygon is from a stratum: 0 within it."""
     if stratum[1] - stratum[0] + stratum[3] - stratum[2] == 2:
         return 0.0
@@ -84,24 +85,24 @@ def distance_outside(state: Floats, stratum: Floats, hull: Floats) -> float:
 
 
 @fast_kernel
-def _fill(states: Floats, hull: Floats, values: Floats) -> None:
+def _fill(states: Reals, hull: Reals, values: Reals) -> None:
     for m in range(len(states)):
         values[0, m], values[1, m] = solidity(states[m], hull), elongation(states[m])
 
 
-def whole_shape(states: Floats) -> Floats:
+def whole_shape(states: Reals) -> Reals:
     """The solidity and the elongation (2, M) of each state."""
     values = np.empty((2, len(states)))
     _fill(states, np.empty((2, 2 * states.shape[2])), values)
     return values
 
 
-def _ranges(values: Floats, count: int) -> Floats:
+def _ranges(values: Reals, count: int) -> Reals:
     edges = np.quantile(values, np.clip(np.arange(count + 1) / count, OUTLIERS, 1 - OUTLIERS))
     return np.column_stack([edges[:-1], edges[1:]])
 
 
-def choose_strata(observed: Floats) -> Floats:
+def choose_strata(observed: Reals) -> Reals:
     """Strata (STRATA, 4) for the examples' `whole_shape`, or `EVERYTHING` if they hardly vary."""
     solid, wide = observed
     parts = [_ranges(wide[band], PARTS) for band in np.array_split(np.argsort(solid), BANDS)]

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.contours import Outline, Points, as_ring, perimeter, signed_area
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.ribs import PARTNER, new_discs, update_ribs
-from napari_gestalt.prior.state import BREAK, RIB, Floats, to_states
-
-Indices = NDArray[np.intp]
+from napari_gestalt.prior.state import BREAK, RIB, to_states
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +35,13 @@ class Symmetry:
 
     points: Points
     psi: Indices
-    lengths: Floats
+    lengths: Reals
     breaks: NDArray[np.bool_]
-    ribs: Floats
+    ribs: Reals
     branches: tuple[Points, ...]
 
     @property
-    def axis(self) -> Floats:
+    def axis(self) -> Reals:
         """The medial axis, as line segments (S, 2, 2)."""
         segments = [np.stack([line[:-1], line[1:]], axis=1) for line in self.branches]
         return np.concatenate([np.empty((0, 2, 2)), *segments])
@@ -72,7 +71,7 @@ def symmetry(ring: Outline | Points, nodes: int = 100) -> Symmetry:
     return Symmetry(points, psi, lengths, state[BREAK, 1:-1] > 0, ribs, branches)
 
 
-def _untangled(psi: Indices, lengths: Floats) -> Indices:
+def _untangled(psi: Indices, lengths: Reals) -> Indices:
     """Drop the longer of any two ribs that cross, as the diameters of one circle can."""
     low, high = np.sort([np.arange(len(psi)), psi], axis=0)
     kept = np.zeros(len(psi), bool)

@@ -26,8 +26,7 @@ from napari_gestalt.widgets.base.outputs import Output, Source
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, each_plane, findings_of
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
-from napari_gestalt.workflows.figure import figure_ground
-from napari_gestalt.workflows.figure_result import FigureGround
+from napari_gestalt.workflows.figure import FigureGround, figure_ground
 
 BORDERS = {"real": GREEN, "illusory": MAGENTA, "hidden": CYAN}
 INDUCERS = {"edge": GREEN, "corner": MAGENTA, "T-junction": CYAN, "line end": YELLOW}

@@ -1,26 +1,73 @@
 """The surfaces that a person sees in a drawing, illusory ones included."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.arguments import as_list
-from napari_gestalt.errors import InputError
 from napari_gestalt.image.no_data import nearest_filled
 from napari_gestalt.surfaces.diffusion import Window
-from napari_gestalt.surfaces.drawings.drawing import Drawing
+from napari_gestalt.surfaces.drawings.cues import Inducers, list_inducers
+from napari_gestalt.surfaces.drawings.depth import obey_hints, order_in_depth
 from napari_gestalt.surfaces.drawings.faint import with_faint_ink
-from napari_gestalt.surfaces.drawings.hints import Hint
+from napari_gestalt.surfaces.drawings.field import whole_field
+from napari_gestalt.surfaces.drawings.hints import as_hint
+from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.organisation import Organisation, organise, runners_up
-from napari_gestalt.workflows.figure_report import report
-from napari_gestalt.workflows.figure_result import Alternatives, FigureGround
+from napari_gestalt.surfaces.drawings.outlines import Stretch, outline_surfaces
+from napari_gestalt.surfaces.drawings.table import surface_table
 from napari_gestalt.workflows.planes import as_image, by_plane
+from napari_gestalt.workflows.result import Segmentation
 
 RUNNERS_UP = 3
+
+
+class Alternatives(Sequence["FigureGround"]):
+    """Runner-up organisations, which are worked out when they are first looked at."""
+
+    def __init__(self, make: Callable[[], list["FigureGround"]] = list) -> None:
+        self._make = make
+
+    @cached_property
+    def _results(self) -> list["FigureGround"]:
+        return self._make()
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._results[index]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FigureGround(Segmentation):
+    """The surfaces that are seen in a drawing.
+
+    `labels` holds their visible parts and `contours` their whole outlines. The table has `label`,
+    `depth` (0 is nearest), `illusory_fraction` of the visible outline, the paper's
+    `edge_perimeter`, the mean `entropy` in bits, and `energy` (0 for plain ink).
+
+    Attributes
+    ----------
+    energy
+        The organisation's score in nats. Lower is better, and taking all ink as it looks gives 0.
+    stretches
+        The outlines, cut where they change between real, illusory and hidden.
+    inducers
+        The cues, with their hypotheses.
+    alternatives
+        The next best organisations, the best first.
+    """
+
+    energy: float
+    stretches: list[Stretch]
+    inducers: Inducers
+    alternatives: Sequence["FigureGround"] = field(default_factory=Alternatives)
 
 
 def figure_ground(
@@ -44,18 +91,36 @@ def figure_ground(
     (array([0, 1, 1, 1, 1]), array([0.5, 0. , 0. , 0. , 0. ]))
     """
     grey = as_image(image, mend=nearest_filled)
-    checked = [_check(hint, grey.shape[-2:]) for hint in as_list(hints, "hints")]
+    checked = [as_hint(hint, grey.shape[-2:]) for hint in as_list(hints, "hints")]
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
     progress(0, "Reading the drawing")
-    drawing = with_faint_ink(Drawing.read(_planes(image, grey), within(progress, 0, 0.1)))
+    drawing = with_faint_ink(Ink.read(_planes(image, grey), within(progress, 0, 0.1)))
     best = organise(drawing, checked, within(progress, 0.1, 0.7))
-    result = report(best[0], grey, within(progress, 0.7, 1))
+    result = _result(best[0], grey, within(progress, 0.7, 1))
     return replace(result, alternatives=Alternatives(partial(_alternatives, best, grey.copy())))
 
 
+def _result(organisation: Organisation, grey: Window, progress: Progress = silent) -> FigureGround:
+    """The surfaces of one organisation: completed, diffused, outlined and measured."""
+    layering = obey_hints(order_in_depth(organisation, within(progress, 0, 0.4)), organisation)
+    progress(0.4, "Diffusing the whole")
+    diffused = whole_field(layering)
+    whole, stretches = outline_surfaces(layering, within(progress, 0.6, 0.9))
+    progress(0.9, "Measuring surfaces")
+    return FigureGround(
+        layering.labels,
+        diffused,
+        surface_table(layering, [outline.label for outline in whole], diffused, grey),
+        whole,
+        energy=organisation.energy,
+        stretches=stretches,
+        inducers=list_inducers(layering, organisation),
+    )
+
+
 def _alternatives(best: list[Organisation], grey: Window) -> list[FigureGround]:
-    return [report(rival, grey) for rival in runners_up(best, RUNNERS_UP)]
+    return [_result(rival, grey) for rival in runners_up(best, RUNNERS_UP)]
 
 
 def _planes(image: ArrayLike, grey: Window) -> list[Window]:
@@ -76,17 +141,3 @@ def _planes(image: ArrayLike, grey: Window) -> list[Window]:
         green = channel(1)
         planes += [opacity * (channel(k) - green) for k in (0, 2)]
     return planes
-
-
-def _check(hint: Sequence[float], shape: tuple[int, ...]) -> Hint:
-    try:
-        row, column, figure = Hint(*hint)  # type: ignore[arg-type]
-        place = np.array([row, column], float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"hints is a list of (row, column, figure), not of {hint!r}.") from error
-    if figure not in (True, False):
-        raise InputError(f"A hint's `figure` is True or False, not {figure!r}.")
-    if not ((place >= -0.5) & (place <= np.subtract(shape, 0.5))).all():
-        raise InputError(f"The hint at ({row}, {column}) lies outside the image of shape {shape}.")
-    row, column = place.clip(0, np.subtract(shape, 1))
-    return Hint(row, column, bool(figure))

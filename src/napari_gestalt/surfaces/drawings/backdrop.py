@@ -6,7 +6,8 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
-from napari_gestalt.surfaces.drawings.drawing import Drawing, Planes
+from napari_gestalt.arrays import Floats
+from napari_gestalt.surfaces.drawings.ink import Ink
 
 RIVAL = 0.35
 """A tone may be the backdrop if its shares of the image and of its frame add up to this."""
@@ -26,25 +27,25 @@ GROWTH = 30
 class Lighting:
     """A tone at each pixel, as factors (channels, H, k) and (W, k). H and W are 1 if it is even."""
 
-    down: Planes
-    across: Planes
+    down: Floats
+    across: Floats
 
-    def everywhere(self) -> Planes:
+    def everywhere(self) -> Floats:
         """(channels, H, W) tones."""
         return self.down @ self.across.T
 
-    def at(self, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Planes:
+    def at(self, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Floats:
         """(channels, n) tones."""
         down = self.down.take(rows, 1, mode="clip")
         across = self.across.take(columns, 0, mode="clip")
         return np.asarray(np.einsum("cnk,nk->cn", down, across))
 
 
-def common_tones(drawing: Drawing) -> list[tuple[Planes, float]]:
+def common_tones(drawing: Ink) -> list[tuple[Floats, float]]:
     """The few commonest tones with their shares of the image, the largest first."""
     flat = drawing.planes.reshape(len(drawing.planes), -1)
     sample = flat[:, np.random.default_rng(0).integers(flat.shape[1], size=4096)].T
-    found: list[tuple[Planes, float]] = []
+    found: list[tuple[Floats, float]] = []
     while len(sample) > 80 and len(found) < 4:
         near = np.linalg.norm(sample[:48, None] - sample, axis=2) < drawing.threshold / 2
         tone = np.median(sample[near[near.sum(axis=1).argmax()]], axis=0)
@@ -54,7 +55,7 @@ def common_tones(drawing: Drawing) -> list[tuple[Planes, float]]:
     return sorted(found, key=lambda entry: -entry[1])
 
 
-def backdrops(drawing: Drawing) -> list[Planes]:
+def backdrops(drawing: Ink) -> list[Floats]:
     """The commonest tone, and any other that is common enough to rival it."""
     (first, _), *others = common_tones(drawing)
     # A tone near the first is only the blur round fine lines.
@@ -73,7 +74,7 @@ def backdrops(drawing: Drawing) -> list[Planes]:
     return [first, *(tone for tone in rivals if np.linalg.norm(tone - first) > apart)]
 
 
-def lighting(drawing: Drawing, backdrop: Planes) -> Lighting:
+def lighting(drawing: Ink, backdrop: Floats) -> Lighting:
     """The backdrop's tone, as a smooth surface if that explains clearly more of the image."""
     _, height, width = drawing.planes.shape
     rows, columns = np.random.default_rng(0).integers((height, width), size=(2048, 2)).T

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import trace_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.curves import (
     Curve,
-    Values,
     angle,
     area,
     evenly,
@@ -23,9 +23,7 @@ from napari_gestalt.surfaces.drawings.curves import (
     to_curve,
     to_points,
 )
-from napari_gestalt.surfaces.drawings.regions import SPECK, Regions
-
-Indices = NDArray[np.intp]
+from napari_gestalt.surfaces.drawings.regions import SPECK, InkRegions
 
 FRAME = -1
 """What a border faces where it runs along the image's frame."""
@@ -65,14 +63,14 @@ class Border:
     width: float
     slender: bool
     scale: int
-    turn: Values
+    turn: Reals
     convex: Indices
     concave: Indices
     ends: Indices
     hidden: list[tuple[int, int, int]] = field(default_factory=list)
 
 
-def find_borders(regions: Regions, progress: Progress) -> list[Border]:
+def find_borders(regions: InkRegions, progress: Progress) -> list[Border]:
     """Trace every region."""
     _refuse_texture(len(regions.tones) - 1)
     traced = [
@@ -101,7 +99,7 @@ def _refuse_texture(rings: int) -> None:
         )
 
 
-def _border(region: int, ring: Curve, width: float, regions: Regions) -> Border:
+def _border(region: int, ring: Curve, width: float, regions: InkRegions) -> Border:
     shape, inward = regions.labels.shape, normals(ring)
     facing = regions.labels[pixels(ring - 1.5 * inward, shape)].astype(np.int64)
     facing[regions.labels[pixels(ring - 0.7 * inward, shape)] == 0] = 0
@@ -134,11 +132,11 @@ def _border(region: int, ring: Curve, width: float, regions: Regions) -> Border:
     return Border(region, ring, facing, width, slender, scale, turn, convex, concave, ends)
 
 
-def _turn(ring: Curve, steps: int) -> Values:
+def _turn(ring: Curve, steps: int) -> Reals:
     return np.asarray(angle(ring - shifted(ring, -steps), shifted(ring, steps) - ring))
 
 
-def _peaks(values: Values, allowed: NDArray[np.bool_], reach: int) -> Indices:
+def _peaks(values: Reals, allowed: NDArray[np.bool_], reach: int) -> Indices:
     if not allowed.any():
         return np.empty(0, np.intp)
     untied = np.where(allowed, values + 1e-9 * np.arange(len(values)), -np.inf)

@@ -8,8 +8,9 @@ import shapely
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.surfaces.drawings import curves
-from napari_gestalt.surfaces.drawings.curves import Curve, Values, angle, shifted, to_points, unit
+from napari_gestalt.surfaces.drawings.curves import Curve, angle, shifted, to_points, unit
 from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
 from napari_gestalt.surfaces.drawings.loops import link_energies
@@ -64,7 +65,7 @@ class Candidate:
 
 
 def make_candidate(
-    loop: Links, inducers: list[Inducer], belief: Values, spacing: Values
+    loop: Links, inducers: list[Inducer], belief: Reals, spacing: Reals
 ) -> Candidate | None:
     """A loop's surface, or None if it is tiny, crosses itself or uses an edge twice."""
     chain = [inducers[k] for k in loop.first]
@@ -119,7 +120,7 @@ def _is_simple(ring: Curve) -> bool:
     return len(coarse) > 4 and shapely.LinearRing(to_points(coarse)).is_simple
 
 
-def _bends(chain: list[Inducer]) -> tuple[Curve, Values, Values]:
+def _bends(chain: list[Inducer]) -> tuple[Curve, Reals, Reals]:
     """The chord after each inducer, and the turn and curvature there if it is a line end."""
     heads, tails = (np.array([one.path[k] for one in chain]) for k in (0, -1))
     after = shifted(heads, 1) - tails
@@ -128,7 +129,7 @@ def _bends(chain: list[Inducer]) -> tuple[Curve, Values, Values]:
     return after, turn, 2 * np.sin(turn) / (np.abs(before + after) + 1e-9)
 
 
-def _paths(chain: list[Inducer], leave: Values, arrive: Values) -> list[Curve]:
+def _paths(chain: list[Inducer], leave: Reals, arrive: Reals) -> list[Curve]:
     """Each inducer's own points, and then those of the gap after it."""
     chords, turn, curvature = _bends(chain)
     paths = []
@@ -164,7 +165,7 @@ def _runs_along(end: Inducer, chord: complex) -> bool:
     return bool(abs(np.sin(angle(end.towards, chord))) < 0.15)
 
 
-def _end_evidence(chain: list[Inducer], side: float) -> Values:
+def _end_evidence(chain: list[Inducer], side: float) -> Reals:
     """How smoothly each line end lies between its neighbours, and how regularly it points."""
     chords, turn, curvature = _bends(chain)
     lengths = np.abs(chords)
@@ -182,7 +183,7 @@ def _ends_along(
     chain: list[Inducer],
     paths: list[Curve],
     inducers: list[Inducer],
-    spacing: Values,
+    spacing: Reals,
     taken: set[object],
 ) -> list[tuple[float, Inducer, bool]]:
     """Other line ends in the gaps: each one's place along the chain, and if its line is outside."""

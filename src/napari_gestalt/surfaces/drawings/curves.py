@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from napari_gestalt.contours import Points
 
 Curve = NDArray[np.complex128]
-Values = NDArray[np.float64]
 
 
 def to_curve(points: Points) -> Curve:

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Floats
 from napari_gestalt.surfaces.drawings.backdrop import common_tones, lighting
-from napari_gestalt.surfaces.drawings.drawing import Drawing, Planes
+from napari_gestalt.surfaces.drawings.ink import Ink
 
 STEPS = 2 ** -np.arange(0.5, 10, 0.5)
 """The thresholds that are tried, as shares of the one that is sure."""
@@ -24,7 +25,7 @@ NEAR, FAR = np.arange(-2, 3, 2), np.arange(-12, 13, 4)
 """Offsets in pixels at which a place's ink is sought, and at which strong ink may spoil it."""
 
 
-def with_faint_ink(drawing: Drawing) -> Drawing:
+def with_faint_ink(drawing: Ink) -> Ink:
     """The drawing with the lowest threshold that has a gap round it and ink beyond."""
     thresholds = [step for step in drawing.sure * STEPS if step > drawing.floor]
     if not thresholds:
@@ -32,7 +33,7 @@ def with_faint_ink(drawing: Drawing) -> Drawing:
     channels, height, width = drawing.planes.shape
     rows, columns = np.random.default_rng(0).integers((height, width), size=(PLACES, 2)).T
 
-    def around(offsets: NDArray[np.int64]) -> Planes:
+    def around(offsets: NDArray[np.int64]) -> Floats:
         down = (rows + offsets[:, None]).clip(0, height - 1)
         across = (columns + offsets[:, None]).clip(0, width - 1)
         at = (down[:, None] * width + across).reshape(len(offsets) ** 2, -1)

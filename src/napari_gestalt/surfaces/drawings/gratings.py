@@ -7,12 +7,12 @@ from scipy.sparse.linalg import spsolve
 from scipy.spatial import KDTree
 from skimage.measure import label
 
+from napari_gestalt.arrays import Floats, Indices, Labels, Reals
 from napari_gestalt.compute import kernel
-from napari_gestalt.surfaces.drawings.borders import ELONGATED, Border, Indices
-from napari_gestalt.surfaces.drawings.curves import Values, angle, shifted, to_points, unit
-from napari_gestalt.surfaces.drawings.drawing import Planes
+from napari_gestalt.surfaces.drawings.borders import ELONGATED, Border
+from napari_gestalt.surfaces.drawings.curves import angle, shifted, to_points, unit
 from napari_gestalt.surfaces.drawings.inducers import Inducer
-from napari_gestalt.surfaces.drawings.regions import SPECK, Labels, Regions, flood
+from napari_gestalt.surfaces.drawings.regions import SPECK, InkRegions, flood
 
 LINES = 10
 """A grating has at least this many lines' length, each as long as the grating is wide."""
@@ -22,7 +22,7 @@ WAIST = 0.33
 """A waist is at most twice this share of the lines' width."""
 
 
-def part_lines(regions: Regions, borders: list[Border]) -> Regions | None:
+def part_lines(regions: InkRegions, borders: list[Border]) -> InkRegions | None:
     """Part the lines of a grating where they touch, or return None if there are none that do."""
     lines = [border for border in borders if len(border.ring) > ELONGATED * border.width > 0]
     if not lines:
@@ -49,11 +49,13 @@ def part_lines(regions: Regions, borders: list[Border]) -> Regions | None:
     flood(parts, mask)
     parts[ndimage.maximum_filter(parts, 3) > parts] = 0
     labels = np.where(parts, parts + len(chosen) - 1, regions.labels * ~mask)
-    return Regions(labels, regions.margin, np.vstack([regions.tones, regions.tones[parents[1:]]]))
+    return InkRegions(
+        labels, regions.margin, np.vstack([regions.tones, regions.tones[parents[1:]]])
+    )
 
 
 @kernel
-def _cores(labels: Labels, margin: Planes, width: float, grain: complex) -> Labels:
+def _cores(labels: Labels, margin: Floats, width: float, grain: complex) -> Labels:
     """The pixels where a region is a plain line: not pinched, wide both ways, or a mere blur."""
     cores = labels.copy()
     for row in range(labels.shape[0]):
@@ -73,7 +75,7 @@ def _cores(labels: Labels, margin: Planes, width: float, grain: complex) -> Labe
 
 
 @kernel
-def _ink_along(margin: Planes, row: int, column: int, way: complex, reach: int) -> float:
+def _ink_along(margin: Floats, row: int, column: int, way: complex, reach: int) -> float:
     """Positive if a short line through a pixel is ink on the whole."""
     total = 0.0
     for step in range(-reach, reach + 1):
@@ -95,7 +97,7 @@ def _run(labels: Labels, row: int, column: int, way: complex, most: float) -> fl
     return distance
 
 
-def sides(inducers: list[Inducer], spacing: Values) -> tuple[Indices, Indices]:
+def sides(inducers: list[Inducer], spacing: Reals) -> tuple[Indices, Indices]:
     """For each inducer, its group of abutting lines and its side (0 or 1) of their border.
 
     Lines whose ends interleave lie on opposite sides. A diffusion that changes sign at each such

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from napari_gestalt.arrays import Labels, Reals
+from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.candidates import Candidate
-from napari_gestalt.surfaces.drawings.curves import Values, angle
+from napari_gestalt.surfaces.drawings.curves import angle
 from napari_gestalt.surfaces.drawings.inducers import Inducer
-from napari_gestalt.surfaces.drawings.regions import Labels
 
 SNAP = 5.0
 """A hint on the backdrop within this many pixels of an inducer is about that inducer."""
@@ -59,7 +60,7 @@ class Constraint:
         inner = [hole.polygon for hole in holes if candidate.polygon.contains(hole.polygon)]
         return not any(hole.contains(at) for hole in inner)
 
-    def benefit(self, inducers: list[Inducer], belief: Values) -> Values:
+    def benefit(self, inducers: list[Inducer], belief: Reals) -> Reals:
         """Beliefs, with full belief in the nearest inducers that could bound what is asked for."""
         offsets = self.point - np.array([one.point for one in inducers])
         facing = np.abs(angle(np.array([one.towards for one in inducers]), offsets)) < np.pi / 2
@@ -76,3 +77,18 @@ def constrain(hint: Hint, inducers: list[Inducer], regions: Labels) -> Constrain
     reach = ON_INDUCER if region else SNAP
     named = frozenset(one for one in inducers if np.abs(one.path - point).min() <= reach)
     return Constraint(point, hint.figure, region, named)
+
+
+def as_hint(hint: Sequence[float], shape: tuple[int, ...]) -> Hint:
+    """A checked (row, column, figure), on a plane of this shape."""
+    try:
+        row, column, figure = Hint(*hint)  # type: ignore[arg-type]
+        place = np.array([row, column], float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"hints is a list of (row, column, figure), not of {hint!r}.") from error
+    if figure not in (True, False):
+        raise InputError(f"A hint's `figure` is True or False, not {figure!r}.")
+    if not ((place >= -0.5) & (place <= np.subtract(shape, 0.5))).all():
+        raise InputError(f"The hint at ({row}, {column}) lies outside the image of shape {shape}.")
+    row, column = place.clip(0, np.subtract(shape, 1))
+    return Hint(row, column, bool(figure))

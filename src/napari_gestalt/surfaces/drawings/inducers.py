@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import Progress
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
 from napari_gestalt.surfaces.drawings.curves import (
@@ -22,7 +23,6 @@ from napari_gestalt.surfaces.drawings.curves import (
     to_points,
     unit,
 )
-from napari_gestalt.surfaces.drawings.regions import Labels
 from napari_gestalt.surfaces.drawings.writing import find_writing
 
 RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9}

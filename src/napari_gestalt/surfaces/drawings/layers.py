@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_gestalt.arrays import Labels, Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.diffusion import Window, solve, solve_window
 from napari_gestalt.surfaces.drawings.candidates import Candidate
-from napari_gestalt.surfaces.drawings.curves import Curve, Values, normals, to_points
-from napari_gestalt.surfaces.drawings.regions import Labels
+from napari_gestalt.surfaces.drawings.curves import Curve, normals, to_points
 from napari_gestalt.surfaces.entropy import entropy
 
 Marked = tuple[Curve, NDArray[np.bool_]]
@@ -30,14 +30,14 @@ lambda. Without them a border sags into its surface."""
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class SurfaceField:
     """Geiger's P on a grid whose first cell is at `origin` and whose cells are `cell` pixels."""
 
     field: Window
     origin: complex
     cell: float
 
-    def at(self, curve: Curve) -> Values:
+    def at(self, curve: Curve) -> Reals:
         """P at points of the image."""
         places = to_points((curve - self.origin) / self.cell).T
         return np.asarray(ndimage.map_coordinates(self.field, places, float, 1, "nearest"))
@@ -60,7 +60,7 @@ class Layer:
         return np.asarray(ring + step * slide)
 
 
-def own_layer(loops: Sequence[Candidate]) -> Layer:
+def own_layer(loops: Sequence[Candidate]) -> SurfaceField:
     """Diffuse one surface, given its outer loop and then its holes."""
     ring, area = loops[0].ring, max(sum(loop.area for loop in loops), 1)
     extent = complex(np.ptp(ring.real), np.ptp(ring.imag))
@@ -73,7 +73,7 @@ def own_layer(loops: Sequence[Candidate]) -> Layer:
     sources = _sources([(loop.ring, loop.real) for loop in loops], shape, origin, cell)
     field = np.zeros(shape, np.float32)
     solve_window(*_system(sources, np.sign(sources), decay), field, 1e-4)
-    return Layer(field, origin, cell)
+    return SurfaceField(field, origin, cell)
 
 
 def joint_field(rings: Sequence[Marked], labels: Labels, cells: int) -> tuple[Window, int]:

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from napari_gestalt.arrays import Indices, Labels, Reals
 from napari_gestalt.compute import kernel
-from napari_gestalt.surfaces.drawings.borders import Indices
-from napari_gestalt.surfaces.drawings.curves import Curve, Values, angle, to_points, unit
+from napari_gestalt.surfaces.drawings.curves import Curve, angle, to_points, unit
 from napari_gestalt.surfaces.drawings.gratings import sides
 from napari_gestalt.surfaces.drawings.inducers import Inducer
-from napari_gestalt.surfaces.drawings.regions import Labels
 
 PAIRS = 1_000_000
 """About this many pairs of inducers are tried, the nearest first."""
@@ -42,13 +41,13 @@ class Links:
 
     first: Indices
     second: Indices
-    leave: Values
-    arrive: Values
-    evidence: Values
-    cost: Values
+    leave: Reals
+    arrive: Reals
+    evidence: Reals
+    cost: Reals
     backward: NDArray[np.bool_]
     """Whether it joins line ends that point away from each other, as round a patch of lines."""
-    slant: Values
+    slant: Reals
     """A further cost that steers the search among line ends, whose evidence needs whole loops."""
 
     def __getitem__(self, which: Any) -> "Links":
@@ -60,7 +59,7 @@ def gaussian(x: Any, deviation: Any) -> Any:
     return np.exp(-0.5 * (x / deviation) ** 2) / (deviation * np.sqrt(2 * np.pi))
 
 
-def end_spacing(inducers: list[Inducer]) -> Values:
+def end_spacing(inducers: list[Inducer]) -> Reals:
     """For each line end, the distance to the next that points about the same way."""
     spacing = np.array([one.arms[0] for one in inducers], float)
     ends = np.flatnonzero([one.is_end for one in inducers])
@@ -73,7 +72,7 @@ def end_spacing(inducers: list[Inducer]) -> Values:
     return spacing
 
 
-def find_links(inducers: list[Inducer], spacing: Values, regions: Labels) -> Links:
+def find_links(inducers: list[Inducer], spacing: Reals, regions: Labels) -> Links:
     """The few best links into and out of each inducer."""
     count = len(inducers)
     heads, tails = (np.array([one.path[k] for one in inducers]) for k in (0, -1))
@@ -137,7 +136,7 @@ def find_links(inducers: list[Inducer], spacing: Values, regions: Labels) -> Lin
     return links
 
 
-def _relatable(leave: Values, arrive: Values, blur_a: Values, blur_b: Values) -> Values:
+def _relatable(leave: Reals, arrive: Reals, blur_a: Reals, blur_b: Reals) -> Reals:
     straight = gaussian(leave, blur_a) * gaussian(arrive, blur_b)
     skew = np.hypot(np.hypot(blur_a, blur_b), 0.03 * (leave + arrive))
     arc = 2 * gaussian(leave - arrive, skew) * gaussian(leave + arrive, ARC_BEND)
@@ -145,7 +144,7 @@ def _relatable(leave: Values, arrive: Values, blur_a: Values, blur_b: Values) ->
     return np.log((2 * np.pi) ** 2 * (STRAIGHT * straight + ARC * arc + LOOSE * loose) + 1e-9)
 
 
-def _best(group: Indices, cost: Values) -> NDArray[np.bool_]:
+def _best(group: Indices, cost: Reals) -> NDArray[np.bool_]:
     """Which entries are among the `KEPT` cheapest of their group."""
     order = np.argsort(group * 100.0 + cost.clip(-40, 40))
     best = np.empty(len(order), np.bool_)
@@ -159,11 +158,11 @@ def _crossings(
     lined: NDArray[np.bool_],
     start: Curve,
     stop: Curve,
-    leave: Values,
-    arrive: Values,
+    leave: Reals,
+    arrive: Reals,
     edged: NDArray[np.bool_],
     ignored: NDArray[np.int64],
-) -> tuple[Values, Values]:
+) -> tuple[Reals, Reals]:
     """How many lines and how many other regions each link runs over."""
     lines, patches = np.zeros(len(start)), np.zeros(len(start))
     for k in range(len(start)):

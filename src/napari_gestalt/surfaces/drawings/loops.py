@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.compute import Progress
-from napari_gestalt.surfaces.drawings.borders import Indices
-from napari_gestalt.surfaces.drawings.curves import Values
 from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import Links
 
@@ -24,14 +23,14 @@ OFFSETS = (-3.0, 0.0, 0.0, 0.0, 2.0)
 """A bonus per inducer for each round: strict, then fair, then generous."""
 
 
-def link_energies(links: Links, belief: Values) -> Values:
+def link_energies(links: Links, belief: Reals) -> Reals:
     """Each link's cost, less its evidence as far as its inducers are believed."""
     trust = np.sqrt(belief[links.first] * belief[links.second])
     return links.cost - np.minimum(trust * links.evidence, links.evidence)
 
 
 def find_loops(
-    inducers: list[Inducer], links: Links, belief: Values, progress: Progress
+    inducers: list[Inducer], links: Links, belief: Reals, progress: Progress
 ) -> list[Links]:
     """Distinct closed chains of links, each in order."""
     is_end = np.array([one.is_end for one in inducers])
@@ -58,7 +57,7 @@ def find_loops(
 
 
 def _cover(
-    count: int, links: Links, energies: Values, allowed: NDArray[np.bool_]
+    count: int, links: Links, energies: Reals, allowed: NDArray[np.bool_]
 ) -> Iterator[Indices]:
     """The disjoint loops of least total energy, as indices of links."""
     usable, alone = np.flatnonzero(allowed), np.arange(count)

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.surfaces.drawings.backdrop import backdrops
 from napari_gestalt.surfaces.drawings.borders import FRAME, MAX_RINGS, find_borders
-from napari_gestalt.surfaces.drawings.curves import Values
-from napari_gestalt.surfaces.drawings.drawing import Drawing
 from napari_gestalt.surfaces.drawings.gratings import part_lines
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint
+from napari_gestalt.surfaces.drawings.ink import Ink
+from napari_gestalt.surfaces.drawings.interpretation import BINDING, Interpretation, read_borders
 from napari_gestalt.surfaces.drawings.layers import joint_field
-from napari_gestalt.surfaces.drawings.reading import BINDING, Reading, read_borders
-from napari_gestalt.surfaces.drawings.regions import Regions, find_regions
+from napari_gestalt.surfaces.drawings.regions import InkRegions, find_regions
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.selection import select
@@ -29,46 +29,47 @@ against the right backdrop there may be no bites to mend."""
 
 @dataclass(frozen=True, eq=False)
 class Organisation:
-    """A choice among the candidates of a reading."""
+    """A choice among the candidates of an interpretation."""
 
-    reading: Reading
+    interpretation: Interpretation
     chosen: tuple[int, ...]
 
     @property
     def surfaces(self) -> tuple[int, ...]:
         """The chosen candidates that are not holes or patches."""
-        return tuple(k for k in self.chosen if self.reading.candidates[k].area > 0)
+        return tuple(k for k in self.chosen if self.interpretation.candidates[k].area > 0)
 
     @property
     def energy(self) -> float:
         """The sum over its surfaces and its backdrop."""
         return float(
-            self.reading.energies[list(self.surfaces)].sum() + self.reading.backdrop_energy
+            self.interpretation.energies[list(self.surfaces)].sum()
+            + self.interpretation.backdrop_energy
         )
 
     @property
     def unmet(self) -> list[Constraint]:
         """Hints that only a change of what is ink and what is backdrop can meet."""
-        loops = [self.reading.candidates[k] for k in self.chosen]
+        loops = [self.interpretation.candidates[k] for k in self.chosen]
         holes = [loop for loop in loops if loop.area < 0]
         return [
             hint
-            for hint in self.reading.constraints
+            for hint in self.interpretation.constraints
             if not hint.named
             and hint.figure != bool(hint.region)
             and not any(hint.concerns(loop, holes) for loop in loops)
         ]
 
 
-def choose(reading: Reading, extra: Values | float = 0.0) -> Organisation:
+def choose(interpretation: Interpretation, extra: Reals | float = 0.0) -> Organisation:
     """The compatible candidates of least energy, with `extra` added for the choice only."""
-    if not reading.candidates:
-        return Organisation(reading, ())
-    chosen = select(reading.energies + reading.bias + extra, reading.claims)
-    return Organisation(reading, tuple(chosen.tolist()))
+    if not interpretation.candidates:
+        return Organisation(interpretation, ())
+    chosen = select(interpretation.energies + interpretation.bias + extra, interpretation.claims)
+    return Organisation(interpretation, tuple(chosen.tolist()))
 
 
-def organise(drawing: Drawing, hints: Sequence[Hint], progress: Progress) -> list[Organisation]:
+def organise(drawing: Ink, hints: Sequence[Hint], progress: Progress) -> list[Organisation]:
     """The best organisation against each plausible backdrop, the best first."""
     tones, best = backdrops(drawing), []
     for k, tone in enumerate(tones):
@@ -77,13 +78,13 @@ def organise(drawing: Drawing, hints: Sequence[Hint], progress: Progress) -> lis
         best.append(_best_against(regions, hints, within(step, 0.3, 1)))
     if len(best) > 1:
         gains = np.array([one.energy for one in best])
-        costs = np.array([_backdrop_energy(one.reading) for one in best])
+        costs = np.array([_backdrop_energy(one.interpretation) for one in best])
         scores = costs + np.maximum(gains, -MOST_GAIN)
         first = scores.argmin()
         # A rival whose surfaces gain more than they may count for is charged the excess.
         costs = np.maximum(costs - costs[first], gains[first] - gains + scores - scores[first])
         best = [
-            Organisation(replace(one.reading, backdrop_energy=cost), one.chosen)
+            Organisation(replace(one.interpretation, backdrop_energy=cost), one.chosen)
             for one, cost in zip(best, costs, strict=True)
         ]
     return sorted(best, key=_rank)
@@ -91,21 +92,27 @@ def organise(drawing: Drawing, hints: Sequence[Hint], progress: Progress) -> lis
 
 def runners_up(best: list[Organisation], count: int) -> list[Organisation]:
     """The next best organisations: without a chosen surface, with a rejected one, or reversed."""
-    first, reading = best[0], best[0].reading
-    order = [k for k in np.argsort(reading.energies) if reading.candidates[k].area > 0]
+    first, interpretation = best[0], best[0].interpretation
+    order = [
+        k for k in np.argsort(interpretation.energies) if interpretation.candidates[k].area > 0
+    ]
     rivals, seen = list(best[1:]), {first.surfaces}
     for k in [k for k in order if k in first.chosen][-count:]:
-        rivals.append(choose(reading, np.where(_alike(reading, k), 2 * BINDING, 0.0)))
-    same = np.any([_alike(reading, k) for k in first.chosen] + [reading.bias > 0], axis=0)
+        rivals.append(choose(interpretation, np.where(_alike(interpretation, k), 2 * BINDING, 0.0)))
+    same = np.any(
+        [_alike(interpretation, k) for k in first.chosen] + [interpretation.bias > 0], axis=0
+    )
     for k in [k for k in order if not same[k]][:count]:
-        rivals.append(choose(reading, np.where(np.arange(len(same)) == k, -BINDING / 10, 0.0)))
-    rivals.append(choose(reading, BINDING / 10))
+        rivals.append(
+            choose(interpretation, np.where(np.arange(len(same)) == k, -BINDING / 10, 0.0))
+        )
+    rivals.append(choose(interpretation, BINDING / 10))
     distinct = []
     for rival in sorted(rivals, key=_rank):
-        fresh = rival.reading is not reading or rival.surfaces not in seen
+        fresh = rival.interpretation is not interpretation or rival.surfaces not in seen
         if fresh and len(rival.unmet) <= len(first.unmet):
             distinct.append(rival)
-            seen |= {rival.surfaces} if rival.reading is reading else set()
+            seen |= {rival.surfaces} if rival.interpretation is interpretation else set()
     return distinct[:count]
 
 
@@ -113,14 +120,14 @@ def _rank(organisation: Organisation) -> tuple[int, float]:
     return len(organisation.unmet), organisation.energy
 
 
-def _alike(reading: Reading, k: int) -> NDArray[np.bool_]:
+def _alike(interpretation: Interpretation, k: int) -> NDArray[np.bool_]:
     """Which candidates are nearly the same surface as candidate k."""
-    areas = np.array([candidate.area for candidate in reading.candidates])
-    shared = reading.claims @ reading.claims[[k]].toarray()[0]
+    areas = np.array([candidate.area for candidate in interpretation.candidates])
+    shared = interpretation.claims @ interpretation.claims[[k]].toarray()[0]
     return np.asarray((shared > 0.7 * shared[k]) & (np.abs(areas / areas[k] - 1) < 0.15))
 
 
-def _best_against(regions: Regions, hints: Sequence[Hint], progress: Progress) -> Organisation:
+def _best_against(regions: InkRegions, hints: Sequence[Hint], progress: Progress) -> Organisation:
     """Lines that touch are read as separate if that gives a stronger surface."""
     borders = find_borders(regions, within(progress, 0, 0.2))
     plain = choose(read_borders(regions, borders, hints, within(progress, 0.2, 0.6)))
@@ -129,11 +136,11 @@ def _best_against(regions: Regions, hints: Sequence[Hint], progress: Progress) -
         return plain
     borders = find_borders(parted, within(progress, 0.6, 0.7))
     both = plain, choose(read_borders(parted, borders, hints, within(progress, 0.7, 1)))
-    return min(both, key=lambda one: one.reading.energies[list(one.surfaces)].min(initial=0))
+    return min(both, key=lambda one: one.interpretation.energies[list(one.surfaces)].min(initial=0))
 
 
-def _backdrop_energy(reading: Reading) -> float:
-    labels, borders = reading.regions.labels, reading.borders
+def _backdrop_energy(interpretation: Interpretation) -> float:
+    labels, borders = interpretation.regions.labels, interpretation.borders
     if not borders:
         return BINDING
     drawn = [border.facing != FRAME for border in borders]

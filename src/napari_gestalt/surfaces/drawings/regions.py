@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.measure import label
 
+from napari_gestalt.arrays import Floats, Labels, Reals
 from napari_gestalt.compute import Progress, kernel
 from napari_gestalt.surfaces.drawings.backdrop import lighting
-from napari_gestalt.surfaces.drawings.curves import Values
-from napari_gestalt.surfaces.drawings.drawing import Drawing, Planes
-
-Labels = NDArray[np.uint32]
+from napari_gestalt.surfaces.drawings.ink import Ink
 
 SPECK = 8
 """Regions and holes of fewer pixels are noise."""
@@ -20,7 +18,7 @@ STEP = "Detections the ink"
 
 
 @dataclass(frozen=True, eq=False)
-class Regions:
+class InkRegions:
     """Connected patches of one ink.
 
     Attributes
@@ -34,11 +32,11 @@ class Regions:
     """
 
     labels: Labels
-    margin: Planes
+    margin: Floats
     tones: NDArray[np.float64]
 
 
-def find_regions(drawing: Drawing, backdrop: Planes, progress: Progress) -> Regions:
+def find_regions(drawing: Ink, backdrop: Floats, progress: Progress) -> InkRegions:
     """Cut ink from the backdrop at half its local contrast, and split it where its tone steps."""
     contrast = drawing.planes - lighting(drawing, backdrop).everywhere()
     progress(0, STEP)
@@ -64,11 +62,11 @@ def find_regions(drawing: Drawing, backdrop: Planes, progress: Progress) -> Regi
     clear, ringing = _faintness(labels, count, strength, drawing.threshold, drawing.sure)
     kept = (sizes >= SPECK) & (clear >= SPECK / 2) & (ringing < 0.8 * sizes)
     numbers = (np.cumsum(kept) * kept).astype(np.uint32)
-    return Regions(numbers[labels], margin, np.vstack([tones[:1], tones[kept]]))
+    return InkRegions(numbers[labels], margin, np.vstack([tones[:1], tones[kept]]))
 
 
 @kernel
-def _tally(labels: Labels, count: int, planes: Planes) -> tuple[Values, Values]:
+def _tally(labels: Labels, count: int, planes: Floats) -> tuple[Reals, Reals]:
     """The size and mean tone of each label but 0."""
     sizes, tones = np.zeros(count + 1), np.zeros((count + 1, len(planes)))
     for row in range(labels.shape[0]):
@@ -86,8 +84,8 @@ def _tally(labels: Labels, count: int, planes: Planes) -> tuple[Values, Values]:
 
 @kernel
 def _faintness(
-    labels: Labels, count: int, strength: Planes, threshold: float, sure: float
-) -> tuple[Values, Values]:
+    labels: Labels, count: int, strength: Floats, threshold: float, sure: float
+) -> tuple[Reals, Reals]:
     """Each label's clear pixels, and its faint ones within a JPEG block of far stronger ink."""
     height, width = labels.shape
     clear, ringing = np.zeros(count + 1), np.zeros(count + 1)
@@ -105,7 +103,7 @@ def _faintness(
 
 
 @kernel
-def _margin(strength: Planes, threshold: float, reach: int) -> Planes:
+def _margin(strength: Floats, threshold: float, reach: int) -> Floats:
     """Strength less half the strongest value within `reach`, or less half the threshold."""
     height, width = strength.shape
     margin, peak = np.empty_like(strength), np.empty(width + 2 * reach, np.float32)
@@ -127,8 +125,8 @@ def _margin(strength: Planes, threshold: float, reach: int) -> Planes:
 
 
 def _inks(
-    contrast: Planes,
-    strength: Planes,
+    contrast: Floats,
+    strength: Floats,
     ink: NDArray[np.bool_],
     threshold: float,
     reach: int,
@@ -166,7 +164,7 @@ def _inks(
 
 @kernel
 def _flat(
-    contrast: Planes, ink: NDArray[np.bool_], threshold: float, reach: int
+    contrast: Floats, ink: NDArray[np.bool_], threshold: float, reach: int
 ) -> NDArray[np.bool_]:
     height, width = ink.shape
     flat = np.zeros((height, width), np.bool_)
@@ -186,7 +184,7 @@ def _flat(
 def _spread(
     inks: Labels,
     pending: NDArray[np.intp],
-    contrast: Planes,
+    contrast: Floats,
     tones: NDArray[np.float64],
 ) -> None:
     """Give pixels near a flat patch the ink that they are most like."""

@@ -17,11 +17,9 @@ from napari.layers import Image, Labels, Layer
 from napari.utils.transforms import CompositeAffine
 from numpy.typing import ArrayLike, NDArray
 
+from napari_gestalt.arrays import Ints, Reals
 from napari_gestalt.contours import Points
 from napari_gestalt.errors import InputError
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 CHANNEL_NAMES = {"c", "ch", "channel", "channels"}
 CORNER = "first pixel in the source"
@@ -53,7 +51,7 @@ def _composite(place: dict[str, Any]) -> CompositeAffine:
     )
 
 
-def apply(matrix: NDArray[Any], points: ArrayLike) -> Floats:
+def apply(matrix: NDArray[Any], points: ArrayLike) -> Reals:
     """Map points through a homogeneous matrix."""
     return np.asarray(np.asarray(points) @ matrix[:-1, :-1].T + matrix[:-1, -1])
 
@@ -79,12 +77,12 @@ class Grid:
     """
 
     axes: tuple[int, ...]
-    start: Integers
-    stop: Integers
-    size: Integers
-    matrix: Floats
+    start: Ints
+    stop: Ints
+    size: Ints
+    matrix: Reals
     channels: NDArray[np.bool_]
-    view: Integers
+    view: Ints
     place: dict[str, Any]
     unit: str
     unit_size: float
@@ -156,21 +154,21 @@ class Grid:
             for frame in self.frames
         ]
 
-    def frame_numbers(self) -> Integers:
+    def frame_numbers(self) -> Ints:
         """Each frame's place among all those of the layer."""
         positions = np.array(self.frames, np.int64)[:, ~self.channels]
         sizes = np.maximum(self.size[:-2][~self.channels], 1)
         return np.asarray(positions @ (np.cumprod(sizes[::-1])[::-1] // sizes))
 
     @property
-    def to_world(self) -> Floats:
+    def to_world(self) -> Reals:
         """The 3 x 3 matrix from (row, column) in the box to the viewer's world."""
         shift = np.eye(3)
         shift[:2, 2] = self.start[-2:]
         return self.matrix[-3:, -3:] @ shift
 
     @property
-    def to_units(self) -> Floats:
+    def to_units(self) -> Reals:
         """The same, in the layer's own unit."""
         return np.diag([1 / self.unit_size, 1 / self.unit_size, 1]) @ self.to_world
 
@@ -193,7 +191,7 @@ class Grid:
             raise InputError(nothing)
         return replace(self, start=low, stop=high)
 
-    def around(self, world: Floats, nothing: str) -> "Grid":
+    def around(self, world: Reals, nothing: str) -> "Grid":
         """The part of each plane inside the box around some points of the world."""
         pixels = apply(np.linalg.inv(self.matrix[-3:, -3:]), world).round(6)
         start, stop = np.floor(pixels.min(axis=0) + 0.5), np.ceil(pixels.max(axis=0) + 0.5)
@@ -230,7 +228,7 @@ class Grid:
         on_screen = np.argsort(viewer.dims.displayed)
         return grid.around(corners[:, on_screen], "No part of the layer is in view.")
 
-    def corners(self) -> Floats:
+    def corners(self) -> Reals:
         """The four corners of the box in the world."""
         unit_square = np.array([[0, 0], [0, 1], [1, 1], [1, 0]])
         return apply(self.to_world, unit_square * self.shape[-2:] - 0.5)
@@ -247,7 +245,7 @@ class Grid:
         metadata = {CORNER: tuple(first.tolist())} if cropped else {}
         return self.place | {"translate": translate, "metadata": metadata}
 
-    def vertices(self, points: Points, frame: int = 0) -> Floats:
+    def vertices(self, points: Points, frame: int = 0) -> Reals:
         """Points of the box in the layer's coordinates, to go with `place`."""
         full = np.empty((len(points), len(self.axes)))
         full[:, self.axes[-2:]] = points + self.start[-2:]

@@ -2,23 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
+from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import Progress, within
-from napari_gestalt.contours import fill_ring
+from napari_gestalt.contours import fill_ring, trace_labels
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate
 from napari_gestalt.surfaces.drawings.completion import Cut, complete_borders
-from napari_gestalt.surfaces.drawings.curves import Curve, area, pixels, to_points
+from napari_gestalt.surfaces.drawings.curves import Curve, area, pixels, to_curve, to_points
 from napari_gestalt.surfaces.drawings.layers import own_layer
 from napari_gestalt.surfaces.drawings.organisation import Organisation
-from napari_gestalt.surfaces.drawings.regions import Labels
 
 KINDS = ("real", "illusory", "hidden")
 REAL, ILLUSORY, HIDDEN = range(3)
@@ -37,7 +37,7 @@ class Surface:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Layering:
     """Surfaces, nearest first; surface k has the label k + 1. `owners` maps regions to labels."""
 
     surfaces: list[Surface]
@@ -45,20 +45,20 @@ class Scene:
     owners: Labels
 
 
-def build_scene(organisation: Organisation, progress: Progress) -> Scene:
+def order_in_depth(organisation: Organisation, progress: Progress) -> Layering:
     """Complete, order and paint the surfaces.
 
     While this works, a surface is named by its region's id, or an illusory one by a later number.
     """
-    reading = organisation.reading
-    regions, count = reading.regions.labels, len(reading.regions.tones)
+    interpretation = organisation.interpretation
+    regions, count = interpretation.regions.labels, len(interpretation.regions.tones)
     illusory = dict(enumerate(_illusory(organisation, progress), count))
     names = np.arange(count + len(illusory))
     above = _stack(illusory)
     for name, surface in illusory.items():
-        above += _rest_on(name, surface, reading.borders, names)
+        above += _rest_on(name, surface, interpretation.borders, names)
     borders, cuts = [], []
-    for border in reading.borders:
+    for border in interpretation.borders:
         cuts += [
             Cut(border, start, stop, frozenset([front])) for start, stop, front in border.hidden
         ]
@@ -71,7 +71,9 @@ def build_scene(organisation: Organisation, progress: Progress) -> Scene:
             line = one.towards if one.is_end else 0
             cuts.append(Cut(one.border, one.start, one.stop, frozenset([name]), line))
     above += [(front, cut.border.region) for cut in cuts for front in cut.fronts]
-    outer = {border.region: border.ring for border in reading.borders if area(border.ring) > 0}
+    outer = {
+        border.region: border.ring for border in interpretation.borders if area(border.ring) > 0
+    }
 
     def cover(name: int) -> shapely.Geometry:
         if name in illusory:
@@ -84,7 +86,7 @@ def build_scene(organisation: Organisation, progress: Progress) -> Scene:
         borders,
         [c for c in cuts if c.border in kept],
         cover,
-        reading.regions.tones,
+        interpretation.regions.tones,
         within(progress, 0.3, 0.7),
     )
     joined = [(min(ring.regions), region) for ring in whole for region in ring.regions]
@@ -107,12 +109,33 @@ def build_scene(organisation: Organisation, progress: Progress) -> Scene:
     for group in order:
         surfaces[group].depth = int(depths[group])
     ordered, owners = [surfaces[group] for group in order], numbers[groups[:count]]
-    return Scene(ordered, _paint(ordered, owners[regions]), owners)
+    return Layering(ordered, _paint(ordered, owners[regions]), owners)
+
+
+def obey_hints(layering: Layering, organisation: Organisation) -> Layering:
+    """Make backdrop of ink that is fixed as ground, and the reverse, where nothing else did."""
+    surfaces, labels = list(layering.surfaces), layering.labels
+    for hint in sorted(organisation.unmet, key=lambda hint: -hint.figure):
+        at = round(hint.point.real), round(hint.point.imag)
+        if hint.figure and not labels[at]:
+            pieces = ndimage.label(labels == 0)[0]
+            sheet = (pieces == pieces[at]).astype(np.uint32)
+            rings = [to_curve(ring) for ring in trace_labels(sheet)[0].rings]
+            surfaces.append(Surface([(ring, np.full(len(ring), REAL)) for ring in rings]))
+            labels[sheet > 0] = len(surfaces)
+        elif not hint.figure and labels[at]:
+            surfaces[labels[at] - 1] = Surface([])
+            layering.owners[layering.owners == labels[at]] = 0
+            labels[labels == labels[at]] = 0
+    return replace(layering, surfaces=surfaces)
 
 
 def _illusory(organisation: Organisation, progress: Progress) -> Iterable[Surface]:
     """The chosen surfaces with their holes, each bounded by its own diffusion."""
-    candidates, energies = organisation.reading.candidates, organisation.reading.energies
+    candidates, energies = (
+        organisation.interpretation.candidates,
+        organisation.interpretation.energies,
+    )
     loops = {
         k: [candidates[k]] for k in sorted(organisation.surfaces, key=lambda k: candidates[k].area)
     }

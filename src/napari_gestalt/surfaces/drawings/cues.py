@@ -1,30 +1,60 @@
 """Every cue of a drawing, with the hypothesis that an organisation takes for it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.contours import Points
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border
 from napari_gestalt.surfaces.drawings.curves import normals, span, to_points
+from napari_gestalt.surfaces.drawings.depth import Layering
 from napari_gestalt.surfaces.drawings.organisation import Organisation
-from napari_gestalt.surfaces.drawings.scene import Scene
-from napari_gestalt.workflows.figure_result import Inducers
 
 BEHIND, CARRIED, PLAIN = "passes behind a surface", "ends with its surface", "the ink is the figure"
 
 Row = tuple[complex, str, str, complex, int]
 
 
-def list_inducers(scene: Scene, organisation: Organisation) -> Inducers:
+@dataclass(frozen=True, eq=False)
+class Inducers:
+    """The cues that were found, and how each was read.
+
+    Attributes
+    ----------
+    points
+        (n, 2) positions.
+    kind
+        "edge", "corner", "T-junction" or "line end".
+    hypothesis
+        The reading that was chosen, in words.
+    towards
+        (n, 2) unit vectors to the side that is taken as figure.
+    label
+        The surface that owns the border there.
+    """
+
+    points: Points
+    kind: NDArray[np.str_]
+    hypothesis: NDArray[np.str_]
+    towards: Points
+    label: NDArray[np.uint32]
+
+
+def list_inducers(layering: Layering, organisation: Organisation) -> Inducers:
     """Corners, T-junctions and line ends, and the middle of each edge between them."""
-    reading = organisation.reading
-    fronts = {border: np.zeros(len(border.ring), int) for border in reading.borders}
-    ends = {one: (PLAIN, scene.owners[one.border.region]) for one in reading.inducers if one.is_end}
+    interpretation = organisation.interpretation
+    fronts = {border: np.zeros(len(border.ring), int) for border in interpretation.borders}
+    ends = {
+        one: (PLAIN, layering.owners[one.border.region])
+        for one in interpretation.inducers
+        if one.is_end
+    }
     for border, front in fronts.items():
         for start, stop, region in border.hidden:
-            front[np.arange(start, stop + 1) % len(front)] = scene.owners[region]
-    for number, surface in enumerate(scene.surfaces, 1):
+            front[np.arange(start, stop + 1) % len(front)] = layering.owners[region]
+    for number, surface in enumerate(layering.surfaces, 1):
         for loop in surface.loops:
             ends |= dict.fromkeys(loop.carries, (CARRIED, number))
             ends |= {one: (BEHIND, number) for one in loop.hides if one.is_end}
@@ -37,7 +67,7 @@ def list_inducers(scene: Scene, organisation: Organisation) -> Inducers:
         for one, (words, owner) in ends.items()
     ]
     for border, front in fronts.items():
-        rows += _along(border, front, scene.owners[border.region])
+        rows += _along(border, front, layering.owners[border.region])
     return Inducers(
         to_points(np.array([row[0] for row in rows], complex)),
         np.array([row[1] for row in rows], str),

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import Progress
 from napari_gestalt.image.filters import without_spikes
-
-Planes = NDArray[np.float32]
 
 CHROMA = 0.35
 """The weight of colour against brightness; JPEG blurs colour more."""
@@ -29,7 +27,7 @@ LEVELS = 3.6
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing:
+class Ink:
     """Smoothed (channels, H, W) planes, and the differences that count in them.
 
     Attributes
@@ -40,13 +38,13 @@ class Drawing:
         The least that is ink wherever it lies, and the most that noise or rounding explains.
     """
 
-    planes: Planes
+    planes: Floats
     threshold: float
     sure: float
     floor: float
 
     @classmethod
-    def read(cls, channels: Sequence[Planes], progress: Progress) -> "Drawing":
+    def read(cls, channels: Sequence[Floats], progress: Progress) -> "Ink":
         """Smooth brightness, and any planes of colour after it, as little as the noise allows."""
         planes, level = np.empty((len(channels), *channels[0].shape), np.float32), 0.0
         for k, channel in enumerate(channels):
@@ -64,7 +62,7 @@ class Drawing:
         return cls(smooth, sure, sure, max(DEVIATIONS * noise, LEVELS * level))
 
 
-def _smoothed(planes: Planes, blur: float, progress: Progress) -> Planes:
+def _smoothed(planes: Floats, blur: float, progress: Progress) -> Floats:
     """A Gaussian filter, a band of rows at a time."""
     smooth, margin = np.empty_like(planes), int(3 * blur) + 1
     for top in range(0, planes.shape[1], BAND):
@@ -76,7 +74,7 @@ def _smoothed(planes: Planes, blur: float, progress: Progress) -> Planes:
     return smooth
 
 
-def _zoom(plane: Planes) -> float:
+def _zoom(plane: Floats) -> float:
     """The side of the blocks in a picture that was enlarged by repeating its pixels, or 1."""
     sides = []
     for lines in (plane, plane.T):
@@ -87,23 +85,23 @@ def _zoom(plane: Planes) -> float:
     return min(sides) if np.ptp(sides) <= 1 and min(sides) <= LARGEST_BLOCK else 1
 
 
-def _sample(plane: Planes) -> Planes:
+def _sample(plane: Floats) -> Floats:
     return plane.ravel()[np.random.default_rng(0).integers(plane.size, size=2**14)]
 
 
-def _without_glare(plane: Planes) -> Planes:
+def _without_glare(plane: Floats) -> Floats:
     """Level hot and dead pixels, if rare values make most of the range. Dither's dots do not."""
     usual = np.ptp(np.quantile(_sample(plane), [0.01, 0.99]))
     return without_spikes(plane) if np.ptp(plane) > 2 * usual else plane
 
 
-def _grey_level(plane: Planes) -> float:
+def _grey_level(plane: Floats) -> float:
     """The step between the values that a plane can hold, or 0 if it does not recur."""
     steps = np.sort(np.diff(np.unique(_sample(plane))))
     return float(steps[0]) if len(steps) > 2 and steps[2] < 1.5 * steps[0] else 0.0
 
 
-def _noise(raw: Planes, smooth: Planes) -> float:
+def _noise(raw: Floats, smooth: Floats) -> float:
     """The deviation of the noise in `smooth`, from its quietest pairs of pixels."""
     if min(raw.shape) < 4:
         return 0.0

@@ -12,24 +12,24 @@ from napari_gestalt.contours import Points
 
 
 @dataclass(frozen=True)
-class Scene:
+class Sketch:
     """What is drawn, and the surfaces that are seen though nothing draws them."""
 
     ink: tuple[Polygon, ...] = ()
     surfaces: tuple[Polygon, ...] = ()
 
-    def __add__(self, other: "Scene") -> "Scene":
-        return Scene(self.ink + other.ink, self.surfaces + other.surfaces)
+    def __add__(self, other: "Sketch") -> "Sketch":
+        return Sketch(self.ink + other.ink, self.surfaces + other.surfaces)
 
-    def placed(self, scale: float = 1, angle: float = 0, offset: ArrayLike = (0, 0)) -> "Scene":
-        """The scene scaled and turned (in radians) about the origin, then moved."""
+    def placed(self, scale: float = 1, angle: float = 0, offset: ArrayLike = (0, 0)) -> "Sketch":
+        """The sketch scaled and turned (in radians) about the origin, then moved."""
         cos, sin = scale * np.cos(angle), scale * np.sin(angle)
         matrix = [cos, -sin, sin, cos, *np.asarray(offset)]
         ink, surfaces = (
             tuple(affinity.affine_transform(shape, matrix) for shape in shapes)
             for shapes in (self.ink, self.surfaces)
         )
-        return Scene(ink, surfaces)
+        return Sketch(ink, surfaces)
 
 
 def _pieces(shapes: Sequence[Polygon]) -> tuple[Polygon, ...]:
@@ -63,7 +63,7 @@ def bowed(corners: Points, bulge: float) -> Polygon:
     return Polygon(np.column_stack([ring.real, ring.imag]))
 
 
-def pacmen(corners: Points, support: float, turns: ArrayLike = 0.0, bulge: float = 0.0) -> Scene:
+def pacmen(corners: Points, support: float, turns: ArrayLike = 0.0, bulge: float = 0.0) -> Sketch:
     """Discs at the corners of a surface that hides them, each then turned about its centre.
 
     `support` is the share of the shortest side that the discs cover. Turned discs imply no one
@@ -75,44 +75,44 @@ def pacmen(corners: Points, support: float, turns: ArrayLike = 0.0, bulge: float
         affinity.rotate(disc(corner, radius) - surface, turn, tuple(corner), use_radians=True)
         for corner, turn in zip(corners, np.broadcast_to(turns, len(corners)), strict=True)
     ]
-    return Scene(_pieces(bitten), () if np.any(turns) else (surface,))
+    return Sketch(_pieces(bitten), () if np.any(turns) else (surface,))
 
 
-def outlined(support: float, width: float) -> Scene:
+def outlined(support: float, width: float) -> Sketch:
     """Kanizsa's triangle over three discs and an outlined triangle."""
     front = pacmen(regular(3), support)
     behind = Polygon(-regular(3)).exterior.buffer(width / 2, join_style="mitre")
-    return front + Scene(_pieces([behind - front.surfaces[0]]))
+    return front + Sketch(_pieces([behind - front.surfaces[0]]))
 
 
-def spokes(count: int, length: float, width: float) -> Scene:
+def spokes(count: int, length: float, width: float) -> Sketch:
     """Ehrenstein's lines round a disc of unit diameter."""
     lines = [
         _line([0.5 * way, (0.5 + length) * way], width)
         for way in _heading(2 * np.pi * np.arange(count) / count)
     ]
-    return Scene(tuple(lines), (disc((0, 0), 0.5),))
+    return Sketch(tuple(lines), (disc((0, 0), 0.5),))
 
 
-def gratings(region: Polygon, period: float, width: float, reach: float = 0.9) -> Scene:
+def gratings(region: Polygon, period: float, width: float, reach: float = 0.9) -> Sketch:
     """Lines that shift by half a period inside `region`."""
     rows = np.arange(-reach, reach, period)
     outer = [_line([(row, -reach), (row, reach)], width) - region for row in rows]
     inner = [_line([(row, -reach), (row, reach)], width) & region for row in rows + period / 2]
-    return Scene(_pieces(outer + inner), (region,))
+    return Sketch(_pieces(outer + inner), (region,))
 
 
-def crosses(corners: Points, arm: float, width: float) -> Scene:
+def crosses(corners: Points, arm: float, width: float) -> Sketch:
     """Crosses whose inner corners line up as pac-men's do, and yet hide nothing."""
     bar = np.array([[-arm, 0], [arm, 0]])
-    return Scene(tuple(_line(at + bar, width) | _line(at + bar[:, ::-1], width) for at in corners))
+    return Sketch(tuple(_line(at + bar, width) | _line(at + bar[:, ::-1], width) for at in corners))
 
 
 def scattered(
-    around: Scene, count: int, radius: float, extent: ArrayLike, rng: np.random.Generator
-) -> Scene:
+    around: Sketch, count: int, radius: float, extent: ArrayLike, rng: np.random.Generator
+) -> Sketch:
     """Add randomly turned pac-men between the origin and `extent`, clear of all else."""
-    pacman = Scene((disc((0, 0), radius) - shapely.box(0, 0, 2 * radius, 2 * radius),))
+    pacman = Sketch((disc((0, 0), radius) - shapely.box(0, 0, 2 * radius, 2 * radius),))
     taken = shapely.union_all(around.ink + around.surfaces)
     centres = np.empty((0, 2))
     for centre in rng.uniform(radius + 2, np.subtract(extent, radius + 2), (200 * count, 2)):
@@ -125,11 +125,11 @@ def scattered(
     return around
 
 
-def stripes(count: int, bulge: float, share: float = 0.5) -> Scene:
+def stripes(count: int, bulge: float, share: float = 0.5) -> Sketch:
     """Columns of beads, which take up `share` of a field `count` wide and 3 high."""
     rows = np.linspace(0, 3, 601)
     swell = bulge * np.abs(np.sin(np.pi * rows / 0.75))
     half = share / 2 + swell - swell.mean()
     side = np.column_stack([rows, half])
     column = np.vstack([side * [1, -1], side[::-1]])
-    return Scene(tuple(Polygon(column + np.array([0, k])) for k in range(count + 1)))
+    return Sketch(tuple(Polygon(column + np.array([0, k])) for k in range(count + 1)))

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import builtin_prior
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
-from napari_gestalt.surfaces.drawings.curves import Values, to_points
+from napari_gestalt.surfaces.drawings.curves import to_points
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
 from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
 from napari_gestalt.surfaces.drawings.layers import own_layer
 from napari_gestalt.surfaces.drawings.links import end_spacing, find_links
 from napari_gestalt.surfaces.drawings.loops import find_loops
-from napari_gestalt.surfaces.drawings.regions import Regions
+from napari_gestalt.surfaces.drawings.regions import InkRegions
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.selection import select
 
@@ -37,26 +38,26 @@ MAX_INDUCERS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Interpretation:
     """A drawing against one backdrop, with the candidate surfaces that it then has.
 
     `bias` is what hints add to each candidate's energy, and `claims` says which exclude which.
     """
 
-    regions: Regions
+    regions: InkRegions
     borders: list[Border]
     inducers: list[Inducer]
     constraints: list[Constraint]
     candidates: list[Candidate]
-    energies: Values
-    bias: Values
+    energies: Reals
+    bias: Reals
     claims: sparse.csr_array
     backdrop_energy: float = 0.0
 
 
 def read_borders(
-    regions: Regions, borders: list[Border], hints: Sequence[Hint], progress: Progress
-) -> Reading:
+    regions: InkRegions, borders: list[Border], hints: Sequence[Hint], progress: Progress
+) -> Interpretation:
     """Find the inducers, and propose and score the surfaces that they suggest."""
     inducers = find_inducers(borders, regions.labels, within(progress, 0, 0.2))
     if len(inducers) > MAX_INDUCERS:
@@ -74,7 +75,7 @@ def read_borders(
         for k in np.flatnonzero([hint.concerns(candidate, holes) for candidate in candidates]):
             bias[k] += -BINDING if hint.asks else BINDING * len(constraints)
             owned[k].add(hint)
-    return Reading(
+    return Interpretation(
         regions, borders, inducers, constraints, candidates, energies, bias, _matrix(owned)
     )
 
@@ -87,7 +88,7 @@ def _matrix(owned: Sequence[set[object] | frozenset[object]]) -> sparse.csr_arra
 
 
 def _propose(
-    inducers: list[Inducer], constraints: list[Constraint], regions: Regions, progress: Progress
+    inducers: list[Inducer], constraints: list[Constraint], regions: InkRegions, progress: Progress
 ) -> list[Candidate]:
     if len(inducers) < 2:
         return []
@@ -105,7 +106,7 @@ def _propose(
     return candidates
 
 
-def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progress) -> Values:
+def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progress) -> Reals:
     if not candidates:
         return np.zeros(0)
     entropies, rings = [], []

@@ -1,0 +1,1 @@
+"""Making drawings of illusory figures: their geometry, random families, and pixels."""

@@ -1,0 +1,52 @@
+"""The outlines of a drawing's surfaces: whole, and cut into real, illusory and hidden parts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from napari_gestalt.compute import Progress
+from napari_gestalt.contours import Outline, Points, from_rings, mark_cut
+from napari_gestalt.surfaces.drawings.curves import Curve, shifted, span, to_points
+from napari_gestalt.surfaces.drawings.depth import KINDS, Layering, Surface
+
+SIMPLIFY = 0.15
+"""Outlines drop the points that lie within this many pixels of their neighbours' chord."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """An open part of a surface's outline. `kind` is "real", "illusory" or "hidden"."""
+
+    label: int
+    points: Points
+    kind: str
+    frame: int = 0
+
+
+def outline_surfaces(layering: Layering, progress: Progress) -> tuple[list[Outline], list[Stretch]]:
+    """Each surface's whole outline and stretches. One with no area is wiped from the labels."""
+    labels, whole, stretches = layering.labels, [], list[Stretch]()
+    for number, surface in enumerate(layering.surfaces, 1):
+        progress(number / len(layering.surfaces), "Drawing outlines")
+        if outline := from_rings(number, [_thinned(ring) for ring, _ in surface.rings]):
+            whole.append(mark_cut(outline, labels.shape))
+            stretches += _stretches(number, surface)
+        else:
+            labels[labels == number] = 0
+    return whole, stretches
+
+
+def _thinned(path: Curve) -> Points:
+    line = shapely.linestrings(to_points(path))
+    return np.asarray(
+        shapely.get_coordinates(shapely.simplify(line, SIMPLIFY, preserve_topology=False))
+    )
+
+
+def _stretches(number: int, surface: Surface) -> Iterator[Stretch]:
+    for ring, kinds in surface.rings:
+        starts = np.flatnonzero(kinds != shifted(kinds, -1)).tolist() or [0]
+        for start, stop in zip(starts, [*starts[1:], starts[0] + len(ring)], strict=True):
+            yield Stretch(number, _thinned(span(ring, start, stop)), KINDS[kinds[start]])
