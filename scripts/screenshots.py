@@ -99,7 +99,7 @@ def segment(session: Session) -> None:
     session.press(widget)
     session.save("widget-segment")
     session.show(widget, "confidence")
-    for outline, _ in widget.review.findings.tour:
+    for outline, _ in widget.review.found.tour:
         session.press(widget, widget.review.forth)
         if not outline.cut:
             break

@@ -21,6 +21,7 @@ LAYERS = [
     "surfaces",
     "training io tiling",
     "workflows",
+    "editing",
     "widgets cli",
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from napari.layers import Shapes, Vectors
 
-from napari_gestalt.widgets.base import findings, review
+from napari_gestalt.widgets.base import found, review
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.contours import ContoursWidget
 
@@ -183,7 +183,7 @@ def test_empty_labels_give_an_empty_result(viewer, open_widget, click, discs):
 
 
 def test_very_many_outlines_are_added_on_request(viewer, open_widget, click, discs, monkeypatch):
-    monkeypatch.setattr(findings, "MOST_OUTLINES", 10)
+    monkeypatch.setattr(found, "MOST_OUTLINES", 10)
     viewer.add_labels(discs[1], name="x")
     widget = open_widget(ContoursWidget)
     click(widget)

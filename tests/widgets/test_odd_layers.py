@@ -45,8 +45,8 @@ def test_each_widget_copes(viewer, open_widget, click, discs, case):
             parts = viewer.layers["x split"].data
             np.testing.assert_array_equal(parts.squeeze() > 0, labels.squeeze() > 0)
         else:
-            assert len(widget.review.findings.table["label"]) == expected
-        if widget.review.findings.tour:
+            assert len(widget.review.found.table["label"]) == expected
+        if widget.review.found.tour:
             widget.review.step(1)
     for kind in (SegmentWidget, FigureWidget):
         assert click(open_widget(kind, image=picture)).startswith("Found")

@@ -159,7 +159,7 @@ def test_overlapping_objects_stay_whole(viewer, open_widget, click, form):
     for kind in (SplitWidget, AuditWidget):
         widget = open_widget(kind, objects=source)
         click(widget)
-        assert widget.review.findings.table["area"].tolist() == [masks[0].sum()] * 2
+        assert widget.review.found.table["area"].tolist() == [masks[0].sum()] * 2
 
 
 def test_shapes_on_a_huge_image_are_read_where_they_lie(viewer, open_widget, click, discs):

@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import trace_labels
-from napari_gestalt.widgets.base.findings import Findings, View
+from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.layers import alarm_layer
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
@@ -41,17 +41,17 @@ class AuditWidget(ObjectsTool):
         pair = self.pair()
         grid, choice = pair.grid, self.model.use_on(pair.source)
 
-        def work(progress: Progress) -> Findings:
+        def work(progress: Progress) -> FoundObjects:
             objects, image = pair.read(progress), pair.grey(progress)
             table = audit(objects, as_model(choice), image, shape=grid.shape, progress=progress)
             if isinstance(objects, list):
                 labels, outlines = flattened(objects, grid.shape), objects
             else:
                 labels, outlines = objects, trace_labels(objects)
-            found = Findings.measured(pair.source, grid, outlines, table, progress)
+            found = FoundObjects.measured(pair.source, grid, outlines, table, progress)
             oddness, reasons = found.table["oddness"], found.table["reason"]
             found.layers = [alarm_layer("oddness", grid, labels, found.table, oddness)]
-            found.views = {"oddness": View(("oddness",)), "your objects": View((SOURCE,))}
+            found.views = {"oddness": ShowEntry(("oddness",)), "your objects": ShowEntry((SOURCE,))}
             found.tour = [
                 (found.outlines[row], f"{reasons[row]} (oddness {oddness[row]:.2f})")
                 for row in np.argsort(-oddness, kind="stable").tolist()

@@ -11,8 +11,8 @@ from napari_gestalt.contours import Outline, perimeter
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import BUILTIN_PRIORS
 from napari_gestalt.widgets.base.controls import LayerChoice, button, seed_box
-from napari_gestalt.widgets.base.findings import MOST_OUTLINES, Findings
-from napari_gestalt.widgets.base.inputs import Drawing
+from napari_gestalt.widgets.base.found import MOST_OUTLINES, FoundObjects
+from napari_gestalt.widgets.base.inputs import DrawnShapes
 from napari_gestalt.widgets.base.layers import CYAN, MAGENTA, outlines_layer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
@@ -64,10 +64,10 @@ class CompleteWidget(Tool):
         return "Drag along what you can see of each object, then press Complete."
 
     def launch(self) -> None:
-        drawing, model = Drawing(self.viewer, self.paths.value), self.model.chosen
+        drawing, model = DrawnShapes(self.viewer, self.paths.value), self.model.chosen
         samples, seed, grid = self.samples.value, self.seed.value, drawing.grid
 
-        def work(progress: Progress) -> Findings:
+        def work(progress: Progress) -> FoundObjects:
             paths = [path for path in drawing.paths(grid) if path.kind == "path"]
             likeliest: list[Outline] = []
             others: list[Outline] = []
@@ -80,7 +80,7 @@ class CompleteWidget(Tool):
                 first, *rest = (replace(outline, label=label, frame=frame) for outline in closed)
                 likeliest.append(first)
                 others += rest[: MOST_OUTLINES // len(paths)]
-            found = Findings.measured(drawing.source, grid, likeliest, {}, progress)
+            found = FoundObjects.measured(drawing.source, grid, likeliest, {}, progress)
             line = max([0.7, *(LINE * perimeter(outline.points) for outline in likeliest)])
             found.layers = [
                 outlines_layer("alternatives", grid, others, f"{CYAN}60", width=0.4 * line)

@@ -5,7 +5,7 @@ from napari.layers import Image, Labels, Shapes
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, objects_choice, ribs_box
-from napari_gestalt.widgets.base.findings import Findings
+from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.layers import rib_layers
 from napari_gestalt.widgets.base.review import Review
@@ -55,9 +55,9 @@ class ContoursWidget(Tool):
         pair = Pair(self.viewer, self.objects.value, canvas, self.area.value)
         grid, drawn_shapes = pair.grid, self.objects.value.nshapes if drawn else 0
 
-        def work(progress: Progress) -> Findings:
+        def work(progress: Progress) -> FoundObjects:
             outlines = pair.objects.outlines(grid, progress)
-            found = Findings.measured(pair.source, grid, outlines, {}, progress)
+            found = FoundObjects.measured(pair.source, grid, outlines, {}, progress)
             if drawn:
                 found.add_labels("labels", flattened(outlines, grid.shape))
                 found.message = f"Filled in {count(len(outlines), 'object')}."

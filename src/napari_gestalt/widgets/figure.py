@@ -11,7 +11,7 @@ from napari.layers import Image, Points
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, button, form, row
-from napari_gestalt.widgets.base.findings import Findings, View
+from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels, Spots
 from napari_gestalt.widgets.base.layers import (
@@ -22,9 +22,9 @@ from napari_gestalt.widgets.base.layers import (
     segments_layer,
     shapes_layer,
 )
-from napari_gestalt.widgets.base.outputs import Output, Source
+from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, each_plane, findings_of
+from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, each_plane, found_objects
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
 from napari_gestalt.workflows.figure import FigureGround, figure_ground
 
@@ -102,7 +102,7 @@ class FigureWidget(Tool):
             if choice.value is not None
         }
 
-        def work(progress: Progress) -> tuple[FigureGround, Findings]:
+        def work(progress: Progress) -> tuple[FigureGround, FoundObjects]:
             planes: list[FigureGround] = []
 
             def see(plane: Grid, progress: Progress) -> FigureGround:
@@ -112,11 +112,11 @@ class FigureWidget(Tool):
                 return planes[-1]
 
             best = each_plane(see, grid, progress)
-            return best, _findings(image.source, grid, best, planes, progress)
+            return best, _found_objects(image.source, grid, best, planes, progress)
 
         self.start(work, self._show_best)
 
-    def _show_best(self, outcome: tuple[FigureGround, Findings]) -> Iterator[str]:
+    def _show_best(self, outcome: tuple[FigureGround, FoundObjects]) -> Iterator[str]:
         self._best, found = outcome
         self.others_button.visible = len(found.grid.shape) == 2
         self._reading_menu.visible = False
@@ -146,16 +146,20 @@ class FigureWidget(Tool):
         return f"Found {count(len(readings) - 1, 'other reading')}."
 
     def _show_reading(self, reading: FigureGround) -> None:
-        last = self.review.findings
+        last = self.review.found
         self.start(
-            partial(_findings, last.source, last.grid, reading, [reading]), self.review.present
+            partial(_found_objects, last.source, last.grid, reading, [reading]), self.review.present
         )
 
 
-def _findings(
-    source: Source, grid: Grid, joined: FigureGround, planes: list[FigureGround], progress: Progress
-) -> Findings:
-    found = findings_of(source, grid, joined, "surfaces", progress)
+def _found_objects(
+    source: SourceLayer,
+    grid: Grid,
+    joined: FigureGround,
+    planes: list[FigureGround],
+    progress: Progress,
+) -> FoundObjects:
+    found = found_objects(source, grid, joined, "surfaces", progress)
     line = max(1.0, min(grid.shape[-2:]) / 200)
     found.add_outlines(width=line)
     found.layers += [_borders(grid, planes, line), *_inducers(grid, planes, line)]
@@ -165,14 +169,14 @@ def _findings(
     key = "Edges are green, corners pink, T-junctions blue and line ends yellow."
     readings = [f"{kind} ({number:,}): {words}" for (kind, words), number in cues.most_common(6)]
     found.views = {
-        "borders": View(
+        "borders": ShowEntry(
             ("borders", "surfaces"), "Green borders are real, pink illusory, and blue hidden."
         ),
-        "inducers": View(
+        "inducers": ShowEntry(
             ("inducers", "hypotheses"),
             "\n".join([f"{key} Arrows point into the figure.", *readings]),
         ),
-        "whole surfaces": View(("outlines",), "Each surface with its hidden parts."),
+        "whole surfaces": ShowEntry(("outlines",), "Each surface with its hidden parts."),
     } | FIELD_VIEWS
     illusory = np.count_nonzero(found.table["illusory_fraction"] > ILLUSORY)
     found.message = f"Found {count(len(found.outlines), 'surface')}, {illusory:,} illusory."

@@ -24,9 +24,9 @@ from napari_gestalt.widgets.base.controls import (
     seed_box,
 )
 from napari_gestalt.widgets.base.grid import Area, Grid
-from napari_gestalt.widgets.base.inputs import Drawing, Pair, Pixels, objects_of
+from napari_gestalt.widgets.base.inputs import DrawnShapes, Pair, Pixels, objects_of
 from napari_gestalt.widgets.base.layers import CYAN, labels_layer
-from napari_gestalt.widgets.base.outputs import Source
+from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.plots import Gallery, Histograms
 from napari_gestalt.widgets.base.shelf import save_model, shelf
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
@@ -163,7 +163,7 @@ class LearnWidget(Tool):
         if math.prod(grid.shape) > MAX_PLANE_PIXELS:
             raise InputError("Zoom in on the objects that you want to paint.")
         empty = labels_layer("painted", grid, np.zeros(grid.shape, np.uint8), opacity=0.7)
-        layer = self.objects.value = self.results(Source.of(image)).add(empty)
+        layer = self.objects.value = self.results(SourceLayer.of(image)).add(empty)
         self.hand_over(layer, "paint")
         return "Paint five to ten objects, each one whole. Press M before each for a new colour."
 
@@ -229,12 +229,12 @@ class LearnWidget(Tool):
 
 
 def _examples(
-    pair: Pair, region: Pixels | Drawing | None, progress: Progress
+    pair: Pair, region: Pixels | DrawnShapes | None, progress: Progress
 ) -> tuple[list[Any], list[Any] | None, list[Any] | None]:
     """Labels, images and valid masks, for the planes that have labels. The rest is not read."""
     labels, images, valid = [], [], []
     for plane in pair.grid.planes():
-        drawn = isinstance(pair.objects, Drawing)
+        drawn = isinstance(pair.objects, DrawnShapes)
         objects = (pair.objects.outlines if drawn else pair.objects.labels)(plane, progress)
         if not (objects if isinstance(objects, list) else objects.any()):
             continue

@@ -1,23 +1,18 @@
 """The learning widget's loop: preview a model, correct the result, and add it to the examples."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import trace_labels
+from napari_gestalt.editing.examples import extend_labels, extend_outlines
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import LayerChoice, button
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pair, Pixels
 from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
-from napari_gestalt.widgets.base.outputs import Output, Source
+from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.widgets.base.segmentation import segment_area
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.model import Model
-from napari_gestalt.workflows.sheets import flattened
-
-SAME_OBJECT = 0.2
-"""A previewed object with this share of its area on an example is that example."""
 
 
 class Preview:
@@ -67,23 +62,23 @@ class Preview:
     def keep(self) -> None:
         """Join the examples and the preview in a new layer, which becomes the examples."""
         tool, image, examples = self._tool, self._image.value, self._examples.value
-        layer = None if image is None else tool.results(Source.of(image)).layer("preview")
+        layer = None if image is None else tool.results(SourceLayer.of(image)).layer("preview")
         if layer is None or examples is None:
             raise InputError("Choose the examples and their image, and preview first.")
-        results = tool.results(Source.of(image))
+        results = tool.results(SourceLayer.of(image))
         own, preview = Pair(tool.viewer, examples, image), Pair(tool.viewer, layer, image)
         grid = own.grid.joined(preview.grid)
 
         def work(progress: Progress) -> tuple[Output, int]:
             more = preview.objects.labels(grid, progress)
             if not own.may_overlap:
-                joined, ids = _join(own.objects.labels(grid, progress), more)
+                joined, ids = extend_labels(own.objects.labels(grid, progress), more)
                 return labels_layer("examples", grid, joined), len(ids)
-            outlines = own.objects.outlines(grid, progress)
-            joined, ids = _join(flattened(outlines, grid.shape), more)
-            outlines += trace_labels(joined * np.isin(joined, ids))
+            earlier = own.objects.outlines(grid, progress)
+            outlines = extend_outlines(earlier, more)
             table = {"label": np.array([outline.label for outline in outlines])}
-            return outlines_layer("examples", grid, outlines, table=table), len(ids)
+            layer = outlines_layer("examples", grid, outlines, table=table)
+            return layer, len(outlines) - len(earlier)
 
         def show(outcome: tuple[Output, int]) -> str:
             joined = self._examples.value = results.add(outcome[0])
@@ -93,17 +88,3 @@ class Preview:
             return f"Added {count(outcome[1], 'object')}. Correct them if need be, and learn again."
 
         tool.start(work, show)
-
-
-def _join(
-    labels: NDArray[np.uint32], more: NDArray[np.uint32]
-) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """`labels` with the objects of `more` that it lacks, under new ids; and those ids."""
-    ids, which = np.unique(more[more > 0], return_inverse=True)
-    taken = labels[more > 0]
-    new = np.bincount(which, taken > 0, len(ids)) < SAME_OBJECT * np.bincount(which, None, len(ids))
-    used = np.unique(labels)
-    free = np.setdiff1d(np.arange(1, len(used) + len(ids) + 1), used)[: len(ids)]
-    joined = labels.copy()
-    joined[more > 0] = np.where(taken > 0, taken, (free * new)[which])
-    return joined, free[new]

@@ -9,10 +9,10 @@ from napari.layers import Image, Labels
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import ribs_box, seed_box
-from napari_gestalt.widgets.base.findings import Findings
+from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW, rib_layers
-from napari_gestalt.widgets.base.outputs import Source
+from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.plots import Gallery
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
@@ -47,9 +47,9 @@ class SampleWidget(Tool):
         choice, number = self.model.chosen, self.number.value
         seed, ribs, grid = self.seed.value, self.ribs.value, self._beside_the_images()
 
-        def work(progress: Progress) -> Findings:
+        def work(progress: Progress) -> FoundObjects:
             outlines = as_model(choice).sample(number, seed=seed, progress=progress)
-            found = Findings.measured(Source("sampled"), grid, outlines, {}, progress)
+            found = FoundObjects.measured(SourceLayer("sampled"), grid, outlines, {}, progress)
             found.add_outlines(
                 colour=YELLOW if ribs else CYAN, fill="transparent" if ribs else f"{CYAN}40"
             )
@@ -69,7 +69,7 @@ class SampleWidget(Tool):
         corner = np.array([top, right + GAP * (right - left)]) / grid.unit_size
         return Grid.at(corner, layers[0], self.viewer)
 
-    def _show(self, found: Findings) -> Iterator[str]:
+    def _show(self, found: FoundObjects) -> Iterator[str]:
         self.gallery.display([outline.points for outline in found.outlines])
         yield from self.review.present(found)
         self.viewer.reset_view()

@@ -11,11 +11,11 @@ from napari_gestalt.widgets.base.controls import (
     automatic_number,
     overlaps_box,
 )
-from napari_gestalt.widgets.base.findings import Findings
+from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.segmentation import findings_of, segment_area
+from napari_gestalt.widgets.base.segmentation import found_objects, segment_area
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.model import as_model
@@ -66,11 +66,11 @@ class SegmentWidget(Tool):
         options = {"diameter": self.diameter.value or None, "overlaps": self.overlaps.value}
         visible = image.grid.limited(self.viewer, area)
 
-        def work(progress: Progress) -> Findings:
+        def work(progress: Progress) -> FoundObjects:
             model = as_model(choice)
             grid = visible.grown(model.reach) if area is Area.VISIBLE else visible
             result = segment_area(image, grid, model, progress, colour, **options)
-            found = findings_of(image.source, grid, result, "objects", progress)
+            found = found_objects(image.source, grid, result, "objects", progress)
             found.add_outlines()
             return found
 

@@ -4,11 +4,11 @@ from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import overlaps_box
-from napari_gestalt.widgets.base.findings import Findings, View
+from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.segmentation import findings_of
+from napari_gestalt.widgets.base.segmentation import found_objects
 from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.split import split
@@ -38,7 +38,7 @@ class SplitWidget(ObjectsTool):
         pair, overlaps = self.pair(), self.overlaps.value
         choice = self.model.use_on(pair.source)
 
-        def work(progress: Progress) -> Findings:
+        def work(progress: Progress) -> FoundObjects:
             result = split(
                 pair.read(progress),
                 as_model(choice),
@@ -47,9 +47,9 @@ class SplitWidget(ObjectsTool):
                 shape=pair.grid.shape,
                 progress=progress,
             )
-            found = findings_of(pair.source, pair.grid, result, "split", progress)
+            found = found_objects(pair.source, pair.grid, result, "split", progress)
             found.add_outlines()
-            found.views["before"] = View((SOURCE,))
+            found.views["before"] = ShowEntry((SOURCE,))
             clumps = zip(found.outlines, found.table["source"], strict=True)
             before = len({(outline.frame, clump) for outline, clump in clumps})
             found.message = f"{count(before, 'object')} became {len(found.outlines):,}."

@@ -143,6 +143,11 @@ class Grid:
         """Each frame's position along the leading axes."""
         return list(itertools.product(*map(range, self.start[:-2], self.stop[:-2])))
 
+    @property
+    def inner_edges(self) -> list[bool]:
+        """Whether the layer goes on beyond the top, left, bottom and right edge of the box."""
+        return [*(self.start[-2:] > 0), *(self.stop[-2:] < self.size[-2:])]
+
     def planes(self) -> list["Grid"]:
         """A grid for each frame."""
         return [

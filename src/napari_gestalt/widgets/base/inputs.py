@@ -28,7 +28,7 @@ from napari_gestalt.contours.labels import MAX_ID, MAX_PIXELS
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.outlines.drawing import distinct
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
-from napari_gestalt.widgets.base.outputs import Source, role_of
+from napari_gestalt.widgets.base.outputs import SourceLayer, role_of
 from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS, as_image
 from napari_gestalt.workflows.sheets import flattened
 
@@ -50,7 +50,7 @@ class Pixels:
     """An Image or Labels layer, at full resolution."""
 
     def __init__(self, viewer: ViewerModel, layer: Image | Labels, image: Image | None = None):
-        self.name, self.source = layer.name, Source.of(layer)
+        self.name, self.source = layer.name, SourceLayer.of(layer)
         self.grid = Grid.of(viewer, layer)
         self._data = layer.data[0] if layer.multiscale else layer.data
         self._is_result = role_of(layer) is not None
@@ -139,14 +139,14 @@ class Pixels:
         return distinct(replace(outline, frame=outline.frame % frames) for outline in outlines)
 
 
-class Drawing:
+class DrawnShapes:
     """A Shapes layer. Each polygon, rectangle or ellipse is one object.
 
     With `grid`, the shapes are in the pixels of that grid's layer, wherever their own now lies.
     """
 
     def __init__(self, viewer: ViewerModel, layer: Shapes, grid: Grid | None = None) -> None:
-        self.name, self.source = layer.name, Source.of(layer)
+        self.name, self.source = layer.name, SourceLayer.of(layer)
         self.grid = grid or Grid.of(viewer, layer)
         self._shapes = list(zip(layer.data, layer.shape_type, strict=True))
         self._ids = shape_ids(layer.features, layer.nshapes)
@@ -211,9 +211,11 @@ def areas(shapes: Iterable[Shape]) -> list[Outline]:
     return distinct(outline for outline in outlines if outline)
 
 
-def objects_of(viewer: ViewerModel, layer: Layer, image: Image | None = None) -> Pixels | Drawing:
+def objects_of(
+    viewer: ViewerModel, layer: Layer, image: Image | None = None
+) -> Pixels | DrawnShapes:
     """The source for a Labels or a Shapes layer."""
-    return Drawing(viewer, layer) if isinstance(layer, Shapes) else Pixels(viewer, layer, image)
+    return DrawnShapes(viewer, layer) if isinstance(layer, Shapes) else Pixels(viewer, layer, image)
 
 
 class Pair:
@@ -222,7 +224,7 @@ class Pair:
     def __init__(
         self, viewer: ViewerModel, objects: Layer, image: Image | None, area: Area = Area.ALL
     ) -> None:
-        self.name, self.source = objects.name, Source.of(objects)
+        self.name, self.source = objects.name, SourceLayer.of(objects)
         self.objects = objects_of(viewer, objects, image)
         self.image = None if image is None else Pixels(viewer, image)
         shared = self.objects.grid if self.image is None else _overlap(self.objects, self.image)
@@ -235,7 +237,7 @@ class Pair:
     @property
     def may_overlap(self) -> bool:
         """Whether the objects are more than one label image can hold."""
-        return isinstance(self.objects, Drawing) or self.objects.has_more_planes(self.grid)
+        return isinstance(self.objects, DrawnShapes) or self.objects.has_more_planes(self.grid)
 
     def read(self, progress: Progress) -> NDArray[np.uint32] | list[Outline]:
         """The objects: as outlines if they may overlap, and else as labels."""
@@ -243,7 +245,7 @@ class Pair:
         return read(self.grid, progress)
 
 
-def _overlap(objects: Pixels | Drawing, image: Pixels) -> Grid:
+def _overlap(objects: Pixels | DrawnShapes, image: Pixels) -> Grid:
     """The image's pixels, as far as the objects' layer goes."""
     grid, own = image.grid, objects.grid
     apart = f"'{objects.name}' does not lie on '{image.name}'. Choose layers that belong together."

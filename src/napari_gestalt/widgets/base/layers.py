@@ -104,7 +104,7 @@ def rib_layers(grid: Grid, outlines: Sequence[Outline], progress: Progress) -> l
     """Zhu's symmetry mapping of each outline: its ribs and its medial axis."""
     ribs, axes = [], []
     for index, outline in enumerate(outlines):
-        progress(index / len(outlines), "Detections ribs")
+        progress(index / len(outlines), "Finding ribs")
         found = symmetry(outline.points)
         every = max(1, round(RIB_GAP * len(found.ribs) / perimeter(outline.points)))
         ribs.append((found.ribs[::every], outline.frame))

@@ -4,7 +4,7 @@ from napari.components import ViewerModel
 
 from napari_gestalt.widgets.base.controls import area_choice, image_choice, objects_choice
 from napari_gestalt.widgets.base.inputs import Pair
-from napari_gestalt.widgets.base.outputs import Source
+from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
 
@@ -32,7 +32,7 @@ class ObjectsTool(Tool):
         """Objects that a widget found go with the channel and the model that it used."""
         if self.objects.value is None:
             return
-        source = Source.of(self.objects.value)
+        source = SourceLayer.of(self.objects.value)
         self.model.recall(source)
         for layer in self.image.choices if self.image.value is not None else ():
             if layer is not None and layer.unique_id == source.family:

@@ -31,7 +31,7 @@ PICTURES = {
 """The roles of layers that are only there to be looked at, and so are no one's input."""
 
 
-class Source(NamedTuple):
+class SourceLayer(NamedTuple):
     """The layer that results come from, known through renaming.
 
     `family` is the id of the user's layer at the start of the chain of results.
@@ -42,7 +42,7 @@ class Source(NamedTuple):
     family: Hashable = None
 
     @classmethod
-    def of(cls, layer: Layer) -> "Source":
+    def of(cls, layer: Layer) -> "SourceLayer":
         """This layer as a source."""
         family = _records[layer].family if layer in _records else layer.unique_id
         return cls(layer.name, layer.unique_id, family)
@@ -99,10 +99,10 @@ def _fingerprint(layer: Layer) -> int | None:
     return checksum
 
 
-class Results:
+class ResultLayers:
     """The layers that one widget makes from one source layer."""
 
-    def __init__(self, viewer: ViewerModel, widget: str, source: Source) -> None:
+    def __init__(self, viewer: ViewerModel, widget: str, source: SourceLayer) -> None:
         self._viewer, self._source, self._owner = viewer, source, (widget, source.id)
 
     def _made(self) -> list[tuple[Layer, _Record]]:

@@ -16,11 +16,11 @@ from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.tables import write_table
 from napari_gestalt.widgets.base.controls import Text, button, column, form, row
-from napari_gestalt.widgets.base.findings import Findings, View
+from napari_gestalt.widgets.base.edit_tracking import with_edits
+from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import CORNER, apply
-from napari_gestalt.widgets.base.inputs import Drawing
+from napari_gestalt.widgets.base.inputs import DrawnShapes
 from napari_gestalt.widgets.base.layers import MAGENTA, shapes_layer
-from napari_gestalt.widgets.base.mending import mended
 from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible
 from napari_gestalt.widgets.base.tool import Tool
 
@@ -29,9 +29,9 @@ CLOSE_UP, MARGIN = 4, 6
 
 
 class Review(Container):
-    """The controls for a widget's latest `Findings`. It is hidden until there are some."""
+    """The controls for a widget's latest `FoundObjects`. It is hidden until there are some."""
 
-    findings: Findings
+    found: FoundObjects
 
     def __init__(self, tool: Tool, tour: str = "") -> None:
         super().__init__(labels=False, visible=False)
@@ -51,7 +51,7 @@ class Review(Container):
         self.table_button = button(
             "Show table",
             "One row per object.",
-            lambda: tool.attempt(lambda: self._after_mending(self._show_table)),
+            lambda: tool.attempt(lambda: self._after_edits(self._show_table)),
         )
         self.save_button = button(
             "Save table…", "Write the table as CSV.", lambda: tool.attempt(self._save_table)
@@ -61,29 +61,29 @@ class Review(Container):
         tables = row(self.table_button, self.save_button)
         self.extend([self._menu, self.outlines_button, self._tour, tables])
 
-    def present(self, findings: Findings) -> Iterator[str]:
+    def present(self, found: FoundObjects) -> Iterator[str]:
         """Add the layers one by one, offer the rest, and end with the message for the user."""
-        results = self._tool.results(findings.source)
-        roles = {output.role for output in findings.layers}
+        results = self._tool.results(found.source)
+        roles = {output.role for output in found.layers}
         results.remove(lambda role: role not in roles)
-        earlier = [results.layer(role) for role in (findings.labels_role, findings.outlines_role)]
+        earlier = [results.layer(role) for role in (found.labels_role, found.outlines_role)]
         layers = []
-        for output in findings.layers:
+        for output in found.layers:
             layers.append(results.add(output))
             set_visible(layers[-1], output.style.get("visible", True))
             yield "Adding layers…"
-        self.findings, self._results, self._position = findings, results, -1
-        self._views = list(findings.views)
+        self.found, self._results, self._position = found, results, -1
+        self._views = list(found.views)
         with self.view.changed.blocked():
             self.view.reset_choices()
-            if self._views and SOURCE in findings.views[self.view.value].roles:
+            if self._views and SOURCE in found.views[self.view.value].roles:
                 self.view.value = self._views[0]
         self._show_view()
         self.native.setVisible(True)
         self._menu.visible = len(self._views) > 1
         self._offer_outlines()
         self._offer_tour()
-        message = findings.message
+        message = found.message
         edited = [one for one in earlier if one is not None and one not in layers]
         if edited and edited[0] in self._tool.viewer.layers:
             message += f" This is a fresh result; '{edited[0].name}' keeps your edits."
@@ -91,11 +91,11 @@ class Review(Container):
 
     def step(self, by: int) -> None:
         """Move along the tour, and put that object in the middle of the view."""
-        findings, viewer = self.findings, self._tool.viewer
-        self._position = int(np.clip(self._position + by, 0, len(findings.tour) - 1))
-        (outline, remark), grid = findings.tour[self._position], findings.grid
+        found, viewer = self.found, self._tool.viewer
+        self._position = int(np.clip(self._position + by, 0, len(found.tour) - 1))
+        (outline, remark), grid = found.tour[self._position], found.grid
         self.note.value = (
-            f"{self._position + 1:,} of {len(findings.tour):,}: label {outline.label}, {remark}"
+            f"{self._position + 1:,} of {len(found.tour):,}: label {outline.label}, {remark}"
         )
         self._offer_tour()
         self.note.visible = True
@@ -119,8 +119,8 @@ class Review(Container):
 
     def _show_view(self) -> None:
         self._results.hide_others()
-        views = self.findings.views
-        shown, self.caption.value = views.get(self.view.value, View(()))
+        views = self.found.views
+        shown, self.caption.value = views.get(self.view.value, ShowEntry(()))
         self.caption.visible = bool(self.caption.value)
         for role in {role for view in views.values() for role in view.roles}:
             if (layer := self._results.layer(role)) is not None:
@@ -129,31 +129,31 @@ class Review(Container):
             self._tool.viewer.layers.selection.active = first
 
     def _add_outlines(self) -> None:
-        if self.findings.waiting is not None:
-            self._results.add(self.findings.waiting)
-            self.findings.waiting = None
+        if self.found.waiting is not None:
+            self._results.add(self.found.waiting)
+            self.found.waiting = None
             self._offer_outlines()
 
-    def _after_mending(self, action: Callable[[], str]) -> None:
+    def _after_edits(self, action: Callable[[], str]) -> None:
         """Do something with the table, first measuring again what the user has edited."""
-        found, results, grid = self.findings, self._results, self.findings.grid
+        found, results, grid = self.found, self._results, self.found.grid
         painted = results.layer(found.labels_role)
         data = None if painted is None else self._labels_of(painted)
         drawn = None if found.waiting else results.layer(found.outlines_role)
-        drawing = None if drawn is None else Drawing(self._tool.viewer, drawn, grid)
+        drawing = None if drawn is None else DrawnShapes(self._tool.viewer, drawn, grid)
 
-        def work(progress: Progress) -> Findings | None:
+        def work(progress: Progress) -> FoundObjects | None:
             progress(0.5, "Looking for edits")
             if data is None:
-                return mended(found, None, drawing)
+                return with_edits(found, None, drawing)
             labels = as_ids(np.array(data).transpose(grid.axes).reshape(grid.shape))
-            return mended(found, labels, drawing)
+            return with_edits(found, labels, drawing)
 
-        def finish(edited: Findings | None) -> str:
+        def finish(edited: FoundObjects | None) -> str:
             if edited is None:
                 return action() or found.message
             visited = {outline for outline, _ in found.tour[: self._position + 1]}
-            self.findings = edited
+            self.found = edited
             self._position = sum(outline in visited for outline, _ in edited.tour) - 1
             self._offer_tour()
             edited.message = f"With your edits there are {len(edited.outlines):,} objects."
@@ -168,7 +168,7 @@ class Review(Container):
 
     def _labels_of(self, layer: Layer) -> Any:
         """The layer's data, if it still covers the pixels that the run did."""
-        grid = self.findings.grid
+        grid = self.found.grid
         corner = grid.array_place()["metadata"].get(CORNER)
         shape = np.take(layer.data.shape, grid.axes)
         if layer.metadata.get(CORNER) != corner or (shape != grid.stop - grid.start).any():
@@ -176,17 +176,17 @@ class Review(Container):
         return layer.data
 
     def _offer_tour(self) -> None:
-        self._tour.visible, self.note.visible = bool(self.findings.tour), False
+        self._tour.visible, self.note.visible = bool(self.found.tour), False
         self.back.enabled = self._position > 0
-        self.forth.enabled = self._position < len(self.findings.tour) - 1
+        self.forth.enabled = self._position < len(self.found.tour) - 1
 
     def _offer_outlines(self) -> None:
-        self.outlines_button.text = f"Add the {len(self.findings.outlines):,} outlines"
-        self.outlines_button.visible = self.findings.waiting is not None
+        self.outlines_button.text = f"Add the {len(self.found.outlines):,} outlines"
+        self.outlines_button.visible = self.found.waiting is not None
 
     def _show_table(self) -> str:
         viewer = self._tool.viewer
-        found = self.findings
+        found = self.found
         roles = [found.outlines_role, found.labels_role, *(output.role for output in found.layers)]
         layers = [layer for role in roles if (layer := self._results.layer(role)) is not None]
         layers = [layer for layer in layers if "area" in getattr(layer, "features", ())]
@@ -200,7 +200,7 @@ class Review(Container):
         return ""
 
     def _save_table(self) -> None:
-        offer = f"{self.findings.source.name}.csv"
+        offer = f"{self.found.source.name}.csv"
         name = show_file_dialog(
             FileDialogMode.OPTIONAL_FILE, "Save the table", offer, "Table (*.csv)"
         )
@@ -210,10 +210,10 @@ class Review(Container):
         path = Path(name)
 
         def save() -> str:
-            write_table(path, self.findings.table)
+            write_table(path, self.found.table)
             return f"Saved {path.name}."
 
-        self._after_mending(save)
+        self._after_edits(save)
 
 
 def _open_table(viewer: napari.Viewer) -> None:

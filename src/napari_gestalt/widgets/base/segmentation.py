@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,11 +9,12 @@ from napari.utils import Colormap
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import check_size
-from napari_gestalt.widgets.base.findings import Findings, View
+from napari_gestalt.editing.crops import without_cut_objects
+from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.layers import alarm_layer, image_layer
-from napari_gestalt.widgets.base.outputs import Source
+from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.planes import by_plane
@@ -31,8 +31,12 @@ FIELD = Colormap(["#12306b", "#101010", "#ffb347"], name="ground to figure")
 DOUBT = Colormap(["#ff2bd600", "#ff2bd640", "#ff2bd6ff"], name="doubt")
 
 FIELD_VIEWS = {
-    "doubtful borders": View(("doubt",), "The entropy: pink pixels could be figure or ground."),
-    "figure and ground": View(("field",), "The diffusion: orange is figure, and blue is ground."),
+    "doubtful borders": ShowEntry(
+        ("doubt",), "The entropy: pink pixels could be figure or ground."
+    ),
+    "figure and ground": ShowEntry(
+        ("field",), "The diffusion: orange is figure, and blue is ground."
+    ),
 }
 
 
@@ -63,35 +67,16 @@ def segment_area(
         tiled = segment_large(pixels, model, channel=colour, field=keep, **options)
         field = np.asarray(tiled.field if keep else [], np.float32)
         result = Segmentation(np.asarray(tiled.labels), field, tiled.table, tiled.contours)
-    return _without_cut_objects(result, grid)
+    return without_cut_objects(result, grid.inner_edges) if result.labels.ndim == 2 else result
 
 
-def _without_cut_objects(result: Segmentation, grid: Grid) -> Segmentation:
-    """Drop what the edge of a crop cuts through, where the layer itself goes on."""
-    labels = result.labels
-    if labels.ndim > 2:
-        return result
-    edges = (labels[0], labels[:, 0], labels[-1], labels[:, -1])
-    inner = [*(grid.start[-2:] > 0), *(grid.stop[-2:] < grid.size[-2:])]
-    cut = [id_ for edge, on in zip(edges, inner, strict=True) if on for id_ in np.unique(edge)]
-    if not cut:
-        return result
-    kept = ~np.isin(result.table["label"], cut)
-    return replace(
-        result,
-        labels=np.where(np.isin(labels, cut), np.uint32(0), labels),
-        table={name: values[kept] for name, values in result.table.items()},
-        whole=result.whole and [outline for outline in result.whole if outline.label not in cut],
-    )
-
-
-def findings_of(
-    source: Source, grid: Grid, result: Segmentation, role: str, progress: Progress
-) -> Findings:
+def found_objects(
+    source: SourceLayer, grid: Grid, result: Segmentation, role: str, progress: Progress
+) -> FoundObjects:
     """The labels under `role` and, unless the field was left empty, pictures of the doubts."""
     progress(1, "Tracing outlines")
-    found = Findings.measured(source, grid, result.contours, result.table, progress)
-    found.views = {role: View((role, "outlines")), "outlines only": View(("outlines",))}
+    found = FoundObjects.measured(source, grid, result.contours, result.table, progress)
+    found.views = {role: ShowEntry((role, "outlines")), "outlines only": ShowEntry(("outlines",))}
     if "confidence" in found.table:
         confidence = found.table["confidence"]
         found.tour = [
@@ -106,7 +91,7 @@ def findings_of(
     return found
 
 
-def _add_pictures(found: Findings, result: Segmentation) -> None:
+def _add_pictures(found: FoundObjects, result: Segmentation) -> None:
     grid, table, hidden = found.grid, found.table, {"visible": False}
     found.layers += [
         image_layer("field", grid, result.field, colormap=FIELD, contrast_limits=(-1, 1), **hidden),
@@ -117,7 +102,7 @@ def _add_pictures(found: Findings, result: Segmentation) -> None:
     if "confidence" in table:
         alarm = 1 - table["confidence"]
         found.layers.append(alarm_layer("confidence", grid, result.labels, table, alarm, **hidden))
-        found.views["confidence"] = View(
+        found.views["confidence"] = ShowEntry(
             ("confidence", "outlines"), "Blue is sure, and red is doubtful."
         )
     found.views |= FIELD_VIEWS

@@ -11,7 +11,7 @@ from psygnal import Signal
 from psygnal.containers import EventedDict
 
 from napari_gestalt.errors import InputError
-from napari_gestalt.widgets.base.outputs import Source
+from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.workflows.model import BUILTIN_MODELS, Model, load
 
 shelf: EventedDict[str, Model] = EventedDict(basetype=Model)
@@ -64,12 +64,12 @@ class ModelChoice(Container):
         name = self.menu.value
         return shelf[name] if name in shelf else str(name.removeprefix("built-in: "))
 
-    def use_on(self, source: Source) -> Model | str:
+    def use_on(self, source: SourceLayer) -> Model | str:
         """The chosen model, noted as the one for this layer and its results."""
         _last_used[source.family] = self.menu.value
         return self.chosen
 
-    def recall(self, source: Source) -> None:
+    def recall(self, source: SourceLayer) -> None:
         """Turn to the model that was last used on this layer or its results."""
         if _last_used.get(source.family) in self.menu.choices:
             self.menu.value = _last_used[source.family]

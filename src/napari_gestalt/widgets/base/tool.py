@@ -16,7 +16,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import Fold, LayerChoice, Text, button, column, form, row
 from napari_gestalt.widgets.base.grid import placement
 from napari_gestalt.widgets.base.job import Job, Work, compiling, without_full_collections
-from napari_gestalt.widgets.base.outputs import Results, Source, own_images
+from napari_gestalt.widgets.base.outputs import ResultLayers, SourceLayer, own_images
 from napari_gestalt.widgets.base.shelf import ModelChoice, shelf
 
 T = TypeVar("T")
@@ -176,9 +176,9 @@ class Tool(Container):
         self._running.visible = not idle
         self._settings.enabled = self._results.enabled = idle
 
-    def results(self, source: Source) -> Results:
+    def results(self, source: SourceLayer) -> ResultLayers:
         """This widget's layers for a source layer."""
-        return Results(self.viewer, type(self).__name__, source)
+        return ResultLayers(self.viewer, type(self).__name__, source)
 
     def new_layer(self, kind: type[Layer], name: str, on: Layer | None = None, **style: Any) -> Any:
         """An empty layer for the user to draw in, lying on `on` or else on the top image."""

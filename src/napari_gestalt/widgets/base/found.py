@@ -11,14 +11,14 @@ from napari_gestalt.contours import Outline
 from napari_gestalt.tables import Table
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
-from napari_gestalt.widgets.base.outputs import Output, Source
+from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.workflows.measure import measure
 
 MOST_OUTLINES = 2000
 """Above this many, outlines take napari over a second to add, so they wait to be asked for."""
 
 
-class View(NamedTuple):
+class ShowEntry(NamedTuple):
     """An entry of the Show menu: the roles of the layers that it shows, and how to read them."""
 
     roles: tuple[str, ...]
@@ -26,7 +26,7 @@ class View(NamedTuple):
 
 
 @dataclass(eq=False)
-class Findings:
+class FoundObjects:
     """Objects found from one layer.
 
     Attributes
@@ -40,17 +40,17 @@ class Findings:
     waiting
         The layer of outlines, if it is only added on request.
     labels, labels_role
-        The labels that the table describes, and the layer in which the user may mend them.
+        The labels that the table describes, and the layer in which the user may edit them.
     outlines_role, looks, signatures
         The same for the outlines: their layer, its style, and each one's shape in it.
     """
 
-    source: Source
+    source: SourceLayer
     grid: Grid
     outlines: list[Outline]
     table: Table
     layers: list[Output] = field(default_factory=list)
-    views: dict[str, View] = field(default_factory=dict)
+    views: dict[str, ShowEntry] = field(default_factory=dict)
     tour: list[tuple[Outline, str]] = field(default_factory=list)
     message: str = ""
     waiting: Output | None = None
@@ -62,8 +62,13 @@ class Findings:
 
     @classmethod
     def measured(
-        cls, source: Source, grid: Grid, outlines: list[Outline], known: Table, progress: Progress
-    ) -> "Findings":
+        cls,
+        source: SourceLayer,
+        grid: Grid,
+        outlines: list[Outline],
+        known: Table,
+        progress: Progress,
+    ) -> "FoundObjects":
         """Measure the outlines. If a workflow has made a table, those in it, with its columns."""
         progress(1, "Measuring")
         if known:

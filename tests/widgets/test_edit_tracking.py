@@ -57,9 +57,9 @@ def test_an_edit_that_is_undone_leaves_the_table_again(segmented, saved):
     assert len(saved(widget)) == 12
 
 
-def test_the_tour_goes_on_without_what_was_mended(segmented, saved):
+def test_the_tour_goes_on_without_what_was_edited(segmented, saved):
     widget, objects, _ = segmented
-    worst, _, third = (outline.label for outline, _ in widget.review.findings.tour[:3])
+    worst, _, third = (outline.label for outline, _ in widget.review.found.tour[:3])
     widget.review.step(2)
     objects.data[objects.data == worst] = 0
     saved(widget)
