@@ -3,9 +3,19 @@
 import sys
 from tempfile import TemporaryDirectory
 
-from environment import PYTHON, install, install_graphics, status_of
+from environment import PYTHON, install, install_graphics, install_newest, status_of
 
 KERNEL_TESTS = "tests", "--ignore=tests/widgets"
+FILE_TESTS = "tests/io", "tests/test_installed.py"
+
+
+def newest_status():
+    """Run the file and install tests where new releases of Python and the libraries break them."""
+    with TemporaryDirectory() as folder:
+        if not (python := install_newest(folder)):
+            return 1
+        options = "-q", "-m", "installed or not installed"
+        return status_of(python, "-m", "pytest", *options, *FILE_TESTS, NUMBA_CACHE_DIR=folder)
 
 
 def main():
@@ -26,6 +36,8 @@ def main():
             "tests": status_of(*screen, *pytest, NUMBA_CACHE_DIR=plain, **graphics),
             "bounds": status_of(*pytest, *KERNEL_TESTS, **bounds),
             "installed": status_of(*pytest, "-m", "installed", "tests/test_installed.py"),
+            "platforms": status_of(PYTHON, "scripts/platforms.py"),
+            "newest": newest_status(),
         }
     if failed := [name for name, status in statuses.items() if status]:
         sys.exit(f"Failed: {', '.join(failed)}.")

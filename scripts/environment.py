@@ -2,6 +2,7 @@
 
 import ctypes.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -58,6 +59,35 @@ def install(extra):
     # wherever Python may not write their bytecode.
     options = "--quiet", "--compile-bytecode", "--python", PYTHON
     run(PYTHON, "-m", "uv", "pip", "install", *options, "-e", f".[{extra}]")
+
+
+def supported_pythons():
+    """The versions that the package's classifiers name, such as "3.11", the oldest first."""
+    return re.findall(r"Python :: (3\.\d+)", (ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+
+
+def install_newest(folder):
+    """Install the checkout in `folder`, on the newest supported Python and dependencies.
+
+    It returns that environment's interpreter, or None if it could not be set up.
+    """
+    uv, place = (PYTHON, "-m", "uv", "--quiet"), Path(folder, "venv")
+    python = _interpreter(supported_pythons()[-1], Path(folder, "python"))
+    packages = "--compile-bytecode", "-e", ".[test]"
+    if status_of(*uv, "venv", "--python", python, place):
+        return None
+    if status_of(*uv, "pip", "install", "--python", place, *packages):
+        return None
+    return place / PYTHON.relative_to(VENV)
+
+
+def _interpreter(version, folder):
+    """A Python from conda-forge where a conda is at hand. Else uv finds or fetches the version."""
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    options = "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"
+    if conda and not status_of(conda, "create", *options, "--prefix", folder, f"python={version}"):
+        return folder
+    return version
 
 
 def _lacks(module):
