@@ -15,8 +15,9 @@ SOURCE = Path(ng.__file__).parent
 LAYERS = [
     "errors arrays tables",
     "compute",
-    "perceptron contours",
-    "image prior stimuli",
+    "perceptron image",
+    "contours",
+    "prior stimuli",
     "evidence",
     "surfaces",
     "training io tiling",

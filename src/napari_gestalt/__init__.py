@@ -10,6 +10,8 @@ __version__ = "0.2.0"
 
 _HOMES = {
     "InputError": "errors",
+    "Image": "image",
+    "as_image": "image",
     "Outline": "contours",
     "extract_contours": "contours",
     "resample": "contours",

@@ -47,6 +47,8 @@ def fast_kernel(function: F) -> F:
 
 
 def _compiled(function: F, fastmath: bool | set[str]) -> F:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
     # numba names its cache files after this, and would not notice a change in a callee's file.
     function.__qualname__ += f"_{_digest()}"
     # Each caller gets its own copy of a fast kernel, with its own order of sums. Unless they are

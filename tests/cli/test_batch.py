@@ -193,7 +193,7 @@ def test_an_edited_table_outlives_a_rerun_that_does_not_need_its_place(run, crop
 def test_files_of_one_name_are_told_apart_by_their_paths(run, crops):
     ng.write_image("more/a.png", crops["b"][1])
     run("contours labels/a.png more -o all.geojson")
-    files = [Path(drawing.file) for drawing in ng.read_outlines("all.geojson").drawings]
+    files = [Path(drawing.file) for drawing in ng.read_outlines("all.geojson").sets]
     assert files == [Path("labels/a.png"), Path("more/a.png")]
 
 

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 import napari_gestalt as ng
-from napari_gestalt.io import Picture, ome_zarr, tiff
-from napari_gestalt.io.images import read_record, read_stored
+from napari_gestalt.io import ome_zarr, tiff
 
 DATA = np.random.default_rng(0).integers(0, 9, (2, 3, 20, 30)).astype(np.uint16)
 PLANE = DATA[0, 0]
@@ -21,15 +20,12 @@ PLANE = DATA[0, 0]
 @pytest.mark.parametrize("spacing", [None, (0.325, 50.0)])
 @pytest.mark.parametrize("pixels", [PLANE, DATA[0], PLANE * np.uint32(2**28), PLANE[:1, :1]])
 def test_round_trips(tmp_path, name, spacing, pixels, lazy):
-    for record in ("first", '{"second": 2}'):
-        ng.write_image(
-            tmp_path / name, da.from_array(pixels) if lazy else pixels, spacing, record=record
-        )
+    for _ in range(2):
+        ng.write_image(tmp_path / name, da.from_array(pixels) if lazy else pixels, spacing)
     picture = ng.read_labels(tmp_path / name)
     np.testing.assert_array_equal(picture.pixels, pixels, strict=False)
     assert picture.shape == pixels.shape
     assert picture.spacing == pytest.approx(spacing)
-    assert read_record(tmp_path / name) == ('{"second": 2}', True)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
@@ -86,9 +82,9 @@ def test_the_levels_and_channel_names_of_an_ome_tiff(tmp_path, options):
     with tifffile.TiffWriter(tmp_path / "a.ome.tif", byteorder=">") as file:
         file.write(DATA[:, 0], subifds=1, metadata=metadata, **options)
         file.write(DATA[:, 0, ::2, ::2], subfiletype=1, **options)
-    stored = read_stored(tmp_path / "a.ome.tif")
-    assert (stored.axes, stored.channels, stored.is_labels) == ("CYX", ("DAPI", "GFP"), False)
-    np.testing.assert_array_equal(stored.coarser(), [DATA[:, 0, ::2, ::2]])
+    stored = ng.read_image(tmp_path / "a.ome.tif")
+    assert (stored.axes, stored.channels, stored.is_labels) == ("YXC", ("DAPI", "GFP"), False)
+    np.testing.assert_array_equal(stored.coarser(), [np.dstack(DATA[:, 0, ::2, ::2])])
 
 
 def test_a_hyperstack_becomes_frames_and_is_written_as_it_was(tmp_path):
@@ -117,7 +113,7 @@ def test_ome_tiff_needs_a_channel(tmp_path, compression):
     assert picture.spacing == (2000, 0.5)
     for channel, message in ((None, "2 channels"), (2, "no channel 2")):
         with pytest.raises(ng.InputError, match=message):
-            ng.read_image(path, channel)
+            ng.read_image(path, channel).grey()
 
 
 def test_planes_saved_one_by_one_or_as_colours_are_frames(tmp_path):
@@ -131,20 +127,6 @@ def test_planes_saved_one_by_one_or_as_colours_are_frames(tmp_path):
 def test_a_printers_resolution_is_no_pixel_size(tmp_path):
     Image.fromarray(PLANE).save(tmp_path / "a.tif", dpi=(300, 300))
     assert ng.read_image(tmp_path / "a.tif").spacing is None
-
-
-@pytest.mark.parametrize("name", ["a.tif", "a.png"])
-def test_an_edit_that_keeps_the_metadata_voids_the_record(tmp_path, name):
-    ng.write_image(tmp_path / name, PLANE, record="ours")
-    assert read_record(tmp_path / name) == ("ours", True)
-    with Image.open(tmp_path / name) as image:
-        image.putpixel((3, 3), 99)
-        text = PngImagePlugin.PngInfo()
-        for key, value in getattr(image, "text", {}).items():
-            text.add_text(key, value)
-        image.save(tmp_path / name, pnginfo=text)
-    assert b"ours" in (tmp_path / name).read_bytes()
-    assert read_record(tmp_path / name) == (None, True)
 
 
 def test_a_palette_gives_labels_indices_and_images_colours(tmp_path):
@@ -213,7 +195,7 @@ def test_a_written_pyramid_lies_on_the_store_that_was_read(tmp_path, monkeypatch
     coarse = [{"type": "scale", "scale": [900, 1000, 500]}, shift]
     assert [level["coordinateTransformations"] for level in written["datasets"]] == [steps, coarse]
     np.testing.assert_array_equal(
-        read_stored(tmp_path / "b.zarr").coarser(), [DATA[0, :, ::2, ::2]]
+        ng.read_image(tmp_path / "b.zarr").coarser(), [DATA[0, :, ::2, ::2]]
     )
 
 
@@ -250,7 +232,7 @@ def test_a_large_tiff_stays_lazy_and_can_go_to_a_worker(tmp_path, monkeypatch, o
 def test_a_truncated_file_is_never_read_wrongly(tmp_path, options):
     if options == "png":
         path, pixels = tmp_path / "a.png", PLANE
-        ng.write_image(path, Picture(pixels))
+        ng.write_image(path, pixels)
     else:
         path, pixels = tmp_path / "a.tif", DATA[:, 0]
         tifffile.imwrite(path, pixels, **options)
@@ -293,4 +275,4 @@ def test_two_unnamed_channels_on_the_last_axis(tmp_path, name):
     save(tmp_path / name, np.dstack([0 * PLANE, PLANE]))
     np.testing.assert_array_equal(ng.read_image(tmp_path / name, 1).pixels, PLANE)
     with pytest.raises(ng.InputError, match="2 channels"):
-        ng.read_image(tmp_path / name)
+        ng.read_image(tmp_path / name).grey()

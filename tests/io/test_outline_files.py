@@ -12,8 +12,7 @@ from scipy import ndimage
 
 import napari_gestalt as ng
 from napari_gestalt.contours import as_labels, signed_area
-from napari_gestalt.io import Drawing
-from napari_gestalt.io.outlines import is_unedited
+from napari_gestalt.io import OutlineSet
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 stacks = hnp.arrays(
@@ -37,7 +36,6 @@ def test_round_trips_change_no_pixel(tmp_path_factory, name, stack):
     path, labels = tmp_path_factory.mktemp("trip") / name, as_labels(stack)
     ng.write_outlines(path, ng.extract_contours(labels))
     np.testing.assert_array_equal(painted(path, labels.shape), labels)
-    assert is_unedited(path, "")
 
 
 @seeded
@@ -54,13 +52,15 @@ def test_cellpose_text_keeps_filled_objects(tmp_path_factory, mask):
 @pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.csv"])
 def test_several_images_stay_apart(tmp_path, name):
     files = ['=é, "100%".tif', "b.png"]
-    ng.write_outlines(tmp_path / name, [Drawing(ng.extract_contours(BLOCK), f) for f in files])
-    drawings = ng.read_outlines(tmp_path / name).drawings
+    ng.write_outlines(tmp_path / name, [OutlineSet(ng.extract_contours(BLOCK), f) for f in files])
+    drawings = ng.read_outlines(tmp_path / name).sets
     assert [(d.file, d.outlines[0].label) for d in drawings] == [(file, 4) for file in files]
 
 
 def test_geojson_is_what_qupath_reads(tmp_path):
-    drawing = Drawing(ng.extract_contours(BLOCK[2:]), "a.tif", (7, 12), {"odd": np.array([np.nan])})
+    drawing = OutlineSet(
+        ng.extract_contours(BLOCK[2:]), "a.tif", (7, 12), {"odd": np.array([np.nan])}
+    )
     ng.write_outlines(tmp_path / "a.geojson", [drawing])
     (feature,) = json.loads((tmp_path / "a.geojson").read_text())["features"]
     polygon = shapely.geometry.shape(feature["geometry"])
@@ -126,7 +126,7 @@ def test_time_points_and_slices_are_written_as_qupath_and_imagej_count_them(tmp_
     for name, frames in (("tz", (("T", 2), ("Z", 3))), ("z", (("Z", 6),))):
         for end in ("geojson", "zip"):
             path = tmp_path / f"{name}.{end}"
-            ng.write_outlines(path, [Drawing(ng.extract_contours(stack), frames=frames)])
+            ng.write_outlines(path, [OutlineSet(ng.extract_contours(stack), frames=frames)])
             np.testing.assert_array_equal(painted(path, stack.shape), stack)
     for name, time, depth in (("tz", 1, 1), ("z", 0, 4)):
         (feature,) = json.loads((tmp_path / f"{name}.geojson").read_text())["features"]
@@ -137,7 +137,7 @@ def test_time_points_and_slices_are_written_as_qupath_and_imagej_count_them(tmp_
 
 def test_outlines_on_the_first_slice_of_a_later_time_point(tmp_path):
     roifile.ImagejRoi.frompoints([[0, 0], [4, 0], [4, 4]], z=0, t=2).tofile(tmp_path / "a.roi")
-    (drawing,) = ng.read_outlines(tmp_path / "a.roi").drawings
+    (drawing,) = ng.read_outlines(tmp_path / "a.roi").sets
     assert drawing.on((("T", 4), ("Z", 5))).outlines[0].frame == 10
     assert drawing.on((("Z", 5), ("T", 4))).outlines[0].frame == 2
     with pytest.raises(ng.InputError, match="2 time points"):

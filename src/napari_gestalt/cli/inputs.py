@@ -10,7 +10,7 @@ from pathlib import Path
 
 from napari_gestalt.cli.batch import Batch, counted
 from napari_gestalt.errors import InputError
-from napari_gestalt.io import Drawing, read_outlines
+from napari_gestalt.io import OutlineSet, read_outlines
 from napari_gestalt.io.files import stem
 from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.io.outlines import OUTLINE_FORMATS
@@ -23,7 +23,7 @@ class Source:
     path: Path
     name: str
     stem: str
-    drawing: Drawing | None = None
+    drawing: OutlineSet | None = None
 
     def __str__(self) -> str:
         return str(self.path)
@@ -45,8 +45,8 @@ def find_labels(paths: Iterable[Path], batch: Batch) -> list[Source]:
             found = read_outlines(path)
             if found.skipped:
                 batch.note(f"{path}: skipped {counted(found.skipped, 'item')} with no area.")
-            for drawing in found.drawings:
-                named = _source(Path(drawing.file) if len(found.drawings) > 1 else path)
+            for drawing in found.sets:
+                named = _source(Path(drawing.file) if len(found.sets) > 1 else path)
                 sources.append(replace(named, path=path, drawing=drawing))
     return sources
 

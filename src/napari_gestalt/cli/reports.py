@@ -2,15 +2,15 @@
 
 import colorsys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from napari_gestalt.contours import Outline
-from napari_gestalt.io import Picture
-from napari_gestalt.io.units import Spacing
+from napari_gestalt.image import Image
+from napari_gestalt.image.units import Spacing
 from napari_gestalt.workflows.measure import measure
-from napari_gestalt.workflows.planes import as_image
 from napari_gestalt.workflows.result import Table
 
 OVERLAY_SIDE = 4096
@@ -36,15 +36,17 @@ def measured(
     return table | {"unit": np.full(len(outlines), "um" if spacing else "px")}
 
 
-def overlay(picture: Picture, outlines: Sequence[Outline]) -> Any:
+def overlay(picture: Image, outlines: Sequence[Outline]) -> Any:
     """The first plane in grey under its outlines in colour, reduced if it is large."""
-    from PIL import Image, ImageDraw
+    import PIL.Image
+    from PIL import ImageDraw
 
     step = -(-max(picture.shape[-2:]) // OVERLAY_SIDE)
-    grey = as_image((picture.pixels[0] if picture.frames else picture.pixels)[::step, ::step])
+    first = picture.frame(0)
+    grey = replace(first, pixels=first.masked()[::step, ::step], valid=None).grey()
     low, high = np.percentile(grey, [0.1, 99.9])
     shown = np.clip((grey - low) / (high - low or 1), 0, 1) * 255
-    canvas = Image.fromarray(shown.astype(np.uint8)).convert("RGB")
+    canvas = PIL.Image.fromarray(shown.astype(np.uint8)).convert("RGB")
     pen = ImageDraw.Draw(canvas)
     for outline in outlines:
         hue = colorsys.hsv_to_rgb(outline.label * GOLDEN % 1, 0.8, 1)

@@ -15,10 +15,10 @@ from napari_gestalt.cli.inputs import Source
 from napari_gestalt.cli.reports import in_order_of, measured, overlay
 from napari_gestalt.contours import Outline, to_masks
 from napari_gestalt.errors import InputError
-from napari_gestalt.io import Drawing, Picture, write_image, write_outlines, write_table
+from napari_gestalt.image import Image
+from napari_gestalt.io import OutlineSet, write_image, write_outlines, write_table
 from napari_gestalt.io.files import remove
 from napari_gestalt.io.lazy import EAGER_PIXELS
-from napari_gestalt.io.picture import unnamed_frames
 
 EXTRAS: dict[str, tuple[str, Kind]] = {
     "outlines": ("{}.geojson", "outlines"),
@@ -87,7 +87,7 @@ class Results:
         """Whether everything asked for is there, made from this input, model and options."""
         return self.same and set(self.extras) <= set(self.earlier)
 
-    def write(self, result: Any, like: Picture) -> None:
+    def write(self, result: Any, like: Image) -> None:
         """Save a result. The labels go last, so that their record vouches for the rest."""
         outlines = result.contours if self.overlaps or set(self.extras) - {"field"} else []
         masks = _masks(outlines, like.shape) if self.overlaps else None
@@ -105,24 +105,23 @@ class Results:
             remove(self.labels)
         columns = in_order_of(outlines, result.table)
         if "outlines" in self.extras:
-            drawing = Drawing(outlines, self.source.name, like.shape, columns, like.frames)
-            write_outlines(self._path("outlines"), [drawing], author=self.guard.command)
+            drawing = OutlineSet(outlines, self.source.name, like.shape, columns, like.frames)
+            write_outlines(self._path("outlines"), [drawing])
         if "table" in self.extras:
             table = measured(outlines, like.spacing, bool(like.frames), columns)
             names = {"file": [self.source.name] * len(outlines)}
-            write_table(self._path("table"), names | table, checksum=True)
+            write_table(self._path("table"), names | table)
         if "field" in self.extras:
             write_image(self._path("field"), replace(like, pixels=result.field))
         if "overlay" in self.extras:
-            write_image(self._path("overlay"), Picture(overlay(like, outlines)))
+            write_image(self._path("overlay"), overlay(like, outlines))
         if masks is None:
             # Lazy labels cannot tell `write_image` whether 16 bits are enough.
             bits = np.uint16 if result.table["label"].max(initial=0) < 2**16 else np.uint32
             grid = replace(like, pixels=result.labels.astype(bits))
         else:
-            grid = replace(like, pixels=masks, frames=unnamed_frames(masks.shape))
-        extras = sorted({*self.extras, *(self.earlier if self.same else ())})
-        write_image(self.labels, grid, record=json.dumps(self.new | {"extras": extras}))
+            grid = replace(like, pixels=masks)
+        write_image(self.labels, replace(grid, is_labels=True))
 
 
 def _masks(outlines: list[Outline], shape: tuple[int, ...]) -> Any:

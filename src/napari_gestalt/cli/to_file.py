@@ -1,6 +1,5 @@
 """The commands that write one file: contours, learn, sample, audit and complete."""
 
-import json
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +18,7 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.contours import as_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import (
-    Drawing,
+    OutlineSet,
     read_image,
     read_labels,
     read_outlines,
@@ -29,7 +28,7 @@ from napari_gestalt.io import (
 )
 from napari_gestalt.io.images import WRITTEN
 from napari_gestalt.io.outlines import OUTLINE_FORMATS
-from napari_gestalt.workflows.planes import as_image, join_tables
+from napari_gestalt.workflows.planes import join_tables
 from napari_gestalt.workflows.result import Table
 
 SUFFIXES = {
@@ -51,12 +50,12 @@ def contours(options: Namespace, batch: Batch) -> None:
         if options.output and options.measure.resolve() == options.output.resolve():
             raise InputError("--measure and -o must name different files.")
 
-    def trace(source: Source, progress: Progress) -> tuple[Source, Drawing, Any]:
+    def trace(source: Source, progress: Progress) -> tuple[Source, OutlineSet, Any]:
         if source.drawing is not None:
             return source, fitted(source.drawing, None, options.shape), None
         labels = read_labels(source.path)
-        outlines = ng.extract_contours(labels.pixels, progress=progress)
-        drawing = Drawing(outlines, source.name, labels.shape, frames=labels.frames)
+        outlines = ng.extract_contours(labels, progress=progress)
+        drawing = OutlineSet(outlines, source.name, labels.shape, frames=labels.frames)
         return source, drawing, labels.spacing
 
     if not (traced := batch.map(trace, sources)):
@@ -70,7 +69,7 @@ def contours(options: Namespace, batch: Batch) -> None:
         stacked = any(outline.frame for drawing in drawings for outline in drawing.outlines)
         pairs = zip(drawings, spacings, strict=True)
         tables = [measured(drawing.outlines, spacing, stacked, {}) for drawing, spacing in pairs]
-        write_table(options.measure, join_tables(tables, "file", names), checksum=True)
+        write_table(options.measure, join_tables(tables, "file", names))
         count = sum(len(drawing.outlines) for drawing in drawings)
         batch.note(f"{counted(count, 'object')} measured in {options.measure}.")
 
@@ -94,7 +93,7 @@ def learn(options: Namespace, batch: Batch) -> None:
             labels, shape = drawing.outlines, drawing.shape or ()
         for other, path in zip((image, valid), paths, strict=True):
             check_shapes(shape, other, path)
-        return labels, image and as_image(image.pixels), valid and valid.pixels > 0
+        return labels, image, valid and valid.pixels > 0
 
     if not (examples := batch.map(example, sources)):
         return
@@ -113,7 +112,7 @@ def sample(options: Namespace, batch: Batch) -> None:
     _check_target(batch, options.output, "outlines", [Path(options.model)])
     with batch.bar() as progress:
         outlines = ng.load(options.model).sample(options.n, seed=options.seed, progress=progress)
-    _save(options.output, [Drawing(outlines, Path(options.model).name)], batch)
+    _save(options.output, [OutlineSet(outlines, Path(options.model).name)], batch)
 
 
 def audit(options: Namespace, batch: Batch) -> None:
@@ -128,8 +127,7 @@ def audit(options: Namespace, batch: Batch) -> None:
         image = read_image(path, options.channel) if path else None
         objects, labels = load_objects(source, image, batch)
         check_shapes(labels.shape, image, path)
-        pixels = image and image.pixels
-        return source, ng.audit(objects, model, pixels, shape=labels.shape, progress=progress)
+        return source, ng.audit(objects, model, image, shape=labels.shape, progress=progress)
 
     if not (ranked := batch.map(rank, sources)):
         return
@@ -138,7 +136,7 @@ def audit(options: Namespace, batch: Batch) -> None:
     order = np.argsort(-table["oddness"], kind="stable")
     columns = dict.fromkeys(["file", "frame", "label", "oddness", "reason", *table])
     table = {name: table[name][order] for name in columns if name in table}
-    write_table(options.output, table, checksum=True)
+    write_table(options.output, table)
     batch.note(f"{counted(len(order), 'object')} in {options.output}, the oddest first.")
 
 
@@ -149,7 +147,7 @@ def complete(options: Namespace, batch: Batch) -> None:
     _check_target(batch, options.output, "outlines", paths)
     unique = len({path.name for path in paths}) == len(paths)
 
-    def close(path: Path, progress: Progress) -> Drawing:
+    def close(path: Path, progress: Progress) -> OutlineSet:
         if not (lines := read_outlines(path).lines):
             raise InputError("it holds no open path to complete.")
         outlines, rows = [], []
@@ -160,7 +158,7 @@ def complete(options: Namespace, batch: Batch) -> None:
             rows += [(index + 1, rank) for rank in range(len(closed))]
         numbered = [replace(outline, label=label) for label, outline in enumerate(outlines, 1)]
         columns = dict(zip(("line", "rank"), np.array(rows).T, strict=True))
-        return Drawing(numbered, path.name if unique else str(path), None, columns)
+        return OutlineSet(numbered, path.name if unique else str(path), None, columns)
 
     if drawings := batch.map(close, paths):
         _save(options.output, drawings, batch)
@@ -181,11 +179,11 @@ def _check_target(batch: Batch, path: Path, kind: Kind, inputs: Sequence[Path]) 
     Guard(batch.options.command, inputs).check(path, "labels" if suffix in WRITTEN else kind)
 
 
-def _save(path: Path, drawings: list[Drawing], batch: Batch, spacing: Any = None) -> None:
+def _save(path: Path, drawings: list[OutlineSet], batch: Batch, spacing: Any = None) -> None:
     outlines = [outline for drawing in drawings for outline in drawing.outlines]
     command = batch.options.command
     if path.suffix.lower() not in WRITTEN:
-        write_outlines(path, drawings, author=command)
+        write_outlines(path, drawings)
     elif len(drawings) == 1:
         labels = painted(drawings[0])
         if drawings[0].shape is None and command == "contours":
@@ -193,7 +191,7 @@ def _save(path: Path, drawings: list[Drawing], batch: Batch, spacing: Any = None
         planes = labels.reshape(-1, *labels.shape[-2:])
         if lost := len(outlines) - sum(len(np.unique(plane[plane > 0])) for plane in planes):
             batch.note(f"{counted(lost, 'outline')} kept no pixel (tiny or covered).")
-        write_image(path, labels, spacing, record=json.dumps({"command": command}))
+        write_image(path, labels, spacing)
     else:
         raise InputError(f"{path} can hold the labels of one image, not of {len(drawings)}.")
     if path.suffix.lower() == ".txt" and (lossy := sum(len(o.rings) > 1 for o in outlines)):

@@ -18,14 +18,15 @@ from napari_gestalt.cli.objects import check_shapes, load_objects
 from napari_gestalt.cli.results import Results, digest, hashed
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
-from napari_gestalt.io import Picture, read_image
+from napari_gestalt.image import Image
+from napari_gestalt.io import read_image
 from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.io.lazy import EAGER_PIXELS
 
 SETTINGS = ("diameter", "channel", "overlaps", "tile", "hint", "shape")
 """The options that change a result."""
 
-Work = Callable[[Source, Progress], tuple[Any, Picture]]
+Work = Callable[[Source, Progress], tuple[Any, Image]]
 
 
 def segment(options: Namespace, batch: Batch) -> None:
@@ -38,15 +39,15 @@ def segment(options: Namespace, batch: Batch) -> None:
     # The tiles of one image already fill this machine's cores.
     turn = nullcontext() if options.scheduler not in (None, *LOCAL) else threading.Lock()
 
-    def work(source: Source, progress: Progress) -> tuple[Any, Picture]:
+    def work(source: Source, progress: Progress) -> tuple[Any, Image]:
         image = read_image(source.path, options.channel)
         shared = {"diameter": options.diameter, "overlaps": options.overlaps, "progress": progress}
         large = math.prod(image.shape[-2:]) > WHOLE_PIXELS or math.prod(image.shape) > EAGER_PIXELS
         if not (large or options.tile or options.scheduler):
-            return ng.segment(image.pixels, model, **shared), image
+            return ng.segment(image, model, **shared), image
         shared |= {"tile": options.tile, "scheduler": options.scheduler, "field": options.field}
         with turn:
-            return ng.segment_large(image.pixels, model, **shared), image
+            return ng.segment_large(image, model, **shared), image
 
     _run(options, batch, find_images(options.inputs, batch), work, model)
 
@@ -57,13 +58,13 @@ def split(options: Namespace, batch: Batch) -> None:
     sources = find_labels(options.inputs, batch)
     images = Partners(options.images, sources)
 
-    def work(source: Source, progress: Progress) -> tuple[Any, Picture]:
+    def work(source: Source, progress: Progress) -> tuple[Any, Image]:
         path = images.of(source)
         image = read_image(path, options.channel) if path else None
         objects, labels = load_objects(source, image, batch)
         check_shapes(labels.shape, image, path)
         settings = {"overlaps": options.overlaps, "shape": labels.shape, "progress": progress}
-        result = ng.split(objects, model, image and image.pixels, **settings)
+        result = ng.split(objects, model, image, **settings)
         shown = image or replace(labels, pixels=result.labels > 0)
         return result, replace(shown, spacing=shown.spacing or labels.spacing)
 
@@ -78,9 +79,9 @@ def figure(options: Namespace, batch: Batch) -> None:
     except (KeyError, ValueError) as error:
         raise InputError("--hint takes a row, a column, and `figure` or `ground`.") from error
 
-    def work(source: Source, progress: Progress) -> tuple[Any, Picture]:
+    def work(source: Source, progress: Progress) -> tuple[Any, Image]:
         image = read_image(source.path, options.channel)
-        return ng.figure_ground(image.pixels, hints=hints, progress=progress), image
+        return ng.figure_ground(image, hints=hints, progress=progress), image
 
     options.outlines = True
     _run(options, batch, find_images(options.inputs, batch), work)

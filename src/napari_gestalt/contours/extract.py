@@ -8,9 +8,10 @@ from napari_gestalt.contours.labels import as_labels
 from napari_gestalt.contours.outline import Outline
 from napari_gestalt.contours.rings import on_border
 from napari_gestalt.contours.trace import trace_all
+from napari_gestalt.image import Image
 
 
-def extract_contours(labels: ArrayLike, *, progress: Progress = silent) -> list[Outline]:
+def extract_contours(labels: Image | ArrayLike, *, progress: Progress = silent) -> list[Outline]:
     """One sub-pixel outline per object, in order of frame and id.
 
     All pixels with one id in one plane are one object, even when they lie apart. In a boolean

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import kernel
 from napari_gestalt.contours.arguments import as_list, whole_number
-from napari_gestalt.contours.labels import MAX_ID, check_size, is_colour
+from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.contours.outline import Outline, Points
 from napari_gestalt.errors import InputError
+from napari_gestalt.image.axes import is_colour
+from napari_gestalt.image.limits import check_size
 
 
 def to_labels(outlines: Iterable[Outline], shape: tuple[int, ...]) -> NDArray[np.uint32]:

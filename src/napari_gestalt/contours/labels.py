@@ -1,6 +1,5 @@
 """What counts as a label image."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.contours.outline import Outline
 from napari_gestalt.errors import InputError
-
-MAX_PIXELS = 2**30
-"""The most pixels that one array may bring into memory: 4 GB as labels or as float32."""
+from napari_gestalt.image import Image, as_image
+from napari_gestalt.image.axes import has_channels_last
+from napari_gestalt.image.limits import as_numbers
 
 MAX_ID = 2**32 - 1
 
@@ -18,53 +17,7 @@ FEWEST_GREYS = 16
 """A plane with no more values than this is never taken for a photograph."""
 
 
-def check_size(shape: tuple[int, ...], what: str) -> None:
-    """Refuse an array that is too large to hold, before anything is allocated or read."""
-    if math.prod(map(int, shape)) > MAX_PIXELS:
-        raise InputError(
-            f"{what} of shape {tuple(shape)} is over the limit of {MAX_PIXELS:,} pixels in memory. "
-            "Work on a crop or on fewer planes; `segment_large` and `napari-gestalt segment` "
-            "take Zarr images of any size."
-        )
-
-
-def as_numbers(array: ArrayLike, what: str) -> NDArray[Any]:
-    """An array of real numbers with at least one pixel, within the size limit."""
-    if isinstance(array, list) and array and isinstance(array[0], Outline):
-        raise InputError(f"{what} must be an array; `to_labels` makes one from these outlines.")
-    check_size(getattr(array, "shape", ()), what)
-    try:
-        values = np.asarray(array)
-    except ValueError as error:
-        raise InputError(f"{what} must be one array, but its parts differ in shape.") from error
-    if values.dtype.kind not in "buif":
-        raise InputError(f"{what} must hold real numbers, not {values.dtype.name} values.")
-    if not values.size:
-        raise InputError(f"{what} of shape {values.shape} has no pixels.")
-    return values
-
-
-def is_colour(shape: tuple[int, ...]) -> bool:
-    """Whether the last axis holds red, green, blue and perhaps alpha."""
-    return len(shape) > 2 and shape[-1] in (3, 4) and max(shape[-3:-1]) > 4
-
-
-def has_channels_last(shape: tuple[int, ...]) -> bool:
-    """Whether the last axis holds one or two channels, and not the columns of thin planes."""
-    return len(shape) > 2 and shape[-1] in (1, 2) and min(shape[-3:-1]) > 4
-
-
-def without_lone_channel(values: Any, what: str) -> Any:
-    """Drop a last axis with one channel, and refuse one with two."""
-    shape = tuple(values.shape)
-    if not has_channels_last(shape):
-        return values
-    if shape[-1] == 2:
-        raise InputError(f"{what} of shape {shape} has 2 channels. Choose one channel.")
-    return values[..., 0]
-
-
-def as_labels(array: ArrayLike) -> NDArray[np.uint32]:
+def as_labels(array: Image | ArrayLike) -> NDArray[np.uint32]:
     """Check labels, and number the 8-connected pieces of each plane that is a mask.
 
     A mask has one value beside 0. Its lone piece keeps that value as its id. Colours on black
@@ -85,15 +38,9 @@ def as_labels(array: ArrayLike) -> NDArray[np.uint32]:
     return np.stack(numbered).reshape(labels.shape)
 
 
-def as_ids(array: ArrayLike) -> NDArray[np.uint32]:
+def as_ids(array: Image | ArrayLike) -> NDArray[np.uint32]:
     """A plane or a stack of whole numbers, each kept as it is."""
-    values = without_lone_channel(as_numbers(array, "A label image"), "A label image")
-    if is_colour(values.shape) and min(values.shape[-3:-1]) > 4:
-        values = _from_colours(values)
-    if values.ndim not in (2, 3):
-        raise InputError(
-            f"Labels must be a plane (H, W) or a stack (T, H, W), not of shape {values.shape}."
-        )
+    values = _planes(array)
     if values.dtype.kind == "f" and not (np.isfinite(values) & (np.rint(values) == values)).all():
         raise InputError(
             "Labels must be whole numbers, but these hold fractions, NaN or infinity. "
@@ -106,6 +53,28 @@ def as_ids(array: ArrayLike) -> NDArray[np.uint32]:
     if values.dtype == np.int32:
         values = values.view(np.uint32)
     return np.ascontiguousarray(values, np.uint32)
+
+
+def _planes(array: Image | ArrayLike) -> NDArray[Any]:
+    """The values as (H, W) or (T, H, W), with one for each colour."""
+    if isinstance(array, list) and array and isinstance(array[0], Outline):
+        raise InputError("Labels must be an array; `to_labels` makes one from these outlines.")
+    if not isinstance(array, Image):
+        array = as_numbers(array, "A label image")
+        if array.ndim not in (2, 3) and not (array.ndim == 4 and has_channels_last(array.shape)):
+            raise InputError(
+                f"Labels must be a plane (H, W) or a stack (T, H, W), not of shape {array.shape}."
+            )
+        # A few planes that are a few pixels wide are no strip of colours.
+        thin = array.ndim == 3 and min(array.shape[:2]) <= 4
+        array = as_image(array, axes="QYX" if thin else None)
+    values = as_numbers(array.pixels, "A label image")
+    if len(array.channels) > 1 and not array.colour:
+        raise InputError(
+            f"Labels of shape {values.shape} have {len(array.channels)} channels. Choose one "
+            "channel, or name their axes with `as_image`."
+        )
+    return _from_colours(values) if array.colour else values
 
 
 def _from_colours(values: NDArray[Any]) -> NDArray[Any]:

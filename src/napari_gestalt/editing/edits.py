@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from napari_gestalt.arrays import Labels
 from napari_gestalt.contours import Outline, trace_labels
-from napari_gestalt.io.outlines.drawing import distinct
+from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.segment import window_outline
 from napari_gestalt.workflows.sheets import patch_of

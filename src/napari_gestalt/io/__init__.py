@@ -2,13 +2,11 @@
 
 from napari_gestalt.io.images import read_image, read_labels, write_image
 from napari_gestalt.io.model_file import read_model, write_model
-from napari_gestalt.io.outlines import Drawing, read_outlines, write_outlines
-from napari_gestalt.io.picture import Picture
+from napari_gestalt.io.outlines import OutlineSet, read_outlines, write_outlines
 from napari_gestalt.io.tables import write_table
 
 __all__ = [
-    "Drawing",
-    "Picture",
+    "OutlineSet",
     "read_image",
     "read_labels",
     "read_model",

@@ -12,9 +12,6 @@ from napari_gestalt.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-MARK = "napari-gestalt"
-"""Stands in the files that this package writes, so that a command knows which it may replace."""
-
 MAX_TEXT_BYTES = 2**30
 """The largest outline or model file. Parsing takes about ten times its size in memory."""
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from napari_gestalt.contours.labels import MAX_PIXELS
 from napari_gestalt.errors import InputError
+from napari_gestalt.image.lazy import as_dask
+from napari_gestalt.image.limits import MAX_PIXELS
 from napari_gestalt.io.files import reading
 
 EAGER_PIXELS = 2**26
@@ -16,9 +17,6 @@ EAGER_PIXELS = 2**26
 
 MAX_CHUNKS = 2**25
 """More would take hours to open, one by one."""
-
-BLOCK_BYTES = 2**22
-"""Small chunks are read together, in blocks of about this size."""
 
 
 class Unread:
@@ -52,14 +50,6 @@ def check_chunks(array: Any) -> None:
         )
 
 
-def as_dask(store: Any) -> Any:
-    """A dask array over anything that slices, in blocks of whole chunks."""
-    import dask.array as da
-
-    if isinstance(store, da.Array):
-        return store
-    chunks = getattr(store, "chunks", None)
-    # dask's own choice would cut up a large chunk, which is then decoded once for each part.
-    if chunks is None or math.prod(chunks) * store.dtype.itemsize < BLOCK_BYTES / 2:
-        chunks = da.core.normalize_chunks("auto", store.shape, BLOCK_BYTES, store.dtype, chunks)
-    return da.from_array(store, chunks, name=False, meta=np.empty((0,) * store.ndim, store.dtype))
+def open_lazily(path: Path, opener: Callable[[Path], Any]) -> Any:
+    """A dask array over `opener(path)`, which can be sent to other processes."""
+    return as_dask(Unread(path, opener))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK, PathLike, atomic, read_text, reading
+from napari_gestalt.io.files import PathLike, atomic, read_text, reading
 
-FORMAT = f"{MARK} model"
+FORMAT = "napari-gestalt model"
 VERSION = 2
 
 
@@ -34,7 +34,7 @@ def read_model(path: PathLike) -> dict[str, Any]:
         if version > VERSION:
             raise InputError(
                 f"this model has format version {version}, which is newer than {VERSION}, "
-                f"the last that is known here. Upgrade {MARK}."
+                "the last that is known here. Upgrade napari-gestalt."
             )
         if version < 2:  # Its segmenters fill no holes.
             for name in {"splitter", "segmenter"} & contents.keys():

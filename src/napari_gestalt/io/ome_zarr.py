@@ -1,7 +1,5 @@
 """OME-Zarr (0.1 to 0.6) and plain Zarr arrays."""
 
-import hashlib
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,12 +7,12 @@ from typing import Any
 import numpy as np
 import zarr
 
-from napari_gestalt.contours.labels import is_colour
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image
+from napari_gestalt.image.units import Ruler, spacing_of
 from napari_gestalt.io.files import reading
-from napari_gestalt.io.lazy import EAGER_PIXELS, Unread, as_dask, check_chunks
-from napari_gestalt.io.picture import Picture, Stored
-from napari_gestalt.io.units import Ruler
+from napari_gestalt.io.lazy import EAGER_PIXELS, check_chunks, open_lazily
+from napari_gestalt.io.stored import stored_image
 
 CHUNK = 1024
 
@@ -22,12 +20,11 @@ COARSEST = 2048
 """A pyramid is written down to this side, which a viewer shows at once."""
 
 
-def read(path: Path, labels: bool) -> Stored:
+def read(path: Path, labels: bool) -> Image:
     """Asked for labels, an image that carries one set of them gives those."""
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array):
-        plane = "YXS" if is_colour(node.shape) else "YX"
-        return Stored(_pixels(path), plane.rjust(node.ndim, "Q"))
+        return stored_image(_pixels(path), "?" * node.ndim)
     metadata = _metadata(node)
     if "multiscales" not in metadata:
         return read(_only(path, _members(node)), labels)
@@ -37,17 +34,15 @@ def read(path: Path, labels: bool) -> Stored:
     if labels and "labels" in node:
         own = read(_only(path / "labels", _members(node["labels"])), labels)
         # Labels are often saved with no calibration beside an image that has one.
-        alike = own.pixels.shape[-2:] == _open(finest).shape[-2:]
-        return replace(own, rulers=rulers) if alike and not own.spacing else own
+        alike = own.shape[-2:] == _open(finest).shape[-2:]
+        if alike and not own.spacing:
+            return replace(own, spacing=spacing_of(rulers), rulers=rulers)
+        return own
     names = tuple(one.get("label", "") for one in metadata.get("omero", {}).get("channels", ()))
-    return Stored(
-        _pixels(finest),
-        axes,
-        rulers,
-        names if all(names) else (),
-        "image-label" in metadata,
-        lambda: [as_dask(Unread(level, _open)) for level in coarser],
+    image = stored_image(
+        _pixels(finest), axes, rulers, names, lambda: [open_lazily(at, _open) for at in coarser]
     )
+    return replace(image, is_labels="image-label" in metadata)
 
 
 def images(path: Path) -> list[Path]:
@@ -90,7 +85,7 @@ def _metadata(node: Any) -> Any:
 def _pixels(path: Path) -> Any:
     """Read now if they are few, and else a dask array."""
     array = _open(path)
-    return array[...] if array.size <= EAGER_PIXELS else as_dask(Unread(path, _open))
+    return array[...] if array.size <= EAGER_PIXELS else open_lazily(path, _open)
 
 
 def _open(path: Path) -> Any:
@@ -126,14 +121,14 @@ def _letter(axis: dict[str, str]) -> str:
     return {"channel": "C", "time": "T"}.get(axis.get("type", ""), known)
 
 
-def write(path: Path, picture: Picture, software: str) -> None:
-    """Save a grey picture as OME-Zarr 0.4, the version that most programs read."""
-    sizes = [size for _, size in picture.frames]
-    letters = "".join(axis for axis, _ in picture.frames)
-    rulers = [picture.ruler(axis) for axis in letters + "YX"]
+def write(path: Path, image: Image) -> None:
+    """Save a grey image as OME-Zarr 0.4, the version that most programs read."""
+    sizes = [size for _, size in image.frames]
+    letters = "".join(axis for axis, _ in image.frames)
+    rulers = [image.ruler(axis) for axis in letters + "YX"]
     if letters not in ("", "T", "Z", "TZ"):
-        letters, sizes, rulers = "T", [len(picture.pixels)], [Ruler(), *rulers[-2:]]
-    levels = [picture.pixels.reshape(*sizes, *picture.pixels.shape[-2:])]
+        letters, sizes, rulers = "T", [len(image.pixels)], [Ruler(), *rulers[-2:]]
+    levels = [image.pixels.reshape(*sizes, *image.pixels.shape[-2:])]
     while max(levels[-1].shape[-2:]) > COARSEST:
         levels.append(levels[-1][..., ::2, ::2])
     group = zarr.create_group(path, zarr_format=2)
@@ -147,7 +142,7 @@ def write(path: Path, picture: Picture, software: str) -> None:
         )
         for index, level in enumerate(levels)
     ]
-    if isinstance(picture.pixels, np.ndarray):
+    if isinstance(image.pixels, np.ndarray):
         for level, array in zip(levels, arrays, strict=True):
             array[...] = level
     else:
@@ -156,8 +151,10 @@ def write(path: Path, picture: Picture, software: str) -> None:
         blocks = [level.rechunk(array.chunks) for level, array in zip(levels, arrays, strict=True)]
         da.store(blocks, arrays, lock=False, scheduler="threads")
     pyramid = _pyramid(letters + "YX", rulers, len(levels))
-    attributes: Any = {"multiscales": [pyramid], "software": software}
-    group.attrs.put(attributes | {"checksum": _checksum(path, attributes)})
+    attributes: Any = {"multiscales": [pyramid]}
+    group.attrs.put(
+        attributes | {"image-label": {"version": "0.4"}} if image.is_labels else attributes
+    )
 
 
 def _pyramid(letters: str, rulers: list[Ruler], count: int) -> dict[str, Any]:
@@ -174,25 +171,3 @@ def _pyramid(letters: str, rulers: list[Ruler], count: int) -> dict[str, Any]:
         scale = {"type": "scale", "scale": steps[:-2] + [step * 2**index for step in steps[-2:]]}
         datasets.append({"path": str(index), "coordinateTransformations": [scale, *shift]})
     return {"version": "0.4", "axes": axes, "datasets": datasets}
-
-
-def software(path: Path) -> tuple[str, bool]:
-    """The store's `software` attribute, and whether it could be read."""
-    try:
-        return str(zarr.open_group(path, mode="r").attrs.get("software", "")), True
-    except (OSError, ValueError):
-        return "", False
-
-
-def is_unedited(path: Path) -> bool:
-    """Whether a store is as `write` left it. Viewers paint into a store, and leave its mark."""
-    attributes = dict(zarr.open_group(path, mode="r").attrs)
-    return attributes.pop("checksum", None) == _checksum(path, attributes)
-
-
-def _checksum(path: Path, attributes: Any) -> str:
-    digest = hashlib.sha256(json.dumps(attributes, sort_keys=True).encode())
-    for file in sorted(path.rglob("*"), key=Path.as_posix):
-        if file.is_file() and not file.name.startswith("."):
-            digest.update(file.relative_to(path).as_posix().encode() + file.read_bytes())
-    return digest.hexdigest()[:16]

@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from napari_gestalt.contours.labels import MAX_PIXELS, check_size
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.lazy import EAGER_PIXELS, Unread, as_dask, check_chunks
-from napari_gestalt.io.picture import Picture, Stored
-from napari_gestalt.io.tiff_metadata import calibration_options, channel_names, rulers
+from napari_gestalt.image import Image
+from napari_gestalt.image.limits import MAX_PIXELS, check_size
+from napari_gestalt.io.lazy import EAGER_PIXELS, check_chunks, open_lazily
+from napari_gestalt.io.stored import stored_image
+from napari_gestalt.io.tiff_metadata import axes_of, calibration_options, channel_names, rulers
 
 TILE, STRIP = 512, 64
 """In pixels: a tile's side, and the height of a strip, which divides it."""
@@ -30,7 +31,7 @@ CLASSIC_BYTES = 2**32 - 2**25
 _FILTERS = threading.Lock()
 
 
-def read(path: Path, labels: bool) -> Stored:
+def read(path: Path, labels: bool) -> Image:
     """Images of one size in a file become its frames."""
     with _strictly(), _opened(path) as tiff:
         first, *others = _own_series(tiff)
@@ -39,10 +40,7 @@ def read(path: Path, labels: bool) -> Stored:
             raise InputError("it holds images of different sizes. Save each in a file of its own.")
         _check_complete(first.keyframe)
         _check_complete(first[-1] or first.keyframe)
-        axes, shape = first.axes.replace("I", "Q"), first.shape
-        # tifffile has long stored any stack of three or four planes as if they were colours.
-        if tiff.shaped_metadata and "axes" not in tiff.shaped_metadata[0] and axes[-1] != "S":
-            axes = axes.replace("S", "Q")
+        axes, shape = axes_of(tiff, first), first.shape
         if len(series) > 1:
             axes, shape = "Q" + axes, (len(series), *shape)
         if len(series) == 1 and math.prod(shape) > EAGER_PIXELS:
@@ -52,7 +50,7 @@ def read(path: Path, labels: bool) -> Stored:
             planes = [one.asarray() for one in series]
             pixels = (np.stack(planes) if len(planes) > 1 else planes[0]).reshape(shape)
         levels = range(1, len(first.levels) if len(series) == 1 else 1)
-        return Stored(
+        return stored_image(
             pixels,
             axes,
             rulers(tiff),
@@ -108,7 +106,7 @@ def _check_complete(page: Any) -> None:
 
 
 def _lazy(path: Path, level: int) -> Any:
-    return as_dask(Unread(path, partial(_open_level, level=level)))
+    return open_lazily(path, partial(_open_level, level=level))
 
 
 def _open_level(path: Path, level: int) -> Any:
@@ -127,12 +125,12 @@ def _open_level(path: Path, level: int) -> Any:
     return array
 
 
-def write(path: Path, picture: Picture, software: str) -> None:
-    """Save a grey picture, compressed. ImageJ reads no tiles, so only a vast plane gets them."""
-    pixels = picture.pixels
-    shape = (*(size for _, size in picture.frames), *pixels.shape[-2:])
+def write(path: Path, image: Image) -> None:
+    """Save a grey image, compressed. ImageJ reads no tiles, so only a vast plane gets them."""
+    pixels = image.pixels
+    shape = (*(size for _, size in image.frames), *pixels.shape[-2:])
     big = pixels.nbytes > CLASSIC_BYTES
-    options = calibration_options(picture, imagej=not big)
+    options = calibration_options(image, imagej=not big)
     if isinstance(pixels, np.ndarray):
         data: Any = pixels.reshape(shape)
     elif math.prod(shape[-2:]) > MAX_PIXELS:
@@ -147,7 +145,6 @@ def write(path: Path, picture: Picture, software: str) -> None:
         photometric="minisblack",
         compression="zlib",
         compressionargs={"level": 1},
-        software=software,
         bigtiff=big,
         buffersize=2**25,
         **options,
@@ -176,17 +173,3 @@ def _deflated(strip: Any) -> bytes:
 @cache
 def _blank(size: int) -> bytes:
     return zlib.compress(bytes(size))
-
-
-def software(path: Path) -> tuple[str, bool]:
-    """The file's Software tag, and whether all its planes are there."""
-    name = ""
-    try:
-        with _strictly(), tifffile.TiffFile(path) as tiff:
-            # Pillow keeps the tag on an edit, but libtiff then moves the tags behind the pixels.
-            first = tiff.pages.first
-            name = first.software if first.offset < first.dataoffsets[0] else ""
-            _check_complete(tiff.pages[-1])
-    except Exception:  # A damaged file can make the parser raise anything.
-        return name, False
-    return name, True

@@ -6,14 +6,25 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from napari_gestalt.io.picture import Picture
-from napari_gestalt.io.units import Ruler, spacing_of
+from napari_gestalt.image import Image
+from napari_gestalt.image.units import Ruler, spacing_of
 
 PRINTER_PIXEL = 20.0
 """In micrometres. A plain TIFF with larger pixels gives a default for printing, such as 72 dpi."""
 
 OME_STEPS = {"T": "TimeIncrement", "Z": "PhysicalSizeZ", "Y": "PhysicalSizeY", "X": "PhysicalSizeX"}
 TAG_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
+
+
+def axes_of(tiff: Any, series: Any) -> str:
+    """A letter for each axis of a series, and "?" where the file does not name it."""
+    axes = "".join(axis if axis in "TZCYXS" else "Q" for axis in series.axes)
+    if tiff.shaped_metadata and "axes" not in tiff.shaped_metadata[0] and axes[-1] != "S":
+        # tifffile has long stored any stack of three or four planes as if they were colours.
+        return "?" * len(axes)
+    if (tiff.imagej_metadata or {}).get("channels", 1) > 1 and "C" not in axes:
+        return axes.replace("S", "C")  # ImageJ saves a composite of three channels as RGB.
+    return axes
 
 
 def rulers(tiff: Any) -> dict[str, Ruler]:
@@ -63,16 +74,16 @@ def _unescaped(unit: Any) -> str:
     return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda match: chr(int(match[1], 16)), str(unit))
 
 
-def calibration_options(picture: Picture, imagej: bool) -> dict[str, Any]:
-    """How tifffile is to write a picture's axes: in ImageJ's form where that can hold them."""
-    axes, spacing = "".join(axis for axis, _ in picture.frames), picture.spacing
-    fits = axes in ("", "T", "Z", "Q", "TZ") and all(size > 1 for _, size in picture.frames)
-    wanted = spacing or axes not in ("", "Q")
+def calibration_options(image: Image, imagej: bool) -> dict[str, Any]:
+    """How tifffile is to write an image's axes: in ImageJ's form where that can hold them."""
+    axes, spacing = "".join(axis for axis, _ in image.frames), image.spacing
+    fits = axes in ("", "T", "Z", "TZ") and all(size > 1 for _, size in image.frames)
+    wanted = spacing or axes
     density = 1 / np.array(spacing[::-1] if spacing else (1, 1))
-    if imagej and fits and wanted and picture.pixels.dtype.char in "BHf":
-        known = {"unit": spacing and "um", "finterval": picture.ruler("T").seconds}
-        known |= {"spacing": spacing and picture.ruler("Z").micrometres}
-        metadata = {"axes": axes.replace("Q", "Z") + "YX"} | {k: v for k, v in known.items() if v}
+    if imagej and fits and wanted and image.pixels.dtype.char in "BHf":
+        known = {"unit": spacing and "um", "finterval": image.ruler("T").seconds}
+        known |= {"spacing": spacing and image.ruler("Z").micrometres}
+        metadata = {"axes": axes + "YX"} | {k: v for k, v in known.items() if v}
         return {"imagej": True, "resolution": density, "metadata": metadata}
     tags = {"resolution": density * 1e4, "resolutionunit": "CENTIMETER"} if spacing else {}
     return {"metadata": {"axes": axes + "YX"}} | tags

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, fast_kernel, silent
 from napari_gestalt.contours.arguments import real_number
-from napari_gestalt.contours.labels import as_numbers
 from napari_gestalt.errors import InputError
+from napari_gestalt.image.limits import as_numbers
 from napari_gestalt.surfaces.multigrid import NEGLIGIBLE, Multigrid, Stencil, Vector
 
 Plane = NDArray[np.floating[Any]]

@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 from napari_gestalt.errors import InputError
 
-MAX_PIXELS = 2**37
-"""About 370,000 squared. Crowded with nuclei, the objects alone would take 13 GB."""
-
 MAX_TILES = 2**17
 """More would spend minutes and gigabytes on dask's graph."""
 
@@ -97,12 +94,6 @@ def check_side(side: int | None) -> None:
     """Refuse a tile's side that is out of range."""
     if side is not None and not 1 <= side <= LARGEST_TILE:
         raise InputError(f"A tile's side must be from 1 to {LARGEST_TILE:,} pixels, not {side}.")
-
-
-def check_pixels(shape: tuple[int, ...]) -> None:
-    """Refuse an image that is too large even for tiles."""
-    if math.prod(map(int, shape)) > MAX_PIXELS:
-        raise InputError(f"An image of shape {shape} is over the limit of {MAX_PIXELS:,} pixels.")
 
 
 def check_fewest(shape: tuple[int, ...], side: int | None, grid: int) -> None:

@@ -42,7 +42,7 @@ class AuditWidget(ObjectsTool):
         grid, choice = pair.grid, self.model.use_on(pair.source)
 
         def work(progress: Progress) -> FoundObjects:
-            objects, image = pair.read(progress), pair.grey(progress)
+            objects, image = pair.read(progress), pair.picture(progress)
             table = audit(objects, as_model(choice), image, shape=grid.shape, progress=progress)
             if isinstance(objects, list):
                 labels, outlines = flattened(objects, grid.shape), objects

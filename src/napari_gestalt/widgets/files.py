@@ -14,10 +14,9 @@ from napari.utils.notifications import show_warning
 
 from napari_gestalt.contours import extract_contours, join_rings
 from napari_gestalt.errors import InputError
-from napari_gestalt.io import Drawing, read_outlines, write_outlines
-from napari_gestalt.io.images import read_stored
-from napari_gestalt.io.picture import Frames
-from napari_gestalt.io.units import Ruler
+from napari_gestalt.image.axes import Frames
+from napari_gestalt.image.units import Ruler
+from napari_gestalt.io import OutlineSet, read_image, read_outlines, write_outlines
 from napari_gestalt.widgets.base.grid import CORNER, placement
 from napari_gestalt.widgets.base.inputs import Shape, areas, shape_ids
 from napari_gestalt.widgets.base.layers import YELLOW
@@ -59,10 +58,10 @@ def _read_outlines(path: str) -> list[FullLayerData]:
     found = read_outlines(path)
     if found.skipped:
         show_warning(f"Skipped {count(found.skipped, 'item')} with no area, such as lines.")
-    return [_shapes_of(drawing) for drawing in found.drawings]
+    return [_shapes_of(drawing) for drawing in found.sets]
 
 
-def _shapes_of(drawing: Drawing) -> FullLayerData:
+def _shapes_of(drawing: OutlineSet) -> FullLayerData:
     """Outlines lying on the open image of their name, or else on the top one."""
     name = _stem(drawing.file)
     needed = max((outline.frame for outline in drawing.outlines), default=0) + 1
@@ -88,24 +87,16 @@ def _shapes_of(drawing: Drawing) -> FullLayerData:
 
 def _read_image(path: str) -> list[FullLayerData]:
     """An Image layer per channel, or a Labels layer if the file says that it holds labels."""
-    stored = read_stored(path)
-    sizes = list(zip(stored.axes, stored.pixels.shape, strict=True))
-    keep = tuple(slice(None) if size > 1 or axis in "YX" else 0 for axis, size in sizes)
-    rgb = dict(sizes).get("S") in (3, 4)
-    axes = "".join(axis for axis, kept in zip(stored.axes, keep, strict=True) if kept)
-    axes = axes if rgb else axes.replace("S", "C")
-    order = sorted(range(len(axes)), key=lambda index: "YXS".find(axes[index]))
-    axes = "".join(axes[index] for index in order)
-    levels = [level[keep].transpose(order) for level in (stored.pixels, *stored.coarser())]
+    stored = read_image(path)
+    levels = [replace(stored, pixels=level) for level in (stored.pixels, *stored.coarser())]
+    levels = [level.pixels.reshape(level.sizes) for level in levels]
     options: dict[str, Any] = {"name": _stem(path), "multiscale": len(levels) > 1}
     if not stored.is_labels:
-        options["rgb"] = rgb
-        if "C" in axes:
-            options["channel_axis"] = axes.index("C")
-            if len(stored.channels) == levels[0].shape[axes.index("C")]:
-                options["name"] = [f"{_stem(path)} {channel}" for channel in stored.channels]
-            axes = axes.replace("C", "", 1)
-    options |= _calibration(axes.removesuffix("S"), stored.rulers)
+        options["rgb"] = stored.colour
+        if "C" in stored.axes and not stored.colour:
+            options["channel_axis"] = stored.axes.index("C")
+            options["name"] = [f"{_stem(path)} {channel}" for channel in stored.channels]
+    options |= _calibration(stored.axes.removesuffix("C"), stored.rulers)
     data = levels if len(levels) > 1 else levels[0]
     return [(data, options, "labels" if stored.is_labels else "image")]
 
@@ -139,7 +130,7 @@ def write_shapes(path: str, data: list[Any], attributes: dict[str, Any]) -> list
     )
     if skipped := len(data) - len(outlines):
         show_warning(f"Left out {count(skipped, 'shape')} with no area, such as lines.")
-    write_outlines(path, [Drawing(outlines, frames=frames)])
+    write_outlines(path, [OutlineSet(outlines, frames=frames)])
     return [path]
 
 
@@ -155,7 +146,7 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
         for one in extract_contours(planes)
     ]
     shape = None if CORNER in attributes["metadata"] else planes.shape
-    write_outlines(path, [Drawing(outlines, shape=shape, frames=frames)])
+    write_outlines(path, [OutlineSet(outlines, shape=shape, frames=frames)])
     return [path]
 
 

@@ -11,6 +11,7 @@ from napari.layers import Labels, Shapes
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
+from napari_gestalt.image.limits import MAX_PLANE_PIXELS
 from napari_gestalt.prior import FEATURES, Snapshot
 from napari_gestalt.widgets.base.controls import (
     LayerChoice,
@@ -33,7 +34,6 @@ from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 from napari_gestalt.widgets.preview import Preview
 from napari_gestalt.workflows.learn import learn
 from napari_gestalt.workflows.model import Model
-from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS
 
 
 class Coverage(Enum):
@@ -242,7 +242,7 @@ def _examples(
             valid.append(region.labels(plane, progress).reshape(-1, *plane.shape).any(axis=0))
         labels.append(objects)
         if pair.image is not None:
-            images.append(pair.image.grey(plane, None, progress))
+            images.append(pair.image.picture(plane, progress))
     if not labels:
         raise InputError(f"'{pair.name}' has no objects here. Label a few first.")
     if region is not None and not any(inside.any() for inside in valid):

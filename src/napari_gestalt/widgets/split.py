@@ -42,7 +42,7 @@ class SplitWidget(ObjectsTool):
             result = split(
                 pair.read(progress),
                 as_model(choice),
-                pair.grey(progress),
+                pair.picture(progress),
                 overlaps=overlaps,
                 shape=pair.grid.shape,
                 progress=progress,

@@ -11,11 +11,12 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, signed_area, trace_labels
 from napari_gestalt.contours.regions import Regions, areas, best_overlap, regions_of, relabel
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.zoom import nearest, sources
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.planes import as_image, join_tables
+from napari_gestalt.workflows.planes import join_tables
 from napari_gestalt.workflows.result import Table
 from napari_gestalt.workflows.sheets import (
     check_plane,
@@ -32,9 +33,9 @@ SIZE_RANGE = (0.45, 2.2)  # areas, as shares of a typical object's, that are not
 
 
 def audit(
-    labels: ArrayLike | Sequence[Outline],
+    labels: Image | ArrayLike | Sequence[Outline],
     model: Model | None = None,
-    image: ArrayLike | None = None,
+    image: Image | ArrayLike | None = None,
     *,
     shape: tuple[int, ...] | None = None,
     progress: Progress = silent,
@@ -58,7 +59,7 @@ def audit(
     A row per object: `label`, `oddness` from 0 to 1, and `reason`, which is "merged", "fragment",
     "wrong size", "ragged", "no object", "misplaced border" or "fine". Stacks add `frame`.
     """
-    model, picture = as_model(model), None if image is None else as_image(image)
+    model, picture = as_model(model), None if image is None else as_image(image).greys()
     frames: Iterable[NDArray[np.uint32]]
     if is_outlines(labels):
         shape = picture_shape(picture, shape)

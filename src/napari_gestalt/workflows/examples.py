@@ -1,6 +1,7 @@
 """Sorting what is given to `learn` into outlines and labelled planes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, tra
 from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.contours.regions import figure_of, pack, relabel
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.filters import without_spikes
 from napari_gestalt.training.crops import Example
-from napari_gestalt.workflows.planes import as_image
 from napari_gestalt.workflows.sheets import is_outlines, sheets_of
 
 
@@ -37,7 +38,7 @@ def gather(
     for index, (item, image, known) in enumerate(zip(items, *partners, strict=True)):
         progress(index / len(items), "Tracing outlines")
         try:
-            image = None if image is None else as_image(image)
+            image = None if image is None else as_image(image).greys()
             known = None if known is None else as_ids(known) > 0
             if is_outlines(item):
                 if image is None:
@@ -68,7 +69,7 @@ def _items(given: Any) -> list[Any]:
         raise InputError("`learn` takes arrays; open files with `read_labels` and `read_image`.")
     if not isinstance(given, Sequence):
         return [given]
-    if given and not is_outlines(given[0]) and (is_outlines(given) or np.ndim(given[0]) == 1):
+    if given and not is_outlines(given[0]) and (is_outlines(given) or len(np.shape(given[0])) == 1):
         return [given]
     return list(given)
 
@@ -78,9 +79,13 @@ def _partners(given: Any, items: list[Any], name: str) -> list[Any]:
         return [None] * len(items)
     partners = _items(given)
     if len(items) > 1 and len(partners) == 1 and len(np.shape(partners[0])) > 2:
-        partners = list(partners[0])
+        (stack,) = partners
+        is_image = isinstance(stack, Image)
+        partners = list(map(stack.frame, range(stack.shape[0])) if is_image else stack)
     elif len(items) == 1 and len(partners) > 1 and len(set(map(np.shape, partners))) == 1:
-        partners = [np.stack(partners)]
+        first = partners[0]
+        stack = np.stack([one.masked() if isinstance(one, Image) else one for one in partners])
+        partners = [replace(first, pixels=stack, valid=None) if isinstance(first, Image) else stack]
     if len(partners) != len(items):
         raise InputError(f"There are {len(items)} label images but {len(partners)} {name}.")
     return partners

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.arguments import as_list
+from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.no_data import nearest_filled
 from napari_gestalt.surfaces.diffusion import Window
 from napari_gestalt.surfaces.drawings.cues import Inducers, list_inducers
@@ -21,7 +22,7 @@ from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.organisation import Organisation, organise, runners_up
 from napari_gestalt.surfaces.drawings.outlines import Stretch, outline_surfaces
 from napari_gestalt.surfaces.drawings.table import surface_table
-from napari_gestalt.workflows.planes import as_image, by_plane
+from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
 
 RUNNERS_UP = 3
@@ -71,7 +72,7 @@ class FigureGround(Segmentation):
 
 
 def figure_ground(
-    image: ArrayLike, *, hints: Iterable[Sequence[float]] = (), progress: Progress = silent
+    image: Image | ArrayLike, *, hints: Iterable[Sequence[float]] = (), progress: Progress = silent
 ) -> FigureGround:
     """Find the surfaces in a drawing, their depth order and their hidden parts.
 
@@ -90,7 +91,8 @@ def figure_ground(
     >>> seen.table["depth"], seen.table["illusory_fraction"].round(1)
     (array([0, 1, 1, 1, 1]), array([0.5, 0. , 0. , 0. , 0. ]))
     """
-    grey = as_image(image, mend=nearest_filled)
+    image = as_image(image)
+    grey = image.greys(fill=nearest_filled)
     checked = [as_hint(hint, grey.shape[-2:]) for hint in as_list(hints, "hints")]
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
@@ -123,21 +125,21 @@ def _alternatives(best: list[Organisation], grey: Window) -> list[FigureGround]:
     return [_result(rival, grey) for rival in runners_up(best, RUNNERS_UP)]
 
 
-def _planes(image: ArrayLike, grey: Window) -> list[Window]:
+def _planes(image: Image, grey: Window) -> list[Window]:
     """Brightness, two planes of colour if there is any, and opacity if it varies."""
-    if np.ndim(image) < 3:
+    if not image.colour:
         return [grey]
-    colours, planes = np.asarray(image), [grey]
+    colours, planes = np.asarray(image.pixels), [grey]
 
     def channel(k: int) -> Window:
-        return as_image(colours[..., k], mend=nearest_filled)
+        return as_image(image, k).grey(fill=nearest_filled)
 
     opacity: Window | float = 1.0
     if colours.shape[-1] == 4 and np.ptp(alpha := channel(3)):
         # No one grey behind the ink contrasts with both black and white.
         opacity = alpha / np.abs(alpha).max()
         planes.append(opacity * (np.ptp(grey) or 1))
-    if colours.shape[-1] > 1 and any((colours[..., k] != colours[..., 1]).any() for k in (0, 2)):
+    if any((colours[..., k] != colours[..., 1]).any() for k in (0, 2)):
         green = channel(1)
         planes += [opacity * (channel(k) - green) for k in (0, 2)]
     return planes

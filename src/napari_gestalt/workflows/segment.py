@@ -1,4 +1,4 @@
-"""Detections the objects of an image."""
+"""Finding the objects of an image."""
 
 import math
 from dataclasses import replace
@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image, as_image
 from napari_gestalt.surfaces.layers import Layer, paint
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.planes import as_image, by_plane
+from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
 
 DIAMETERS = (2, 5000)
@@ -22,12 +23,14 @@ SIZED_PLANES = 8  # the most planes of a stack that `find_diameter` looks at
 
 
 def segment(
-    image: ArrayLike,
+    image: Image | ArrayLike,
     model: Model | None = None,
     *,
     diameter: float | None = None,
     overlaps: bool = False,
     channel: int | None = None,
+    axes: str | None = None,
+    spacing: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> Segmentation:
     """Find the objects that are sharp surfaces of a likely shape.
@@ -44,6 +47,8 @@ def segment(
         Keep each object whole where they cross, in the result's `contours`.
     channel
         Use this channel alone, counting from 0.
+    axes, spacing
+        The names of the axes, and a pixel's size, as in `as_image`.
 
     Returns
     -------
@@ -60,7 +65,8 @@ def segment(
     model = as_model(model)
     check_reading(model, diameter)
     plane = partial(_segment_plane, model=model, diameter=diameter, overlaps=overlaps)
-    return by_plane(plane, as_image(image, channel), progress=progress)
+    image = as_image(image, channel, axes=axes, spacing=spacing)
+    return by_plane(plane, image.greys(), progress=progress)
 
 
 def check_reading(model: Model, diameter: float | None) -> None:
@@ -72,9 +78,9 @@ def check_reading(model: Model, diameter: float | None) -> None:
         )
 
 
-def find_diameter(image: ArrayLike, model: Model | None = None) -> float:
+def find_diameter(image: Image | ArrayLike, model: Model | None = None) -> float:
     """The diameter that `segment` assumes for a plane; for a stack, the median over its planes."""
-    model, planes = as_model(model), as_image(image)
+    model, planes = as_model(model), as_image(image).greys()
     reader, planes = model.image_reader(), planes.reshape(-1, *planes.shape[-2:])
     some = planes[:: math.ceil(len(planes) / SIZED_PLANES)]
     return float(np.median([reader.diameter(plane, model.prior) for plane in some]))

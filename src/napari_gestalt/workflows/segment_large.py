@@ -1,15 +1,15 @@
 """Large images and long series, in tiles on dask."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
+from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours.labels import as_numbers, is_colour
-from napari_gestalt.errors import InputError
 from napari_gestalt.evidence.cascade.features import WIDEST
-from napari_gestalt.io.lazy import as_dask
+from napari_gestalt.image import Image, as_image
 from napari_gestalt.tiling import layout
 from napari_gestalt.tiling.layout import Place
 from napari_gestalt.tiling.mosaic import Mosaic
@@ -18,7 +18,6 @@ from napari_gestalt.tiling.survey import samples_of
 from napari_gestalt.tiling.tile import Tile
 from napari_gestalt.tiling.windows import Windows
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.planes import as_image, pick_channel
 from napari_gestalt.workflows.segment import check_reading, find_diameter, segment
 
 CONTEXT, GRID = 48, 2 ** (WIDEST + 1)
@@ -29,6 +28,9 @@ WHOLE_PIXELS = 1536**2
 """The largest plane that is best read in one piece. Small objects are enlarged up to four times,
 and it then takes 3 GB."""
 
+AsPlane = Callable[[Any], Image]
+"""Gives a window's pixels the channels and calibration of the image that they were cut from."""
+
 
 def segment_large(
     image: Any,
@@ -37,6 +39,8 @@ def segment_large(
     diameter: float | None = None,
     overlaps: bool = False,
     channel: int | None = None,
+    axes: str | None = None,
+    spacing: ArrayLike | None = None,
     tile: int | None = None,
     field: bool = False,
     scheduler: Any = None,
@@ -48,7 +52,7 @@ def segment_large(
 
     Parameters
     ----------
-    image : (H, W) or (T, H, W) dask, Zarr or NumPy array
+    image : `Image`, or (H, W) or (T, H, W) dask, Zarr or NumPy array
     tile
         About how long a tile's side is, in pixels. By default it suits the objects' size.
         Where small objects must be enlarged, it is cut to 4,096 enlarged pixels.
@@ -67,16 +71,19 @@ def segment_large(
     """
     model = as_model(model)
     check_settings(model, diameter, tile, scheduler)
-    pixels, shape = _checked(image, channel, tile)
+    image = as_image(image, channel, axes=axes, spacing=spacing)
+    image.check_grey()
+    layout.check_fewest(shape := image.shape, tile, GRID)
+    as_plane = partial(Image, spacing=image.spacing, channels=image.channels, colour=image.colour)
     with runner_for(scheduler) as runner:
-        windows = Windows(pixels, shape, runner)
-        readings = _survey(windows, model, diameter, tile, within(progress, 0, 0.03))
+        windows = Windows(image.masked(), shape, runner)
+        readings = _survey(windows, as_plane, model, diameter, tile, within(progress, 0, 0.03))
         calls = [
             (windows.read(frame, place.window), place, reading)
             for frame, reading in enumerate(readings)
             for place in _places(shape, frame, model, reading, tile)
         ]
-        find = partial(_segment_tile, model=model, overlaps=overlaps, field=field)
+        find = partial(_segment_tile, as_plane, model=model, overlaps=overlaps, field=field)
         tiles = windows.map(find, calls, within(progress, 0.03, 0.98))
     return Mosaic.joined(shape, tiles, within(progress, 0.98, 1))
 
@@ -88,28 +95,28 @@ def check_settings(model: Model, diameter: float | None, tile: int | None, sched
     check_scheduler(scheduler)
 
 
-def _checked(image: Any, channel: int | None, tile: int | None) -> tuple[Any, tuple[int, ...]]:
-    """The pixels, still unread, and the shape of their labels."""
-    pixels = image if hasattr(image, "shape") else as_numbers(image, "An image")
-    layout.check_pixels(pixels.shape)
-    pixels = pixels if isinstance(pixels, np.ndarray) else as_dask(pixels)
-    pixels = pick_channel(pixels, channel)
-    shape = pixels.shape[:-1] if is_colour(pixels.shape) else pixels.shape
-    if len(shape) not in (2, 3) or not min(shape):
-        raise InputError(f"An image must be a plane (H, W) or a stack (T, H, W), not {shape}.")
-    layout.check_fewest(shape, tile, GRID)
-    return pixels, tuple(map(int, shape))
-
-
 def _survey(
-    windows: Windows, model: Model, diameter: float | None, tile: int | None, progress: Progress
+    windows: Windows,
+    as_plane: AsPlane,
+    model: Model,
+    diameter: float | None,
+    tile: int | None,
+    progress: Progress,
 ) -> list[float | None]:
     """How all the tiles of each plane are to be read. None leaves a small plane to `segment`."""
     if diameter is not None or not layout.needs_cutting(windows.shape, tile):
         return [diameter] * len(windows.frames)
-    samples = samples_of(windows, as_image, within(progress, 0, 0.5))
+    samples = samples_of(windows, partial(_grey, as_plane), within(progress, 0, 0.5))
     calls = [(sample,) for sample in samples]
-    return windows.map(partial(find_diameter, model=model), calls, within(progress, 0.5, 1))
+    return windows.map(partial(_diameter, as_plane, model), calls, within(progress, 0.5, 1))
+
+
+def _grey(as_plane: AsPlane, pixels: Any) -> Floats:
+    return as_plane(pixels).grey()
+
+
+def _diameter(as_plane: AsPlane, model: Model, pixels: Any) -> float:
+    return find_diameter(as_plane(pixels), model)
 
 
 def _places(
@@ -124,7 +131,14 @@ def _places(
 
 
 def _segment_tile(
-    pixels: Any, place: Place, diameter: float | None, *, model: Model, overlaps: bool, field: bool
+    as_plane: AsPlane,
+    pixels: Any,
+    place: Place,
+    diameter: float | None,
+    *,
+    model: Model,
+    overlaps: bool,
+    field: bool,
 ) -> Tile:
-    found = segment(pixels, model, diameter=diameter, overlaps=overlaps)
+    found = segment(as_plane(pixels), model, diameter=diameter, overlaps=overlaps)
     return Tile.of(place, found.labels, found.table, found.field if field else None, found.whole)

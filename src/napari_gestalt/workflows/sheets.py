@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.contours import Outline, signed_area, to_labels, to_window
-from napari_gestalt.contours.labels import check_size
 from napari_gestalt.contours.regions import pack
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.outlines.drawing import distinct
-from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS
+from napari_gestalt.image.limits import MAX_PLANE_PIXELS, check_size
+from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.workflows.result import Table
 
 

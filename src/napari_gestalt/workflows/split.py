@@ -16,11 +16,12 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, trace_labels
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.contours.regions import relabel
+from napari_gestalt.image import Image, as_image
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.layers import Layer
 from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.planes import as_image, by_plane
+from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import window_outline
 from napari_gestalt.workflows.sheets import (
@@ -38,9 +39,9 @@ Box = tuple[slice, ...]
 
 
 def split(
-    labels: ArrayLike | Sequence[Outline],
+    labels: Image | ArrayLike | Sequence[Outline],
     model: Model | None = None,
-    image: ArrayLike | None = None,
+    image: Image | ArrayLike | None = None,
     *,
     overlaps: bool = False,
     shape: tuple[int, ...] | None = None,
@@ -74,7 +75,7 @@ def split(
     >>> split(pair).table["source"]
     array([1, 1], dtype=uint32)
     """
-    model, picture = as_model(model), None if image is None else as_image(image)
+    model, picture = as_model(model), None if image is None else as_image(image).greys()
     if not is_outlines(labels):
         planes = as_labels(cast(ArrayLike, labels))
         check_plane(planes.shape)

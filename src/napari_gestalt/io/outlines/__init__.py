@@ -1,7 +1,6 @@
-"""Outline files. Each format is a module with `read`, `encode` and `ending`."""
+"""Outline files. Each format is a module with `read` and `encode`."""
 
 import gc
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,9 +13,9 @@ from napari_gestalt.contours import Outline, Points, from_rings, mark_cut
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike, atomic, reading
-from napari_gestalt.io.outlines.drawing import Drawing, Item, distinct
+from napari_gestalt.io.outlines.base import Item, OutlineSet, distinct
 
-__all__ = ["OUTLINE_FORMATS", "Drawing", "OutlineFile", "read_outlines", "write_outlines"]
+__all__ = ["OUTLINE_FORMATS", "OutlineFile", "OutlineSet", "read_outlines", "write_outlines"]
 
 OUTLINE_FORMATS = {
     ".geojson": "geojson",
@@ -27,9 +26,6 @@ OUTLINE_FORMATS = {
     ".csv": "shapes_csv",
 }
 
-DIGITS = 8
-"""Of a file's checksum, in hexadecimal."""
-
 
 @dataclass(frozen=True, eq=False)
 class OutlineFile:
@@ -37,7 +33,7 @@ class OutlineFile:
 
     Attributes
     ----------
-    drawings
+    sets
         The outlines of each image; most files have one image.
     skipped
         How many items are not areas.
@@ -45,14 +41,14 @@ class OutlineFile:
         The open paths among those, which `complete` can close.
     """
 
-    drawings: list[Drawing]
+    sets: list[OutlineSet]
     skipped: int
     lines: list[Points]
 
     @property
     def outlines(self) -> list[Outline]:
-        """The outlines of all the drawings."""
-        return [outline for drawing in self.drawings for outline in drawing.outlines]
+        """The outlines of all the sets."""
+        return [outline for group in self.sets for outline in group.outlines]
 
 
 def _format(path: Path) -> Any:
@@ -74,10 +70,10 @@ def read_outlines(path: PathLike) -> OutlineFile:
         by_file: dict[str, list[Item]] = defaultdict(list)
         for item in module.read(path):
             by_file[item.file or path.name].append(item)
-        drawings = [_drawing(file, items) for file, items in by_file.items()]
-    skipped = sum(map(len, by_file.values())) - sum(len(d.outlines) for d in drawings)
+        sets = [_outline_set(file, items) for file, items in by_file.items()]
+    skipped = sum(map(len, by_file.values())) - sum(len(d.outlines) for d in sets)
     lines = [item.line for items in by_file.values() for item in items if item.line is not None]
-    return OutlineFile(drawings or [Drawing([], path.name)], skipped, lines)
+    return OutlineFile(sets or [OutlineSet([], path.name)], skipped, lines)
 
 
 @contextmanager
@@ -92,7 +88,7 @@ def _no_sweeps() -> Iterator[None]:
             gc.enable()
 
 
-def _drawing(file: str, items: list[Item]) -> Drawing:
+def _outline_set(file: str, items: list[Item]) -> OutlineSet:
     shape = items[0].shape
     depths = max(max(item.depths, (item.depth or 0) + 1) for item in items)
     outlines = []
@@ -106,9 +102,9 @@ def _drawing(file: str, items: list[Item]) -> Drawing:
             outlines.append(mark_cut(outline, shape) if shape else outline)
     outlines = distinct(outlines)
     if all(item.depth is None for item in items):
-        return Drawing(outlines, file, shape)
+        return OutlineSet(outlines, file, shape)
     times = max(item.time for item in items) + 1
-    return Drawing(outlines, file, shape, frames=(("T", times), ("Z", depths)))
+    return OutlineSet(outlines, file, shape, frames=(("T", times), ("Z", depths)))
 
 
 def _as_id(value: Any) -> int:
@@ -120,32 +116,11 @@ def _as_id(value: Any) -> int:
     return int(number) if 0 < number <= MAX_ID and number.is_integer() else 0
 
 
-def write_outlines(
-    path: PathLike, outlines: Sequence[Outline] | Sequence[Drawing], *, author: str = ""
-) -> None:
-    """Save outlines, or the drawings of several images. The suffix picks the format.
-
-    The file ends in a checksum of its contents and of `author`, by which `is_unedited` knows it.
-    """
+def write_outlines(path: PathLike, outlines: Sequence[Outline] | Sequence[OutlineSet]) -> None:
+    """Save outlines, or a set of them for each of several images. The suffix picks the format."""
     path = Path(path)
     module = _format(path)
     loose = [outline for outline in outlines if isinstance(outline, Outline)]
-    drawings = [Drawing(loose)] if loose else outlines
-    digest = hashlib.sha256(author.encode())
+    sets = [OutlineSet(loose)] if loose else outlines
     with atomic(path) as draft, draft.open("wb") as file:
-        for part in module.encode(drawings, path.suffix.lower()):
-            digest.update(part)
-            file.write(part)
-        if file.tell():
-            file.write(module.ending(digest.hexdigest()[:DIGITS]))
-
-
-def is_unedited(path: Path, author: str) -> bool:
-    """Whether a file is, to the byte, what `write_outlines` made for this author."""
-    module, digest = _format(path), hashlib.sha256(author.encode())
-    left = path.stat().st_size - len(module.ending("0" * DIGITS))
-    with path.open("rb") as file:
-        while left > 0 and (part := file.read(min(left, 2**20))):
-            digest.update(part)
-            left -= len(part)
-        return bool(file.read() == module.ending(digest.hexdigest()[:DIGITS]))
+        file.writelines(module.encode(sets, path.suffix.lower()))

@@ -9,7 +9,7 @@ from napari_gestalt.contours import Outline, Points, to_window, trace_ring
 from napari_gestalt.contours.trace import ring_cracks
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import read_text
-from napari_gestalt.io.outlines.drawing import Drawing, Item
+from napari_gestalt.io.outlines.base import Item, OutlineSet
 
 KIND = "Cellpose outline text"
 
@@ -43,19 +43,13 @@ def _around(pixels: Points) -> Points:
     return trace_ring(mask, *divmod(int(mask.argmax()), mask.shape[1])) + corner
 
 
-def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
+def encode(sets: Sequence[OutlineSet], suffix: str) -> Iterator[bytes]:
     """The largest piece of each object, with its holes filled: the format has no more."""
-    outlines = [outline for drawing in drawings for outline in drawing.outlines]
-    if len(drawings) > 1 or any(outline.frame for outline in outlines):
+    outlines = [outline for group in sets for outline in group.outlines]
+    if len(sets) > 1 or any(outline.frame for outline in outlines):
         raise InputError("Cellpose text holds the outlines of one plane. Write .geojson or .zip.")
     lines = (",".join(map(str, _chain(outline)[:, ::-1].ravel().tolist())) for outline in outlines)
-    yield "\n".join(lines).encode()
-
-
-def ending(checksum: str) -> bytes:
-    """The format has no comments, but its readers pass over blanks at the end of a line."""
-    bits = f"{int(checksum, 16):0{4 * len(checksum)}b}"
-    return bits.replace("0", " ").replace("1", "\t").encode() + b"\n"
+    yield "".join(f"{line}\n" for line in lines).encode()
 
 
 def _chain(outline: Outline) -> np.ndarray:

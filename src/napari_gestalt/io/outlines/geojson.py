@@ -11,11 +11,11 @@ import orjson
 
 from napari_gestalt.contours import Outline, Points, to_polygon
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK, printable, read_text
-from napari_gestalt.io.outlines.drawing import Drawing, Item
+from napari_gestalt.io.files import printable, read_text
+from napari_gestalt.io.outlines.base import Item, OutlineSet
 
 KIND = "GeoJSON"
-OPENING = f'{{"type":"FeatureCollection","generator":"{MARK}","features":['.encode()
+OPENING = b'{"type":"FeatureCollection","features":['
 NOT_AREAS = ("Point", "MultiPoint", "LineString", "MultiLineString")
 
 
@@ -72,24 +72,20 @@ def _points(positions: list[list[float]]) -> Points:
     return numbers.reshape(len(positions), -1)[:, 1::-1] - 0.5
 
 
-def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
+def encode(sets: Sequence[OutlineSet], suffix: str) -> Iterator[bytes]:
     """One feature a line. QuPath keeps only `name` and `measurements`, so they repeat the rest."""
     yield OPENING
     separator = b"\n"
-    for drawing in drawings:
-        shared: dict[str, Any] = {"objectType": "annotation", "file": printable(drawing.file)}
-        shared |= {"image_shape": drawing.shape} if drawing.shape else {}
-        columns = {name: np.asarray(c).tolist() for name, c in drawing.columns.items()}
-        for index, outline in enumerate(drawing.outlines):
+    for group in sets:
+        shared: dict[str, Any] = {"objectType": "annotation", "file": printable(group.file)}
+        shared |= {"image_shape": group.shape} if group.shape else {}
+        columns = {name: np.asarray(c).tolist() for name, c in group.columns.items()}
+        for index, outline in enumerate(group.outlines):
             row = {name: column[index] for name, column in columns.items()}
-            feature = _feature(outline, drawing.place(outline.frame), row, shared)
+            feature = _feature(outline, group.place(outline.frame), row, shared)
             yield separator + orjson.dumps(feature, option=orjson.OPT_SERIALIZE_NUMPY)
             separator = b",\n"
-
-
-def ending(checksum: str) -> bytes:
-    """A foreign member of the collection, which GeoJSON allows."""
-    return f'\n],"checksum":"{checksum}"}}\n'.encode()
+    yield b"\n]}\n"
 
 
 def _feature(

@@ -12,8 +12,8 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from napari_gestalt.contours import Outline, Points, as_ring, shape_rings
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import MARK, check_bytes, printable
-from napari_gestalt.io.outlines.drawing import Drawing, Item
+from napari_gestalt.io.files import check_bytes, printable
+from napari_gestalt.io.outlines.base import Item, OutlineSet
 
 KIND = "an ImageJ ROI file"
 
@@ -118,12 +118,12 @@ def _path(numbers: list[float]) -> list[Points]:
     return [np.array(ring) for ring in rings]
 
 
-def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
+def encode(sets: Sequence[OutlineSet], suffix: str) -> Iterator[bytes]:
     """A polygon per outline, or a composite where it has holes or pieces."""
-    count = sum(len(drawing.outlines) for drawing in drawings)
+    count = sum(len(group.outlines) for group in sets)
     if suffix == ".roi" and count != 1:
         raise InputError(f"A .roi file holds one outline, but there are {count}. Write a .zip.")
-    rois = _rois(drawings)
+    rois = _rois(sets)
     if suffix == ".roi":
         yield next(rois).tobytes()
         return
@@ -131,29 +131,23 @@ def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
     with zipfile.ZipFile(memory, "w") as archive:
         for roi in rois:
             archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
-    yield memory.getvalue()[:-2]  # The last two bytes are the length of the comment.
+    yield memory.getvalue()
 
 
-def ending(checksum: str) -> bytes:
-    """A zip's comment, after its length. ImageJ reads neither that nor past the end of a ROI."""
-    comment = f"{MARK} {checksum}".encode()
-    return len(comment).to_bytes(2, "little") + comment
-
-
-def _rois(drawings: Sequence[Drawing]) -> Iterator[Any]:
+def _rois(sets: Sequence[OutlineSet]) -> Iterator[Any]:
     names: set[str] = set()
-    for number, drawing in enumerate(drawings, 1):
-        stacked = any(outline.frame for outline in drawing.outlines)
-        file, sizes = quote(printable(drawing.file)), dict(drawing.frames)
-        for outline in drawing.outlines:
+    for number, group in enumerate(sets, 1):
+        stacked = any(outline.frame for outline in group.outlines)
+        file, sizes = quote(printable(group.file)), dict(group.frames)
+        for outline in group.outlines:
             roi = _roi(outline)
-            parts = [number] * (len(drawings) > 1) + [outline.frame + 1] * stacked + [outline.label]
+            parts = [number] * (len(sets) > 1) + [outline.frame + 1] * stacked + [outline.label]
             roi.name = "-".join(f"{part:04d}" for part in parts)
             roi.name += f"_{len(names)}" * (roi.name in names)
             names.add(roi.name)
             known = {"label": outline.label, "cut": bool(outline.cut), "file": file}
             if sizes.keys() == {"T", "Z"}:
-                roi.t_position, roi.z_position = (at + 1 for at in drawing.place(outline.frame))
+                roi.t_position, roi.z_position = (at + 1 for at in group.place(outline.frame))
                 known["slices"] = sizes["Z"]
             elif stacked:
                 roi.position = outline.frame + 1

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from napari_gestalt.contours import Points, join_rings, shape_rings
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import read_text
-from napari_gestalt.io.outlines.drawing import Drawing, Item
+from napari_gestalt.io.outlines.base import Item, OutlineSet
 from napari_gestalt.io.tables import as_text
 
 KIND = "a napari shapes CSV"
@@ -116,20 +116,16 @@ def _header(text: str) -> tuple[list[str], Any]:
     raise InputError(f"this is not {KIND}, which has the columns {', '.join(COLUMNS)}.")
 
 
-def encode(drawings: Sequence[Drawing], suffix: str) -> Iterator[bytes]:
+def encode(sets: Sequence[OutlineSet], suffix: str) -> Iterator[bytes]:
     """A polygon per outline, with its holes and pieces joined as napari draws them."""
-    found = [(drawing.file, outline) for drawing in drawings for outline in drawing.outlines]
+    found = [(group.file, outline) for group in sets for outline in group.outlines]
     stacked = any(outline.frame for _, outline in found)
-    names = [*COLUMNS, *["axis-2"] * stacked, "label", "file", "checksum" if found else "checksum "]
+    names = [*COLUMNS, *["axis-2"] * stacked, "label", "file"]
     yield ",".join(names).encode()
     for index, (file, outline) in enumerate(found):
         name = as_text(file).replace('"', '""').replace("%", "%%")
         points, frame = join_rings(outline), f"{outline.frame}," * stacked
-        row = f'\n{index},polygon,%d,{frame}%.4f,%.4f,{outline.label},"{name}",'
+        row = f'\n{index},polygon,%d,{frame}%.4f,%.4f,{outline.label},"{name}"'
         values = np.c_[np.arange(len(points)), points].ravel().tolist()
         yield (row * len(points) % tuple(values)).encode()
-
-
-def ending(checksum: str) -> bytes:
-    """The last cell. The letter keeps a spreadsheet from taking it for a number."""
-    return f"c{checksum}\n".encode()
+    yield b"\n"

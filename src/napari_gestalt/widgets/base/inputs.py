@@ -24,12 +24,14 @@ from napari_gestalt.contours import (
     shape_rings,
     trace_labels,
 )
-from napari_gestalt.contours.labels import MAX_ID, MAX_PIXELS
+from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.outlines.drawing import distinct
+from napari_gestalt.image import Image as NamedImage
+from napari_gestalt.image import as_image
+from napari_gestalt.image.limits import MAX_PIXELS, MAX_PLANE_PIXELS
+from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
 from napari_gestalt.widgets.base.outputs import SourceLayer, role_of
-from napari_gestalt.workflows.planes import MAX_PLANE_PIXELS, as_image
 from napari_gestalt.workflows.sheets import flattened
 
 CONTEXT = 128
@@ -117,14 +119,16 @@ class Pixels:
 
             ndimage.affine_transform(values, mapping, output=plane, order=0, mode="grid-constant")
 
-    def picture(self, grid: Grid, progress: Progress) -> NDArray[Any]:
-        """An image's values on `grid`, if its planes are small enough to work on."""
-        self._refuse_above(MAX_PLANE_PIXELS, grid.shape[-2:])
-        return self.read(grid, progress)
+    def image(self, grid: Grid, progress: Progress, colour: int | None = None) -> NamedImage:
+        """The image on `grid`, of any size. `colour` picks one channel of RGB."""
+        values = self.read(grid, progress)
+        axes = "QYX"[len(self._colours) - values.ndim :] + "S" * len(self._colours)
+        return as_image(values, colour, axes=axes)
 
-    def grey(self, grid: Grid, colour: int | None, progress: Progress) -> NDArray[np.float32]:
-        """An image's grey values on `grid`. `colour` picks one channel of RGB."""
-        return as_image(self.picture(grid, progress), colour)
+    def picture(self, grid: Grid, progress: Progress, colour: int | None = None) -> NamedImage:
+        """The same, if its planes are small enough to work on in one piece."""
+        self._refuse_above(MAX_PLANE_PIXELS, grid.shape[-2:])
+        return self.image(grid, progress, colour)
 
     def labels(self, grid: Grid, progress: Progress) -> NDArray[np.uint32]:
         """Checked labels on `grid`."""
@@ -230,9 +234,9 @@ class Pair:
         shared = self.objects.grid if self.image is None else _overlap(self.objects, self.image)
         self.grid = shared.limited(viewer, area)
 
-    def grey(self, progress: Progress) -> NDArray[np.float32] | None:
+    def picture(self, progress: Progress) -> NamedImage | None:
         """The image, if there is one."""
-        return None if self.image is None else self.image.grey(self.grid, None, progress)
+        return None if self.image is None else self.image.picture(self.grid, progress)
 
     @property
     def may_overlap(self) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 from napari.utils import Colormap
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours.labels import check_size
 from napari_gestalt.editing.crops import without_cut_objects
+from napari_gestalt.image.limits import check_size
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels
@@ -61,10 +61,10 @@ def segment_area(
     """The whole objects on `grid`, in tiles if it is large. `colour` picks one channel of RGB."""
     options["progress"], keep = progress, math.prod(grid.shape) <= FIELD_PIXELS
     if keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS:
-        result = segment(image.grey(grid, colour, progress), model, **options)
+        result = segment(image.picture(grid, progress, colour), model, **options)
     else:
-        pixels = image.read(grid, progress)
-        tiled = segment_large(pixels, model, channel=colour, field=keep, **options)
+        pixels = image.image(grid, progress, colour)
+        tiled = segment_large(pixels, model, field=keep, **options)
         field = np.asarray(tiled.field if keep else [], np.float32)
         result = Segmentation(np.asarray(tiled.labels), field, tiled.table, tiled.contours)
     return without_cut_objects(result, grid.inner_edges) if result.labels.ndim == 2 else result

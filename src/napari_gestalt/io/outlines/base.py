@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from napari_gestalt.contours import Outline, Points
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.picture import Frames
+from napari_gestalt.image.axes import Frames
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing:
+class OutlineSet:
     """The outlines on one image.
 
     Attributes
@@ -43,7 +43,7 @@ class Drawing:
         found = dict(zip(sizes, np.unravel_index(frame, list(sizes.values())), strict=True))
         return int(found.get("T", 0)), int(found["Z"])
 
-    def on(self, frames: Frames) -> "Drawing":
+    def on(self, frames: Frames) -> "OutlineSet":
         """Counted through an image's frames. A file need not reach the image's last slice."""
         sizes = dict(frames)
         if not self.frames or sizes.keys() != {"T", "Z"}:

@@ -1,0 +1,47 @@
+"""How large an array may be, and what it may hold."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_gestalt.errors import InputError
+
+MAX_PLANE_PIXELS = 2**26
+"""The largest plane that is worked on in one piece: 8,192 x 8,192."""
+
+MAX_PIXELS = 2**30
+"""The most pixels that one array may bring into memory: 4 GB as labels or as float32."""
+
+MAX_LAZY_PIXELS = 2**37
+"""About 370,000 squared. Crowded with nuclei, the objects alone would take 13 GB."""
+
+
+def check_size(shape: tuple[int, ...], what: str) -> None:
+    """Refuse an array that is too large to hold, before anything is allocated or read."""
+    if math.prod(map(int, shape)) > MAX_PIXELS:
+        raise InputError(
+            f"{what} of shape {tuple(shape)} is over the limit of {MAX_PIXELS:,} pixels in memory. "
+            "Work on a crop or on fewer planes; `segment_large` and `napari-gestalt segment` "
+            "take Zarr images of any size."
+        )
+
+
+def check_numbers(values: Any, what: str) -> None:
+    """Refuse an array, lazy or not, that has no pixels or holds anything but real numbers."""
+    if values.dtype.kind not in "buif":
+        raise InputError(f"{what} must hold real numbers, not {values.dtype.name} values.")
+    if 0 in values.shape:
+        raise InputError(f"{what} of shape {values.shape} has no pixels.")
+
+
+def as_numbers(array: ArrayLike, what: str) -> NDArray[Any]:
+    """An array of real numbers with at least one pixel, within the size limit."""
+    check_size(getattr(array, "shape", ()), what)
+    try:
+        values = np.asarray(array)
+    except ValueError as error:
+        raise InputError(f"{what} must be one array, but its parts differ in shape.") from error
+    check_numbers(values, what)
+    return values
