@@ -16,10 +16,10 @@ def loop():
     print("The first run also compiles the kernels, which takes up to a minute.")
     command = PYTHON, "-m", "napari_gestalt"
     model = OUTPUT / "model.json"
-    run(*command, "contours", LABELS, "-o", OUTPUT / "examples.geojson")
-    run(*command, "learn", LABELS, "--images", IMAGE, "-o", model)
-    run(*command, "sample", model, "-n", 64, "-o", OUTPUT / "samples.geojson")
-    extras = "--outlines", "--table", "--field", "--overlay"
+    run(*command, "contours", LABELS, "-o", OUTPUT / "examples.geojson", "--overwrite")
+    run(*command, "learn", LABELS, "--images", IMAGE, "-o", model, "--overwrite")
+    run(*command, "sample", model, "-n", 64, "-o", OUTPUT / "samples.geojson", "--overwrite")
+    extras = "--outlines", "--table", "--field", "--overlay", "--overwrite"
     run(*command, "segment", IMAGE, "--model", model, "-o", OUTPUT, *extras)
     print(f"The results are in {ROOT / OUTPUT}, and the picture is overlays/nuclei.png there.")
 

@@ -16,10 +16,23 @@ def run(tmp_path, monkeypatch, capsys):
         said = capsys.readouterr().err
         assert found == status, said
         assert "unexpected" not in said and "Traceback" not in said, said
-        assert not list(tmp_path.rglob("*.part"))
+        assert not list(tmp_path.rglob("*.part")) and not list(tmp_path.rglob("*.work"))
         return said
 
     return run
+
+
+@pytest.fixture
+def learned_from(monkeypatch):
+    """Make `learn` give a built-in model at once, and list the (labels, images) that it got."""
+    calls = []
+
+    def learn(labels, images, valid, **options):
+        calls.append((labels, images))
+        return ng.load("rods")
+
+    monkeypatch.setattr("napari_gestalt.workflows.learn.learn", learn)
+    return calls
 
 
 @pytest.fixture

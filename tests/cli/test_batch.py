@@ -1,6 +1,5 @@
 """Reruns, bad files, and the files that must never be overwritten."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -13,7 +12,21 @@ import napari_gestalt as ng
 
 
 def contents():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    return {
+        path: path.read_bytes()
+        for path in Path().rglob("*")
+        if path.is_file() and path.suffix != ".lock"
+    }
+
+
+def names(folder):
+    return sorted(path.name for path in Path(folder).glob("[!.]*"))
+
+
+def refused(run, line, message):
+    before = contents()
+    assert message in run(line, status=1)
+    assert contents() == before
 
 
 def test_a_rerun_skips_only_what_is_unchanged(run, crops):
@@ -28,13 +41,80 @@ def test_a_rerun_skips_only_what_is_unchanged(run, crops):
     Path("out/a.csv").unlink()
     assert "1 skipped" in run("segment images -o out --table")
     Path("out/b.tif").write_bytes(Path("out/b.tif").read_bytes()[:-9])
-    assert "1 skipped" in run("segment images -o out --table")
+    refused(run, "segment images -o out --table", "b.tif has been edited")
+    assert "1 skipped" in run("segment images -o out --table --overwrite")
+    run("segment images/a.png -o out --outlines")
+    assert names("out") == ["a.csv", "a.geojson", "a.tif", "b.csv", "b.tif"]
 
 
 def test_no_table_outlives_the_labels_that_it_describes(run, crops):
     run("segment images/a.png -o out --table")
-    run("segment images/a.png -o out --diameter 40")
-    assert [path.name for path in Path("out").iterdir()] == ["a.tif"]
+    first = contents()
+    run("segment images/a.png -o out --zarr --diameter 8")
+    assert names("out") == ["a.zarr"]
+    assert "skipped" not in run("segment images/a.png -o out --table")
+    assert contents() == first
+
+
+def test_another_channel_does_not_replace_the_first(run, crops):
+    both = np.array([crops["a"][0], crops["b"][0]])
+    tifffile.imwrite("c.tif", both, imagej=True, metadata={"axes": "CYX"})
+    run("segment c.tif --channel 0 -o out --table")
+    for more in ("", "--zarr"):
+        refused(run, f"segment c.tif --channel 1 -o out {more}", "comes from channel 0")
+    run("segment c.tif --channel 1 -o out --overwrite")
+    assert names("out") == ["c.tif", "earlier"]
+    np.testing.assert_array_equal(tifffile.imread("out/c.tif"), ng.segment(both[1]).labels)
+
+
+def test_a_rerun_whose_write_fails_leaves_the_earlier_results(run, crops, monkeypatch):
+    def full(*arguments, **options):
+        raise OSError(28, "No space left on device")
+
+    run("segment images -o out --table --outlines")
+    monkeypatch.setattr(tifffile, "TiffWriter", full)
+    monkeypatch.setattr(tifffile, "imwrite", full)
+    refused(run, "segment images -o out --table --diameter 40", "a.tif: cannot be written (No sp")
+
+
+def test_a_folder_with_no_record_needs_overwrite_and_keeps_no_stale_table(run, crops):
+    run("segment images/a.png -o out --table --outlines")
+    shutil.rmtree("out/.napari-gestalt")
+    table = Path("out/a.csv").read_bytes()
+    refused(run, "segment images/a.png -o out", "--overwrite")
+    assert "earlier" in run("segment images/a.png -o out --outlines --diameter 40 --overwrite")
+    assert names("out") == ["a.geojson", "a.tif", "earlier"]
+    assert Path("out/earlier/1/a.csv").read_bytes() == table
+    run("segment images/a.png -o out")
+
+
+def test_a_copied_folder_is_still_ours(run, crops):
+    run("segment images -o out --zarr --table")
+    shutil.copytree("out", "copy", copy_function=shutil.copy)
+    assert "2 skipped" in run("segment images -o copy --zarr --table")
+    run("segment images -o copy")
+
+
+def test_a_good_model_survives(run, crops, learned_from):
+    ng.load("nuclei").save("m.json")
+    refused(run, "learn labels -o m.json", "--overwrite")
+    Path("images/b.png").write_text("cut short")
+    for inputs in ("labels", "labels/a.png missing.png"):
+        refused(run, f"learn {inputs} --images images -o m.json --overwrite", "an input failed")
+    assert not learned_from
+    run("learn labels --images images -o new.json", status=1)
+    run("learn labels/a.png --images images -o m.json --overwrite")
+    assert Path("m.json").read_bytes() == Path("new.json").read_bytes()
+
+
+def test_a_model_that_appears_during_learning_survives(run, crops, monkeypatch):
+    def learn(*arguments, **options):
+        Path("m.json").write_text("another run's")
+        return ng.load("rods")
+
+    monkeypatch.setattr("napari_gestalt.workflows.learn.learn", learn)
+    run("learn labels -o m.json", status=1)
+    assert Path("m.json").read_text() == "another run's"
 
 
 def test_an_interrupted_batch_resumes(run, crops, monkeypatch):
@@ -57,13 +137,15 @@ def test_a_bad_file_is_named_and_the_rest_goes_on(run, crops):
     ng.write_image("images/a3.png", np.zeros((30, 30), np.uint8))
     said = run("segment images missing.png -o out", status=1)
     assert "a2.tif: damaged" in said and "missing.png: no such file" in said
-    assert sorted(path.name for path in Path("out").iterdir()) == ["a.tif", "a3.tif", "b.tif"]
+    assert names("out") == ["a.tif", "a3.tif", "b.tif"]
     assert not tifffile.imread("out/a3.tif").any()
 
 
 def test_the_output_folder_may_hold_the_inputs(run, crops):
     run("segment images -o images")
     assert "2 skipped" in run("segment images -o images")
+    shutil.move("images", "moved")
+    assert "from 2 files" in run("segment moved -o moved --diameter 30")
 
 
 @pytest.mark.parametrize(
@@ -73,6 +155,8 @@ def test_the_output_folder_may_hold_the_inputs(run, crops):
         "split labels/a.png --images a.tif -o .",
         "contours mine.geojson -o link.geojson",
         "sample m.json -o m.json",
+        "complete mine.geojson --model m.json -o m.json",
+        "contours m.json mine.geojson -o m.json",
     ],
 )
 def test_an_input_is_never_overwritten(run, crops, line):
@@ -81,9 +165,7 @@ def test_an_input_is_never_overwritten(run, crops, line):
     run("contours labels -o mine.geojson")
     Path("link.geojson").symlink_to("mine.geojson")
     ng.load("nuclei").save("m.json")
-    before = contents()
-    assert "is an input" in run(line, status=1)
-    assert contents() == before
+    refused(run, f"{line} --overwrite", "is an input")
 
 
 @pytest.mark.parametrize(
@@ -92,7 +174,6 @@ def test_an_input_is_never_overwritten(run, crops, line):
         ("segment images/a.png -o .", "a.tif"),
         ("segment images/a.png -o . --table", "a.csv"),
         ("segment images/a.png -o . --overlay", "overlays/a.png"),
-        ("segment images/a.png -o . --zarr", "a.zarr/notes"),
         ("figure images/a.png -o .", "a.geojson"),
         ("learn labels -o m.json", "m.json"),
         ("audit labels -o odd.csv", "odd.csv"),
@@ -105,88 +186,45 @@ def test_an_input_is_never_overwritten(run, crops, line):
 def test_an_unrelated_file_is_never_overwritten(run, crops, line, name):
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_text("file,label,notes\n1,2,3\n")
-    before = contents()
-    assert "not this command's output" in run(line, status=1)
-    assert contents() == before
+    refused(run, line, "--overwrite")
 
 
-@pytest.mark.parametrize(
-    "name", ["a.geojson", "a.zip", "a.txt", "a.csv", "a.tif", "a.png", "a.zarr"]
-)
-def test_a_rerun_replaces_its_own_file(run, crops, name):
+@pytest.mark.parametrize("line", ["segment images/a.png -o . --zarr", "contours labels -o a.zarr"])
+def test_an_ordinary_folder_is_never_overwritten(run, crops, line):
+    ng.write_image("a.zarr/mine.png", crops["a"][0])
+    refused(run, f"{line} --overwrite", "is a folder")
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.txt", "a.csv", "a.tif", "a.zarr"])
+def test_a_single_file_is_replaced_only_with_overwrite(run, crops, name):
     run(f"contours labels/a.png -o {name}")
     before = contents()
-    run(f"contours labels/b.png -o {name}")
+    refused(run, f"contours labels/b.png -o {name}", "--overwrite")
+    refused(run, f"contours labels/b.png missing.png -o {name} --overwrite", "an input failed")
+    run(f"contours labels/b.png -o {name} --overwrite")
     assert contents() != before
 
 
-@pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.roi", "a.txt", "a.csv", "a.tif"])
-def test_only_what_the_command_itself_left_is_replaced(run, name):
-    labels = np.pad(np.ones((9, 9), np.uint8), 4)
-    ng.write_image("in.png", labels)
-    line, path = f"contours in.png -o {name}", Path(name)
-    run(line)
-    ours = path.read_bytes()
-
-    def refused():
-        before = contents()
-        return "has been edited" in run(line, status=1) and contents() == before
-
-    if name == "a.tif":
-        ng.write_image(path, labels)
-    else:
-        path.write_bytes(ours[:120] + bytes([ours[120] ^ 1]) + ours[121:])
-        assert refused()
-        # This is how napari saves shapes that were corrected by hand.
-        ng.write_outlines(path, ng.extract_contours(labels))
-    assert refused()
-    path.write_bytes(ours)
-    assert "not this command's output" in run(f"sample nuclei -n 1 -o {name}", status=1)
-
-
-def test_an_outline_file_with_a_mark_and_no_checksum_is_read_and_kept(run, crops):
-    box = '{"type":"Polygon","coordinates":[[[0,0],[4,0],[4,4],[0,4],[0,0]]]}'
-    text = f'{{"type":"FeatureCollection","generator":"napari-gestalt","features":[\n{box}\n]}}\n'
-    Path("a.geojson").write_text(text)
-    assert "1 outline" in run("contours a.geojson -o a.zip")
-    assert "has been edited" in run("contours labels -o a.geojson", status=1)
+def test_measuring_does_not_replace_the_table_of_a_segmentation(run, crops):
+    run("segment images/a.png -o out --table")
+    refused(run, "contours out/a.tif -o a.zip --measure out/a.csv", "a.csv exists")
 
 
 def test_labels_painted_in_their_store_are_kept(run, crops):
     run("segment images/a.png -o out --zarr")
     run("segment images/a.png -o out --zarr --diameter 30")
     zarr.open_array("out/a.zarr/0")[:3, :3] = 99
-    before = contents()
-    assert "1 skipped" in run("segment images/a.png -o out --zarr --diameter 30")
-    assert "has been edited" in run("segment images/a.png -o out --zarr", status=1)
-    assert contents() == before
+    for more in ("--zarr --diameter 30", "--zarr", ""):
+        refused(run, f"segment images/a.png -o out {more}", "a.zarr has been edited")
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "audit labels/a.png -o a.csv",
-        "contours labels/a.png -o a.geojson --measure a.csv",
-        "segment images/a.png -o . --table --diameter {}",
-    ],
-)
-def test_only_an_unedited_table_is_replaced(run, crops, line):
-    run(line.format(20))
-    run(line.format(24))
-    header, *rows = Path("a.csv").read_bytes().splitlines(keepends=True)
-    for edited in (rows[1:], rows[::-1], [b"b" + rows[0], *rows[1:]], [b"\xff\r\n"]):
-        Path("a.csv").write_bytes(b"".join([header, *edited]))
-        before = contents()
-        assert "has been edited" in run(line.format(28), status=1)
-        assert contents() == before
-
-
-def test_an_edited_table_outlives_a_rerun_that_does_not_need_its_place(run, crops):
+def test_an_edited_table_stays_with_the_labels_that_it_describes(run, crops):
     run("segment images/a.png -o out --table")
-    edited = Path("out/a.csv").read_bytes().replace(b",px,", b",mm,")
+    edited = Path("out/a.csv").read_bytes().replace(b",px", b",mm")
     Path("out/a.csv").write_bytes(edited)
     assert "1 skipped" in run("segment images/a.png -o out --table")
-    run("segment images/a.png -o out --diameter 40")
+    for more in ("", "--table"):
+        refused(run, f"segment images/a.png -o out --diameter 40 {more}", "a.csv has been edited")
     assert Path("out/a.csv").read_bytes() == edited
 
 
@@ -202,7 +240,8 @@ def test_one_output_never_replaces_another_of_the_same_stem(run, crops):
     assert "same stem" in run("segment images more -o out", status=1)
     before = contents()
     assert "same stem" in run("segment more -o out", status=1)
-    assert "not this command's output" in run("split labels -o out", status=1)
+    assert "same stem" in run("split labels -o out", status=1)
+    assert "comes from `segment`" in run("figure images -o out", status=1)
     assert contents() == before
     shutil.move("images", "moved")
     assert "2 skipped" in run("segment moved -o out")
@@ -211,16 +250,7 @@ def test_one_output_never_replaces_another_of_the_same_stem(run, crops):
 def test_a_result_does_not_name_the_folders_of_its_input(run, crops, tmp_path):
     shutil.move("images", "patient-smith")
     run("segment -o out --table --outlines", str(tmp_path / "patient-smith"))
-    assert not [path for path in Path("out").iterdir() if b"smith" in path.read_bytes()]
-
-
-def test_labels_that_record_a_whole_path_are_replaced_by_their_own_input(run, crops):
-    record = {"command": "segment", "source": str(Path("images/a.png").absolute()), "input": "0"}
-    ng.write_image("out/a.tif", crops["a"][1] * 0, record=json.dumps(record))
-    ng.write_image("more/a.png", crops["b"][0])
-    assert "same stem" in run("segment more -o out", status=1)
-    run("segment images/a.png -o out")
-    assert ng.read_labels("out/a.tif").pixels.any()
+    assert not [path for path, held in contents().items() if b"smith" in held]
 
 
 def test_a_plane_too_large_to_enlarge_goes_in_tiles(run, monkeypatch):

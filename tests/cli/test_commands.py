@@ -94,7 +94,7 @@ def test_a_plate_gives_a_store_for_each_field(run, crops):
 @pytest.mark.parametrize("lazy", [False, True])
 def test_overlaps_give_a_stack_of_masks(run, monkeypatch, lazy):
     if lazy:
-        monkeypatch.setattr("napari_gestalt.cli.results.EAGER_PIXELS", 60 * 90)
+        monkeypatch.setattr("napari_gestalt.workflows.rasterise.EAGER_PIXELS", 60 * 90)
     ng.write_image("masks/pair.png", pair())
     ng.write_image("masks/none.png", 0 * pair().astype(np.uint8))
     run("split masks --overlaps -o out")
@@ -107,7 +107,7 @@ def test_overlaps_give_a_stack_of_masks(run, monkeypatch, lazy):
 def test_overlaps_in_tiles_give_masks_or_else_whole_outlines(run, crops, monkeypatch):
     run("segment images/a.png --overlaps --tile 128 -o masks")
     masks = tifffile.imread("masks/a.tif")
-    monkeypatch.setattr("napari_gestalt.cli.results.MAX_MASK_PIXELS", masks.size - 1)
+    monkeypatch.setattr("napari_gestalt.workflows.rasterise.MAX_MASK_PIXELS", masks.size - 1)
     assert "a.geojson" in run("segment images/a.png --overlaps --tile 128 -o out")
     outlines = ng.read_outlines("out/a.geojson").outlines
     np.testing.assert_array_equal(ng.to_masks(outlines, masks.shape), masks)
@@ -139,7 +139,7 @@ def test_split_takes_outline_files(run):
 def test_audit_ranks_the_objects_of_all_files(run, crops):
     run("contours labels -o all.geojson")
     for source in ("labels", "all.geojson"):
-        run(f"audit {source} --images images -o odd.csv")
+        run(f"audit {source} --images images -o odd.csv --overwrite")
         found = {(row["file"], int(row["label"])): float(row["oddness"]) for row in rows("odd.csv")}
         assert list(found.values()) == sorted(found.values(), reverse=True)
         table = ng.audit(crops["b"][1], None, crops["b"][0])
@@ -171,7 +171,7 @@ def test_complete_closes_lines(run):
 def test_contours_converts_between_all_formats(run, crops):
     names = ["labels/a.png", "a.geojson", "a.zip", "a.csv", "a.txt"]
     for source, target in pairwise(names):
-        run(f"contours {source} -o {target} --measure sizes.csv")
+        run(f"contours {source} -o {target} --measure sizes.csv --overwrite")
         assert sum(float(row["area"]) for row in rows("sizes.csv")) == np.sum(crops["a"][1] > 0)
     run("contours a.csv -o back.tif --shape 160 200")
     np.testing.assert_array_equal(tifffile.imread("back.tif"), crops["a"][1])

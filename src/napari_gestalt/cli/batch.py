@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -26,6 +27,7 @@ class Batch:
     def __init__(self, options: Namespace) -> None:
         self.options = options
         self.failures = 0
+        self.input_paths: set[Path] = set()
         self._lock = threading.Lock()
 
     def note(self, text: str) -> None:

@@ -27,6 +27,16 @@ def _number(kind: Callable[[str], Any], lowest: int) -> Callable[[str], Any]:
     return number
 
 
+def _pixel_size(text: str) -> tuple[float, float]:
+    try:
+        sides = [float(side) for side in text.split("x")]
+    except ValueError:
+        sides = []
+    if len(sides) not in (1, 2) or not all(0 < side < math.inf for side in sides):
+        raise ArgumentTypeError(f"must be micrometres above 0, as 0.65 or 0.5x0.25, not {text}")
+    return sides[0], sides[-1]
+
+
 OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {"help": f"{MODEL} (default: nuclei, for fluorescence)"},
     "--images": {"type": Path, "metavar": "DIR", "help": "the images, paired with LABELS by stem"},
@@ -56,6 +66,16 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "also write N other likely completions of each line",
     },
     "--channel": {"type": _number(int, 0), "metavar": "C", "help": "the images' channel, from 0"},
+    "--axes": {
+        "metavar": "LETTERS",
+        "help": "each file's axes, such as ZYX or TCYX: T time, Z depth, C channels, S RGB, Q "
+        "other planes; with --images, those of the images (default: from each file)",
+    },
+    "--pixel-size": {
+        "type": _pixel_size,
+        "metavar": "UM",
+        "help": "a pixel's side in micrometres, or HEIGHTxWIDTH (default: from each file)",
+    },
     "--diameter": {
         "type": _number(float, 1),
         "metavar": "PX",
@@ -99,10 +119,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "fix a point as figure or ground; may be repeated",
     },
     "--jobs": {"type": _number(int, 1), "metavar": "N", "help": "files at once (default: cores)"},
+    "--overwrite": {
+        "action": "store_true",
+        "help": "replace existing files that would be refused; inputs are never replaced",
+    },
     "--quiet": {"action": "store_true", "help": "print errors only"},
     "--debug": {"action": "store_true", "help": "print a traceback with each error"},
 }
-EXTRAS = "--table --field --overlay --zarr"
+EXTRAS = "--pixel-size --table --field --overlay --zarr"
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
@@ -133,7 +157,8 @@ def _parser() -> ArgumentParser:
             epilog=f"example:\n  napari-gestalt {example}",
             formatter_class=RawDescriptionHelpFormatter,
         )
-        command.set_defaults(module="to_folder" if output[0] == "DIR" else "to_file")
+        module = "to_folder" if output[0] == "DIR" else "to_file"
+        command.set_defaults(module=module, images=None, pixel_size=None)
         if inputs[0] == "MODEL":
             command.add_argument("model", metavar="MODEL", help=inputs[1])
         else:
@@ -146,7 +171,7 @@ def _parser() -> ArgumentParser:
             metavar=output[0],
             help=output[1],
         )
-        for name in [*options.split(), "--quiet", "--debug"]:
+        for name in [*options.split(), "--overwrite", "--quiet", "--debug"]:
             command.add_argument(name, **OPTIONS[name])
 
     folder = "DIR", "gets <stem>.tif, the labels; a rerun skips the files that are up to date"
@@ -155,7 +180,8 @@ def _parser() -> ArgumentParser:
         "Find the objects in images. Stacks go plane by plane, and large images in tiles.",
         ("IMAGES", IMAGES),
         folder,
-        f"--model --diameter --channel --overlaps --outlines {EXTRAS} --tile --scheduler --jobs",
+        f"--model --diameter --channel --axes --overlaps --outlines {EXTRAS} --tile "
+        "--scheduler --jobs",
     )
     add(
         "learn labels --images images -o cells.json",
@@ -163,14 +189,14 @@ def _parser() -> ArgumentParser:
         "how they look. A label stack paired with a 2D image holds overlapping objects.",
         ("LABELS", LABELS),
         ("MODEL.json", "the model file"),
-        "--images --valid --partial --channel --features --nodes --seed --jobs",
+        "--images --valid --partial --channel --axes --features --nodes --seed --jobs",
     )
     add(
         "sample cells.json -n 100 -o shapes.geojson",
         "Draw new shapes from a model. They are sized like its examples and laid out on a grid.",
         ("MODEL", MODEL),
         ("OUT", f"{OUTLINES}, .tif (labels)"),
-        "-n --seed",
+        "-n --seed --pixel-size",
     )
     add(
         "contours labels -o outlines.geojson --measure sizes.csv",
@@ -178,21 +204,21 @@ def _parser() -> ArgumentParser:
         "skipped and counted.",
         ("LABELS", LABELS),
         ("OUT", f"{OUTLINES}, .tif (labels)"),
-        "--measure --shape --jobs",
+        "--measure --axes --pixel-size --shape --jobs",
     )
     add(
         "split masks --model cells.json -o out",
         "Separate the clumps in masks or labels. No pixel is lost; other objects keep their ids.",
         ("LABELS", LABELS),
         folder,
-        f"--model --images --channel --overlaps --shape --outlines {EXTRAS} --jobs",
+        f"--model --images --channel --axes --overlaps --shape --outlines {EXTRAS} --jobs",
     )
     add(
         "audit masks --images images -o odd.csv",
         "Rank any segmenter's objects by how likely they are to be wrong. The oddest come first.",
         ("LABELS", LABELS),
-        ("OUT.csv", "the table: file, label, oddness and reason"),
-        "--model --images --channel --shape --jobs",
+        ("OUT.csv", "the table: file, label, oddness, reason and measurements"),
+        "--model --images --channel --axes --pixel-size --shape --jobs",
     )
     add(
         "figure kanizsa.png -o out --overlay",
@@ -200,13 +226,13 @@ def _parser() -> ArgumentParser:
         "surface, with its depth (0 is nearest) and the illusory fraction of its outline.",
         ("IMAGES", IMAGES),
         folder,
-        f"--hint --channel {EXTRAS} --jobs",
+        f"--hint --channel --axes {EXTRAS} --jobs",
     )
     add(
         "complete arcs.geojson --model cells.json -o closed.geojson",
         "Close open outlines with a model's shape prior.",
         ("LINES", "files or folders with open paths (.geojson .roi .zip .csv)"),
         ("OUT", OUTLINES),
-        "--model --samples --seed --jobs",
+        "--model --samples --seed --pixel-size --jobs",
     )
     return parser

@@ -10,17 +10,16 @@ import numpy as np
 
 import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.cli.guard import Guard, Kind
-from napari_gestalt.cli.inputs import Partners, Source, find_files, find_labels, outline_files
-from napari_gestalt.cli.objects import check_shapes, fitted, load_objects, painted
-from napari_gestalt.cli.reports import measured
+from napari_gestalt.cli.inputs import Input, find_files, find_labels, outline_files
+from napari_gestalt.cli.pairing import Partners
+from napari_gestalt.cli.reading import check_shapes, open_image, open_labels, open_objects
+from napari_gestalt.cli.targets import check_replaceable, check_target
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import as_labels
+from napari_gestalt.contours import as_labels, trace_labels
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image
 from napari_gestalt.io import (
     OutlineSet,
-    read_image,
-    read_labels,
     read_outlines,
     write_image,
     write_outlines,
@@ -28,80 +27,81 @@ from napari_gestalt.io import (
 )
 from napari_gestalt.io.images import WRITTEN
 from napari_gestalt.io.outlines import OUTLINE_FORMATS
-from napari_gestalt.workflows.planes import join_tables
-from napari_gestalt.workflows.result import Table
+from napari_gestalt.tables import Table
+from napari_gestalt.workflows.rasterise import fitted, grid_of, painted
+from napari_gestalt.workflows.table import join_object_tables, outlines_in, table_on
 
-SUFFIXES = {
-    "outlines": (*OUTLINE_FORMATS, *WRITTEN),
-    "model": (".json",),
-    "table": (".csv",),
-    "audit": (".csv",),
-}
+OUTLINES_OR_LABELS = (*OUTLINE_FORMATS, *WRITTEN)
 
 
 def contours(options: Namespace, batch: Batch) -> None:
     """Trace labels, or convert outline files."""
-    sources = find_labels(options.inputs, batch)
-    inputs = [source.path for source in sources]
+    inputs = find_labels(options.inputs, batch)
     if options.output:
-        _check_target(batch, options.output, "outlines", inputs)
+        check_target(options.output, OUTLINES_OR_LABELS, batch)
     if options.measure:
-        _check_target(batch, options.measure, "table", inputs)
+        check_target(options.measure, [".csv"], batch)
         if options.output and options.measure.resolve() == options.output.resolve():
             raise InputError("--measure and -o must name different files.")
 
-    def trace(source: Source, progress: Progress) -> tuple[Source, OutlineSet, Any]:
-        if source.drawing is not None:
-            return source, fitted(source.drawing, None, options.shape), None
-        labels = read_labels(source.path)
+    def trace(given: Input, progress: Progress) -> tuple[Input, OutlineSet, Image]:
+        if given.outline_set is not None:
+            outline_set = fitted(given.outline_set, None, options.shape)
+            return given, outline_set, grid_of(outline_set, options.pixel_size)
+        labels = open_labels(given, batch)
         outlines = ng.extract_contours(labels, progress=progress)
-        drawing = OutlineSet(outlines, source.name, labels.shape, frames=labels.frames)
-        return source, drawing, labels.spacing
+        outline_set = OutlineSet(outlines, given.name, labels.shape, frames=labels.frames)
+        return given, outline_set, replace(labels, pixels=np.broadcast_to(False, labels.shape))
 
-    if not (traced := batch.map(trace, sources)):
+    if not (traced := batch.map(trace, inputs)):
         return
-    kept, drawings, spacings = zip(*traced, strict=True)
-    names = _distinct([drawing.file for drawing in drawings], kept)
-    named = [replace(drawing, file=name) for drawing, name in zip(drawings, names, strict=True)]
+    kept, outline_sets, grids = zip(*traced, strict=True)
+    names = _distinct([outline_set.file for outline_set in outline_sets], kept)
+    named = [
+        replace(outline_set, file=name)
+        for outline_set, name in zip(outline_sets, names, strict=True)
+    ]
+    for path in filter(None, (options.output, options.measure)):
+        check_replaceable(path, batch)
     if options.output:
-        _save(options.output, named, batch, spacings[0])
+        _save(options.output, named, batch, grids[0])
     if options.measure:
-        stacked = any(outline.frame for drawing in drawings for outline in drawing.outlines)
-        pairs = zip(drawings, spacings, strict=True)
-        tables = [measured(drawing.outlines, spacing, stacked, {}) for drawing, spacing in pairs]
-        write_table(options.measure, join_tables(tables, "file", names))
-        count = sum(len(drawing.outlines) for drawing in drawings)
-        batch.note(f"{counted(count, 'object')} measured in {options.measure}.")
+        pairs = zip(named, grids, strict=True)
+        table = join_object_tables([table_on(grid, d.file, d.outlines, {}) for d, grid in pairs])
+        write_table(options.measure, table)
+        batch.note(f"{counted(len(table['label']), 'object')} measured in {options.measure}.")
 
 
 def learn(options: Namespace, batch: Batch) -> None:
     """Learn a model."""
-    sources = find_labels(options.inputs, batch)
-    images, masks = Partners(options.images, sources), Partners(options.valid, sources)
-    _check_target(batch, options.output, "model", [source.path for source in sources])
+    inputs = find_labels(options.inputs, batch)
+    images, masks = (Partners(place, inputs, batch) for place in (options.images, options.valid))
+    check_target(options.output, [".json"], batch)
 
-    def example(source: Source, progress: Progress) -> tuple[Any, Any, Any]:
-        paths = images.of(source), masks.of(source)
-        image = read_image(paths[0], options.channel) if paths[0] else None
-        valid = read_labels(paths[1]) if paths[1] else None
+    def example(given: Input, progress: Progress) -> tuple[Any, Any, Any]:
+        partners = images.of(given), masks.of(given)
+        image = open_image(partners[0], batch) if partners[0] else None
+        valid = open_labels(partners[1], batch) if partners[1] else None
         labels: Any
-        if source.drawing is None:
-            labels = as_labels(read_labels(source.path).pixels)
+        if given.outline_set is None:
+            labels = as_labels(open_labels(given, batch))
             shape = labels.shape
         else:
-            drawing = fitted(source.drawing, image or valid, None)
-            labels, shape = drawing.outlines, drawing.shape or ()
-        for other, path in zip((image, valid), paths, strict=True):
-            check_shapes(shape, other, path)
+            outline_set = fitted(given.outline_set, image or valid, None)
+            labels, shape = outline_set.outlines, outline_set.shape or ()
+        for other, partner in zip((image, valid), partners, strict=True):
+            check_shapes(shape, other, partner)
         return labels, image, valid and valid.pixels > 0
 
-    if not (examples := batch.map(example, sources)):
+    if not (examples := batch.map(example, inputs)):
         return
+    check_replaceable(options.output, batch)
     labels, pixels, valid = map(list, zip(*examples, strict=True))
     settings = {name: getattr(options, name) for name in ("features", "nodes", "partial", "seed")}
     with batch.bar() as progress:
-        given = options.images and pixels, options.valid and valid
-        model = ng.learn(labels, *given, progress=progress, **settings)
+        beside = options.images and pixels, options.valid and valid
+        model = ng.learn(labels, *beside, progress=progress, **settings)
+    check_replaceable(options.output, batch)
     model.save(options.output)
     batch.note(str(model.prior.report))
     batch.note(f"A model from {counted(len(examples), 'file')} is in {options.output}.")
@@ -109,42 +109,44 @@ def learn(options: Namespace, batch: Batch) -> None:
 
 def sample(options: Namespace, batch: Batch) -> None:
     """Draw new shapes."""
-    _check_target(batch, options.output, "outlines", [Path(options.model)])
+    batch.input_paths.add(Path(options.model))
+    check_target(options.output, OUTLINES_OR_LABELS, batch)
     with batch.bar() as progress:
         outlines = ng.load(options.model).sample(options.n, seed=options.seed, progress=progress)
-    _save(options.output, [OutlineSet(outlines, Path(options.model).name)], batch)
+    outline_set = OutlineSet(outlines, Path(options.model).name)
+    _save(options.output, [outline_set], batch, grid_of(outline_set, options.pixel_size))
 
 
 def audit(options: Namespace, batch: Batch) -> None:
     """Rank objects by oddness."""
     model = options.model and ng.load(options.model)
-    sources = find_labels(options.inputs, batch)
-    images = Partners(options.images, sources)
-    _check_target(batch, options.output, "audit", [source.path for source in sources])
+    inputs = find_labels(options.inputs, batch)
+    images = Partners(options.images, inputs, batch)
+    check_target(options.output, [".csv"], batch)
+    names = dict(zip(inputs, _distinct([given.name for given in inputs], inputs), strict=True))
 
-    def rank(source: Source, progress: Progress) -> tuple[Source, Table]:
-        path = images.of(source)
-        image = read_image(path, options.channel) if path else None
-        objects, labels = load_objects(source, image, batch)
-        check_shapes(labels.shape, image, path)
-        return source, ng.audit(objects, model, image, shape=labels.shape, progress=progress)
+    def rank(given: Input, progress: Progress) -> Table:
+        objects, grid, image = open_objects(given, images, batch)
+        found = ng.audit(objects, model, image, shape=grid.shape, progress=progress)
+        outlines = objects if isinstance(objects, list) else trace_labels(as_labels(objects))
+        ranked = outlines_in(found, outlines)
+        return table_on(grid, names[given], ranked, found)
 
-    if not (ranked := batch.map(rank, sources)):
+    if not (tables := batch.map(rank, inputs)):
         return
-    kept, tables = zip(*ranked, strict=True)
-    table = join_tables(tables, "file", _distinct([source.name for source in kept], kept))
-    order = np.argsort(-table["oddness"], kind="stable")
-    columns = dict.fromkeys(["file", "frame", "label", "oddness", "reason", *table])
-    table = {name: table[name][order] for name in columns if name in table}
+    table = join_object_tables(tables)
+    check_replaceable(options.output, batch)
     write_table(options.output, table)
-    batch.note(f"{counted(len(order), 'object')} in {options.output}, the oddest first.")
+    batch.note(f"{counted(len(table['label']), 'object')} in {options.output}, the oddest first.")
 
 
 def complete(options: Namespace, batch: Batch) -> None:
     """Close open outlines."""
     model = options.model if options.model in (None, "generic") else ng.load(options.model)
     paths = find_files(options.inputs, batch, outline_files, "outline files")
-    _check_target(batch, options.output, "outlines", paths)
+    if options.model:
+        batch.input_paths.add(Path(options.model))
+    check_target(options.output, OUTLINES_OR_LABELS, batch)
     unique = len({path.name for path in paths}) == len(paths)
 
     def close(path: Path, progress: Progress) -> OutlineSet:
@@ -160,40 +162,33 @@ def complete(options: Namespace, batch: Batch) -> None:
         columns = dict(zip(("line", "rank"), np.array(rows).T, strict=True))
         return OutlineSet(numbered, path.name if unique else str(path), None, columns)
 
-    if drawings := batch.map(close, paths):
-        _save(options.output, drawings, batch)
+    if outline_sets := batch.map(close, paths):
+        _save(options.output, outline_sets, batch, grid_of(outline_sets[0], options.pixel_size))
 
 
-def _distinct(names: list[str], sources: Sequence[Source]) -> list[str]:
+def _distinct(names: list[str], inputs: Sequence[Input]) -> list[str]:
     """The names, or the paths where two names are the same and their objects would mix."""
     if len(set(names)) == len(names):
         return names
-    return [f"{s.path}" + f":{s.name}" * (s.name != s.path.name) for s in sources]
+    return [f"{s.path}" + f":{s.name}" * (s.name != s.path.name) for s in inputs]
 
 
-def _check_target(batch: Batch, path: Path, kind: Kind, inputs: Sequence[Path]) -> None:
-    """Refuse a wrong target before any work is done."""
-    suffix = path.suffix.lower()
-    if suffix not in SUFFIXES[kind]:
-        raise InputError(f"{path}: the output's name must end in {', '.join(SUFFIXES[kind])}.")
-    Guard(batch.options.command, inputs).check(path, "labels" if suffix in WRITTEN else kind)
-
-
-def _save(path: Path, drawings: list[OutlineSet], batch: Batch, spacing: Any = None) -> None:
-    outlines = [outline for drawing in drawings for outline in drawing.outlines]
+def _save(path: Path, outline_sets: list[OutlineSet], batch: Batch, grid: Image) -> None:
+    check_replaceable(path, batch)
+    outlines = [outline for outline_set in outline_sets for outline in outline_set.outlines]
     command = batch.options.command
     if path.suffix.lower() not in WRITTEN:
-        write_outlines(path, drawings)
-    elif len(drawings) == 1:
-        labels = painted(drawings[0])
-        if drawings[0].shape is None and command == "contours":
+        write_outlines(path, outline_sets)
+    elif len(outline_sets) == 1:
+        labels = painted(outline_sets[0])
+        if outline_sets[0].shape is None and command == "contours":
             batch.note(f"With no --shape, {path} is just large enough for the outlines.")
         planes = labels.reshape(-1, *labels.shape[-2:])
         if lost := len(outlines) - sum(len(np.unique(plane[plane > 0])) for plane in planes):
             batch.note(f"{counted(lost, 'outline')} kept no pixel (tiny or covered).")
-        write_image(path, labels, spacing)
+        write_image(path, replace(grid, pixels=labels, is_labels=True))
     else:
-        raise InputError(f"{path} can hold the labels of one image, not of {len(drawings)}.")
+        raise InputError(f"{path} can hold the labels of one image, not of {len(outline_sets)}.")
     if path.suffix.lower() == ".txt" and (lossy := sum(len(o.rings) > 1 for o in outlines)):
         batch.note(
             f"Cellpose text left out the holes and smaller pieces of {counted(lossy, 'object')}."

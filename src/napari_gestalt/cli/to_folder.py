@@ -12,21 +12,31 @@ from typing import Any
 
 import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.cli.guard import Guard, place_of, recorded
-from napari_gestalt.cli.inputs import Partners, Source, find_images, find_labels, match_key
-from napari_gestalt.cli.objects import check_shapes, load_objects
-from napari_gestalt.cli.results import Results, digest, hashed
+from napari_gestalt.cli.inputs import Input, find_images, find_labels
+from napari_gestalt.cli.outputs import asked_kinds, output_writers
+from napari_gestalt.cli.pairing import Partners
+from napari_gestalt.cli.reading import open_image, open_objects
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
-from napari_gestalt.io import read_image
+from napari_gestalt.io.files import normal_stem
 from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.io.lazy import EAGER_PIXELS
+from napari_gestalt.io.protection import Protection
+from napari_gestalt.io.record import (
+    Origin,
+    Record,
+    hash_contents,
+    hash_path,
+    hash_values,
+    output_path,
+)
 
-SETTINGS = ("diameter", "channel", "overlaps", "tile", "hint", "shape")
+SETTINGS = ("diameter", "axes", "pixel_size", "overlaps", "tile", "hint", "shape")
 """The options that change a result."""
 
-Work = Callable[[Source, Progress], tuple[Any, Image]]
+Workflow = Callable[[Input, set[str], Progress], tuple[Any, Image]]
+"""From an input and the kinds of output that it needs, to a result and the image it lies on."""
 
 
 def segment(options: Namespace, batch: Batch) -> None:
@@ -39,36 +49,35 @@ def segment(options: Namespace, batch: Batch) -> None:
     # The tiles of one image already fill this machine's cores.
     turn = nullcontext() if options.scheduler not in (None, *LOCAL) else threading.Lock()
 
-    def work(source: Source, progress: Progress) -> tuple[Any, Image]:
-        image = read_image(source.path, options.channel)
+    def work(given: Input, kinds: set[str], progress: Progress) -> tuple[Any, Image]:
+        image = open_image(given, batch)
         shared = {"diameter": options.diameter, "overlaps": options.overlaps, "progress": progress}
         large = math.prod(image.shape[-2:]) > WHOLE_PIXELS or math.prod(image.shape) > EAGER_PIXELS
         if not (large or options.tile or options.scheduler):
             return ng.segment(image, model, **shared), image
-        shared |= {"tile": options.tile, "scheduler": options.scheduler, "field": options.field}
+        shared |= {"tile": options.tile, "scheduler": options.scheduler, "field": "field" in kinds}
         with turn:
             return ng.segment_large(image, model, **shared), image
 
-    _run(options, batch, find_images(options.inputs, batch), work, model)
+    _run(batch, find_images(options.inputs, batch), work, model)
 
 
 def split(options: Namespace, batch: Batch) -> None:
     """Separate clumps."""
     model = _model(options)
-    sources = find_labels(options.inputs, batch)
-    images = Partners(options.images, sources)
+    inputs = find_labels(options.inputs, batch)
+    images = Partners(options.images, inputs, batch)
 
-    def work(source: Source, progress: Progress) -> tuple[Any, Image]:
-        path = images.of(source)
-        image = read_image(path, options.channel) if path else None
-        objects, labels = load_objects(source, image, batch)
-        check_shapes(labels.shape, image, path)
+    def work(given: Input, kinds: set[str], progress: Progress) -> tuple[Any, Image]:
+        objects, labels, image = open_objects(given, images, batch)
         settings = {"overlaps": options.overlaps, "shape": labels.shape, "progress": progress}
         result = ng.split(objects, model, image, **settings)
-        shown = image or replace(labels, pixels=result.labels > 0)
-        return result, replace(shown, spacing=shown.spacing or labels.spacing)
+        if image is None:
+            return result, replace(labels, pixels=result.labels > 0)
+        frames = labels.frames if image.frames else ()
+        return result, replace(image, spacing=labels.spacing, rulers=labels.rulers, frames=frames)
 
-    _run(options, batch, sources, work, model, images)
+    _run(batch, inputs, work, model, images)
 
 
 def figure(options: Namespace, batch: Batch) -> None:
@@ -79,12 +88,12 @@ def figure(options: Namespace, batch: Batch) -> None:
     except (KeyError, ValueError) as error:
         raise InputError("--hint takes a row, a column, and `figure` or `ground`.") from error
 
-    def work(source: Source, progress: Progress) -> tuple[Any, Image]:
-        image = read_image(source.path, options.channel)
+    def work(given: Input, kinds: set[str], progress: Progress) -> tuple[Any, Image]:
+        image = open_image(given, batch)
         return ng.figure_ground(image, hints=hints, progress=progress), image
 
     options.outlines = True
-    _run(options, batch, find_images(options.inputs, batch), work)
+    _run(batch, find_images(options.inputs, batch), work)
 
 
 def _model(options: Namespace) -> Any:
@@ -95,53 +104,68 @@ def _model(options: Namespace) -> Any:
 
 
 def _run(
-    options: Namespace,
     batch: Batch,
-    sources: list[Source],
-    work: Work,
+    inputs: list[Input],
+    workflow: Workflow,
     model: Any = None,
     images: Partners | None = None,
 ) -> None:
-    folder = options.output
+    """Run a workflow on each input whose results in the output folder are not up to date."""
+    options, folder = batch.options, batch.options.output
     if is_zarr(folder) or (not folder.is_dir() and (folder.exists() or is_image(folder))):
         raise InputError(f"{folder} is a file's name, but -o names a folder for this command.")
-    if not sources:
+    if not inputs:
         return
-    sources = _without_own_outputs(sources, options)
-    inputs = [*(source.path for source in sources), *(images.paths if images else ())]
-    guard, contents = Guard(options.command, inputs), cache(digest)
+    own = _own_outputs(inputs, options)
+    inputs = [given for given in inputs if given.path not in own]
+    record = Record(folder, Protection(batch.input_paths - own), options.overwrite)
+    contents = cache(hash_contents)
     settings = {name: getattr(options, name) for name in SETTINGS if name in options}
-    recipe = {"version": ng.__version__, "model": model and hashed(model.to_dict()), **settings}
-    first = {match_key(source.stem).casefold(): source for source in reversed(sources)}
+    settings |= {"version": ng.__version__, "model": model and hash_values(model.to_dict())}
+    # Stems that differ only in case would share their files on some systems.
+    first = {normal_stem(given.stem).casefold(): given for given in reversed(inputs)}
 
-    def process(source: Source, progress: Progress) -> int | None:
-        if (rival := first[match_key(source.stem).casefold()]) is not source:
+    def origin_of(given: Input) -> Origin:
+        image = images.of(given) if images else None
+        return Origin(
+            command=options.command,
+            name=given.name,
+            path_hash=hash_path(given.path),
+            contents_hash=contents(given.path),
+            channel=options.channel,
+            settings_hash=hash_values([settings, image and contents(image.path)]),
+        )
+
+    def process(given: Input, progress: Progress) -> int | None:
+        if (rival := first[normal_stem(given.stem).casefold()]) is not given:
             raise InputError(f"{rival} has the same stem. Give each its own run and its own -o.")
-        image = images.of(source) if images else None
-        made_by = hashed([recipe, image and contents(image)])
-        results = Results(source, contents(source.path), made_by, guard, batch)
-        if results.current:
+        origin = origin_of(given)
+        if not (kinds := record.plan(given.stem, origin, asked_kinds(options))):
             return None
-        result, like = work(source, progress)
+        result, like = workflow(given, kinds, progress)
         progress(1, "Writing")
-        results.write(result, like)
-        return len(result.table["label"])
+        summary = {"objects": len(result.table["label"])}
+        writers = output_writers(given, result, like, kinds, batch)
+        for path in record.replace(given.stem, origin, writers, summary):
+            batch.note(f"{path.name} does not describe the new labels, and is now {path}.")
+        return summary["objects"]
 
-    outcomes = batch.map(process, sources)
+    outcomes = batch.map(process, inputs)
     counts = [count for count in outcomes if count is not None]
     said = f"{counted(sum(counts), 'object')} from {counted(len(counts), 'file')} in {folder}"
     said += f"; {len(outcomes) - len(counts):,} skipped as up to date" * (outcomes != counts)
     batch.note(said + f"; {batch.failures:,} failed" * (batch.failures > 0) + ".")
 
 
-def _without_own_outputs(sources: list[Source], options: Namespace) -> list[Source]:
-    """Where the output folder is also an input, what the command wrote there is not input."""
-    folder, places = options.output.resolve(), {place_of(source.path) for source in sources}
-
-    def is_output(path: Path) -> bool:
-        if path.parent.resolve() != folder or path.suffix not in (".tif", ".zarr"):
-            return False
-        record = recorded(path)
-        return record.get("command") == options.command and record["place"] in places
-
-    return [source for source in sources if not is_output(source.path)]
+def _own_outputs(inputs: list[Input], options: Namespace) -> set[Path]:
+    """Where the output folder is also an input, the labels that were made from other inputs."""
+    folder, record = options.output.resolve(), Record(options.output)
+    names, own = {given.name for given in inputs}, set()
+    for given in (given for given in inputs if given.path.parent.resolve() == folder):
+        # Looking an entry up takes back any file that a killed run had just put there.
+        entry = record.entry(given.stem)
+        made = entry.outputs if entry and entry.origin.name in names - {given.name} else {}
+        outputs = {output_path(folder, given.stem, kind).name for kind in made}
+        if given.path.name in outputs or not given.path.exists():
+            own.add(given.path)
+    return own

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,11 @@ def stem(path: Path) -> str:
             inner = takewhile(lambda part: part != "labels", path.relative_to(store).parts)
             return "_".join([stem(store), *inner])
     return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
+
+
+def normal_stem(path: Path | str) -> str:
+    """A path's stem, or a stem, as it is compared: the same however its accents are encoded."""
+    return unicodedata.normalize("NFC", path if isinstance(path, str) else stem(path))
 
 
 def printable(name: str) -> str:

@@ -63,11 +63,8 @@ class Origin:
 
     def gives_same_result(self, other: "Origin") -> bool:
         """Whether the two differ in nothing but the input's place and name."""
-        same = (self.contents_hash, self.settings_hash) == (
-            other.contents_hash,
-            other.settings_hash,
-        )
-        return same and not self.difference(other)
+        same_input = self.contents_hash == other.contents_hash and not self.difference(other)
+        return same_input and self.settings_hash == other.settings_hash
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.workflows.measure import measure
+from napari_gestalt.workflows.table import object_table, outlines_in
 
 MOST_OUTLINES = 2000
 """Above this many, outlines take napari over a second to add, so they wait to be asked for."""
@@ -72,10 +73,7 @@ class FoundObjects:
         """Measure the outlines. If a workflow has made a table, those in it, with its columns."""
         progress(1, "Measuring")
         if known:
-            ids = known["label"].tolist()
-            frames = known["frame"].tolist() if "frame" in known else [0] * len(ids)
-            outline_of = {(outline.frame, outline.label): outline for outline in outlines}
-            outlines = [outline_of[key] for key in zip(frames, ids, strict=True)]
+            outlines = outlines_in(known, outlines)
         found = cls(source, grid, outlines, {})
         table = found.measure(outlines)
         keys = {name: table[name] for name in ("frame", "label") if name in table}
@@ -91,6 +89,17 @@ class FoundObjects:
         if len(grid.axes) == 2:
             return table
         return {"frame": grid.frame_numbers()[[outline.frame for outline in outlines]]} | table
+
+    def saved_table(self) -> Table:
+        """The table as the commands write it."""
+        return object_table(
+            self.source.file or self.source.name,
+            self.outlines,
+            self.table,
+            affine=self.grid.to_units,
+            unit=self.grid.unit,
+            frames=self.table.get("frame"),
+        )
 
     def add_labels(self, role: str, labels: NDArray[np.uint32]) -> None:
         """Add a Labels layer of the objects."""

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -35,17 +36,19 @@ class SourceLayer(NamedTuple):
     """The layer that results come from, known through renaming.
 
     `family` is the id of the user's layer at the start of the chain of results.
+    `file` is the name of the file that the layer was opened from, if any.
     """
 
     name: str
     id: Hashable = None
     family: Hashable = None
+    file: str = ""
 
     @classmethod
     def of(cls, layer: Layer) -> "SourceLayer":
         """This layer as a source."""
         family = _records[layer].family if layer in _records else layer.unique_id
-        return cls(layer.name, layer.unique_id, family)
+        return cls(layer.name, layer.unique_id, family, Path(layer.source.path or "").name)
 
 
 @dataclass(frozen=True, eq=False)

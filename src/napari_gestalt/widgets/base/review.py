@@ -210,7 +210,7 @@ class Review(Container):
         path = Path(name)
 
         def save() -> str:
-            write_table(path, self.found.table)
+            write_table(path, self.found.saved_table())
             return f"Saved {path.name}."
 
         self._after_edits(save)

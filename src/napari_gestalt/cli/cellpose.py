@@ -1,0 +1,64 @@
+"""The names of the files that Cellpose leaves beside an image, such as a_masks.tif for a.tif."""
+
+import re
+from pathlib import Path
+
+from napari_gestalt.errors import InputError
+from napari_gestalt.io.files import normal_stem
+from napari_gestalt.io.images import is_image
+
+LABELS = (
+    ("_masks", None),
+    ("_cp_masks", None),
+    ("_rois", ".zip"),
+    ("_cp_outlines", ".txt"),
+    ("_seg", ".npy"),
+)
+"""The endings of its labels and their suffixes (None for an image), the preferred first."""
+
+ENDING = re.compile("_(cp_masks|masks|rois|cp_outlines|outlines|seg|flows|dP|cp_output|img)$")
+"""Those, the endings of its pictures of flows and outlines, and that of its training images."""
+
+
+def base_stem(stem: str) -> str:
+    """The stem that an image and all its files share."""
+    return ENDING.sub("", stem)
+
+
+def rank(path: Path) -> int | None:
+    """A file's place in `LABELS`, or None if it is not named as Cellpose's labels are."""
+    stem = normal_stem(path)
+    for place, (ending, suffix) in enumerate(LABELS):
+        if stem == base_stem(stem) + ending:
+            return place if (path.suffix.lower() == suffix if suffix else is_image(path)) else None
+    return None
+
+
+def pick_labels(entries: list[Path]) -> tuple[list[Path], list[Path]]:
+    """One file of Cellpose's labels for each image, and the entries of all other images."""
+    ranked = sorted((place, entry) for entry in entries if (place := rank(entry)) is not None)
+    best = {base_stem(normal_stem(entry)): entry for _, entry in reversed(ranked)}
+    others = [entry for entry in entries if base_stem(normal_stem(entry)) not in best]
+    # Outlines that someone saved under the image's own name go before a pickle.
+    drawn = [e for e in entries if e.suffix.lower() in (".geojson", ".roi", ".zip")]
+    for entry in drawn:
+        if best.get(normal_stem(entry), entry).suffix.lower() == ".npy":
+            best[normal_stem(entry)] = entry
+    return list(best.values()), others
+
+
+def without_results(images: list[Path]) -> list[Path]:
+    """The images, less the masks and pictures that Cellpose made from others among them."""
+    stems = {image: normal_stem(image) for image in images}
+    raw = {stem for stem in stems.values() if stem.removesuffix("_img") == base_stem(stem)}
+    bases = set(map(base_stem, raw))
+    return [image for image, stem in stems.items() if stem in raw or base_stem(stem) not in bases]
+
+
+def refuse_pickle(path: Path) -> None:
+    """Raise for a `_seg.npy`, with the way to a file that can be read."""
+    if path.name.lower().endswith("_seg.npy"):
+        raise InputError(
+            "this is a pickle, which could run any code, so it is not opened. Save the masks from "
+            "Cellpose as PNG or TIFF (--save_tif, or its File menu), and give those."
+        )

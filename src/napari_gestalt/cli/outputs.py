@@ -1,0 +1,61 @@
+"""The files that one input gets in an output folder."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_gestalt.cli.batch import Batch
+from napari_gestalt.cli.inputs import Input
+from napari_gestalt.image import Image
+from napari_gestalt.io import OutlineSet, write_image, write_outlines, write_table
+from napari_gestalt.io.record import LABELS, OUTPUTS, output_path
+from napari_gestalt.workflows.overlay import overlay
+from napari_gestalt.workflows.rasterise import mask_stack
+from napari_gestalt.workflows.table import outlines_in, table_on
+
+
+def asked_kinds(options: Namespace) -> set[str]:
+    """The kinds of output that the options ask for. Each extra has an option of its name."""
+    extras = {kind for kind in OUTPUTS.keys() - LABELS if getattr(options, kind)}
+    return extras | {"zarr" if options.zarr else "tiff"}
+
+
+def output_writers(
+    given: Input, result: Any, like: Image, kinds: set[str], batch: Batch
+) -> dict[str, Callable[[Path], None]]:
+    """For each kind of output, a function that saves it, on the grid of the image `like`."""
+    overlaps = getattr(batch.options, "overlaps", False)
+    traced = overlaps or kinds - LABELS - {"field"}
+    outlines = outlines_in(result.table, result.contours) if traced else []
+    columns = {name: result.table[name] for name in result.table if name not in ("frame", "label")}
+    masks = mask_stack(outlines, like.shape) if overlaps else None
+    if overlaps and masks is None and "outlines" not in kinds:
+        kinds = kinds | {"outlines"}
+        batch.note(
+            f"{given}: a series or so large an image gets no stack of masks. Its whole outlines "
+            f"are in {output_path(batch.options.output, given.stem, 'outlines')}."
+        )
+
+    def write_labels(path: Path) -> None:
+        if masks is None:
+            # Lazy labels cannot tell `write_image` whether 16 bits are enough.
+            bits = np.uint16 if result.table["label"].max(initial=0) < 2**16 else np.uint32
+            labels = replace(like, pixels=result.labels.astype(bits))
+        else:
+            labels = replace(like, pixels=masks)
+        write_image(path, replace(labels, is_labels=True))
+
+    outline_set = OutlineSet(outlines, given.name, like.shape, columns, like.frames)
+    writers: dict[str, Callable[[Path], None]] = {
+        "outlines": lambda path: write_outlines(path, [outline_set]),
+        "table": lambda path: write_table(path, table_on(like, given.name, outlines, columns)),
+        "field": lambda path: write_image(path, replace(like, pixels=result.field)),
+        "overlay": lambda path: write_image(path, overlay(like, outlines)),
+        "tiff": write_labels,
+        "zarr": write_labels,
+    }
+    return {kind: write for kind, write in writers.items() if kind in kinds}

@@ -1,0 +1,60 @@
+"""Opening an input as the options say: its channel, its axes and its pixel size."""
+
+from typing import Any
+
+from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.inputs import Input
+from napari_gestalt.cli.pairing import Partners
+from napari_gestalt.contours import to_window
+from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image
+from napari_gestalt.image.limits import check_size
+from napari_gestalt.io import read_image, read_labels
+from napari_gestalt.workflows.rasterise import extent, fitted, grid_of, painted, with_calibration
+
+
+def open_image(given: Input, batch: Batch) -> Image:
+    """An image, or the chosen channel of it."""
+    options = batch.options
+    image = read_image(given.path, options.channel, axes=options.axes, spacing=options.pixel_size)
+    return _noted(image, given, batch)
+
+
+def open_labels(given: Input, batch: Batch) -> Image:
+    """A label image or a mask. Where the command has images too, --axes is about those."""
+    options = batch.options
+    axes = None if options.images else options.axes
+    return _noted(read_labels(given.path, axes=axes, spacing=options.pixel_size), given, batch)
+
+
+def _noted(image: Image, given: Input, batch: Batch) -> Image:
+    for note in image.notes:
+        batch.note(f"{given}: {note}")
+    return image
+
+
+def open_objects(given: Input, images: Partners, batch: Batch) -> tuple[Any, Image, Image | None]:
+    """What `split` and `audit` take, in which outlines stay whole; its grid; and its image."""
+    partner = images.of(given)
+    image = open_image(partner, batch) if partner else None
+    objects: Any
+    if given.outline_set is None:
+        objects = grid = open_labels(given, batch)
+    else:
+        outline_set = fitted(given.outline_set, image, batch.options.shape)
+        shape = extent(outline_set)
+        check_size(shape, "A label image")
+        outline_set = fitted(outline_set, None, shape)
+        if tiny := sum(not to_window(outline)[0].any() for outline in outline_set.outlines):
+            batch.note(f"{given}: left out {counted(tiny, 'outline')} too small to hold a pixel.")
+        grid = grid_of(outline_set, batch.options.pixel_size)
+        # Frames that lie on one plane are a stack of masks.
+        objects = painted(outline_set) if image and image.shape != shape else outline_set.outlines
+    check_shapes(grid.shape, image, partner)
+    return objects, with_calibration(grid, image), image
+
+
+def check_shapes(shape: tuple[int, ...], other: Image | None, partner: Input | None) -> None:
+    """Labels need their image's planes; a stack of them may lie on one plane, as overlaps."""
+    if other and other.shape not in (shape, shape[-2:]):
+        raise InputError(f"its shape is {shape}, but {partner} has {other.shape}.")

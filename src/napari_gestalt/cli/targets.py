@@ -1,0 +1,29 @@
+"""The rule for a single output file: one that exists is replaced only with --overwrite."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from napari_gestalt.cli.batch import Batch
+from napari_gestalt.errors import InputError
+from napari_gestalt.io.protection import Protection
+
+
+def check_target(path: Path, suffixes: Collection[str], batch: Batch) -> None:
+    """Refuse a wrong target, before any work is done."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the output's name must end in {', '.join(suffixes)}.")
+    Protection(batch.input_paths).check(path)
+    check_replaceable(path, batch)
+
+
+def check_replaceable(path: Path, batch: Batch) -> None:
+    """Raise if a file is there and must stay. Call it again to write: it may have come since."""
+    if not os.path.lexists(path):
+        return
+    if not batch.options.overwrite:
+        raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.")
+    if batch.failures:
+        raise InputError(
+            f"{path} stays as it is, because an input failed. Mend that input or leave it out."
+        )

@@ -1,0 +1,34 @@
+"""A picture of outlines on their image, to check a result at a glance."""
+
+import colorsys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from napari_gestalt.contours import Outline
+from napari_gestalt.image import Image, as_image
+
+OVERLAY_SIDE = 4096
+GOLDEN = 0.618034
+"""Steps of this share of the colour wheel keep neighbouring ids apart."""
+
+
+def overlay(image: Image, outlines: Sequence[Outline]) -> Image:
+    """The first plane in grey under its outlines in colour, reduced if it is large."""
+    import PIL.Image
+    from PIL import ImageDraw
+
+    step = -(-max(image.shape[-2:]) // OVERLAY_SIDE)
+    first = image.frame(0)
+    grey = replace(first, pixels=first.masked()[::step, ::step], valid=None).grey()
+    low, high = np.percentile(grey, [0.1, 99.9])
+    shown = np.clip((grey - low) / (high - low or 1), 0, 1) * 255
+    canvas = PIL.Image.fromarray(shown.astype(np.uint8)).convert("RGB")
+    pen = ImageDraw.Draw(canvas)
+    for outline in outlines:
+        hue = colorsys.hsv_to_rgb(outline.label * GOLDEN % 1, 0.8, 1)
+        for ring in () if outline.frame else outline.rings:
+            corners = (np.vstack([ring, ring[:1]])[:, ::-1] / step + 0.5).ravel().tolist()
+            pen.line(corners, fill=tuple(int(255 * part) for part in hue))
+    return as_image(np.asarray(canvas), axes="YXS")

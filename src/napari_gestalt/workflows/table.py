@@ -1,0 +1,95 @@
+"""The table of objects that the shell and the widgets save."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_gestalt.contours import Outline
+from napari_gestalt.image import Image
+from napari_gestalt.image.units import Ruler
+from napari_gestalt.tables import Table
+from napari_gestalt.workflows.measure import measure
+
+LEADING = ("file", "frame", "label", "oddness", "reason")
+"""The columns that come before the measurements, where a table has them."""
+
+
+def object_table(
+    file: str,
+    outlines: Sequence[Outline],
+    columns: Table,
+    *,
+    affine: ArrayLike | None = None,
+    unit: str = "",
+    frames: ArrayLike | None = None,
+) -> Table:
+    """A row per object: its `file`, its measurements, further columns, and the `unit`.
+
+    Lengths are in micrometres (`um`) if `unit` is a length, and else in pixels (`px`). Rows go by
+    frame and id, or from the oddest down if `columns` has an `oddness`.
+
+    Parameters
+    ----------
+    columns
+        What a workflow knows, such as `confidence`, with a value for each outline in turn.
+    affine : (3, 3) array
+        The map from (row, column) to the world, in `unit`.
+    frames
+        For a stack, each outline's frame.
+
+    Examples
+    --------
+    >>> square = Outline(7, np.array([[0, 0], [4, 0], [4, 4], [0, 4]]) - 0.5)
+    >>> table = object_table("a.tif", [square], {}, affine=np.diag([500, 500, 1]), unit="nm")
+    >>> [table[name].item() for name in ("file", "label", "area", "unit")]
+    ['a.tif', 7, 4.0, 'um']
+    """
+    micrometres = Ruler.of(1, unit).micrometres
+    matrix = np.eye(3) if affine is None else np.asarray(affine, float)
+    table = measure(outlines, affine=np.diag([micrometres or 1] * 2 + [1]) @ matrix)
+    table |= {name: columns[name] for name in columns if name not in (*table, "unit")}
+    table.pop("frame", None)
+    if frames is not None:
+        table["frame"] = np.asarray(frames, int)
+    table["file"] = np.full(len(outlines), file)
+    table["unit"] = np.full(len(outlines), "um" if micrometres else "px")
+    order = np.lexsort([table[name] for name in ("label", "frame") if name in table])
+    names = dict.fromkeys(name for name in (*LEADING, *table) if name in table)
+    return _oddest_first({name: table[name][order] for name in names})
+
+
+def table_on(image: Image, file: str, outlines: Sequence[Outline], columns: Table) -> Table:
+    """The `object_table` of outlines on an image, which gives their calibration and frames."""
+    affine = np.diag([*(image.spacing or (1.0, 1.0)), 1.0])
+    if image.spacing:
+        rulers = map(image.ruler, "YX")
+        affine[:2, 2] = [ruler.start * ruler.micrometres / ruler.step for ruler in rulers]
+    frames = [outline.frame for outline in outlines] if image.frames else None
+    unit = "um" if image.spacing else ""
+    return object_table(file, outlines, columns, affine=affine, unit=unit, frames=frames)
+
+
+def join_object_tables(tables: Sequence[Table]) -> Table:
+    """The object tables of several images as one. Beside a stack, a single plane is frame 0."""
+    names = [name for table in tables for name in table]
+    joined = {}
+    for name in dict.fromkeys(name for name in (*LEADING, *names) if name in names):
+        missing = 0 if name == "frame" else np.nan
+        parts = [table.get(name, np.full(len(table["label"]), missing)) for table in tables]
+        joined[name] = np.concatenate([part for part in parts if len(part)] or parts[:1])
+    return _oddest_first(joined)
+
+
+def outlines_in(table: Table, outlines: Sequence[Outline]) -> list[Outline]:
+    """The outline of each row of a workflow's table, by its `frame` and `label`."""
+    by_key = {(outline.frame, outline.label): outline for outline in outlines}
+    frames = table.get("frame", np.zeros(len(table["label"]), int))
+    return [by_key[key] for key in zip(frames.tolist(), table["label"].tolist(), strict=True)]
+
+
+def _oddest_first(table: Table) -> Table:
+    if "oddness" not in table:
+        return table
+    order = np.argsort(-table["oddness"], kind="stable")
+    return {name: column[order] for name, column in table.items()}
