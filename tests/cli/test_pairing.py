@@ -50,6 +50,8 @@ def test_cellposes_files_pair_with_their_image(run, cellpose, learned_from, firs
 def test_cellposes_results_are_not_segmented(run, cellpose):
     cellpose(CELLPOSE)
     ng.write_image("cp/b_seg.tif", np.zeros((9, 9), np.uint8))
+    ng.write_image("cp/b_seg_masks.tif", np.zeros((9, 9), np.uint8))
+    assert "from 2 files" in run("split cp --images cp -o parts")
     assert "passed over" in run("segment cp -o out")
     assert sorted(path.name for path in Path("out").glob("*.tif")) == ["a.tif", "b_seg.tif"]
 

@@ -38,7 +38,8 @@ def pick_labels(entries: list[Path]) -> tuple[list[Path], list[Path]]:
     """One file of Cellpose's labels for each image, and the entries of all other images."""
     ranked = sorted((place, entry) for entry in entries if (place := rank(entry)) is not None)
     best = {base_stem(normal_stem(entry)): entry for _, entry in reversed(ranked)}
-    others = [entry for entry in entries if base_stem(normal_stem(entry)) not in best]
+    stems = {entry: normal_stem(entry) for entry in entries}
+    others = [e for e, stem in stems.items() if stem not in best and base_stem(stem) not in best]
     # Outlines that someone saved under the image's own name go before a pickle.
     drawn = [e for e in entries if e.suffix.lower() in (".geojson", ".roi", ".zip")]
     for entry in drawn:
@@ -49,10 +50,13 @@ def pick_labels(entries: list[Path]) -> tuple[list[Path], list[Path]]:
 
 def without_results(images: list[Path]) -> list[Path]:
     """The images, less the masks and pictures that Cellpose made from others among them."""
-    stems = {image: normal_stem(image) for image in images}
-    raw = {stem for stem in stems.values() if stem.removesuffix("_img") == base_stem(stem)}
-    bases = set(map(base_stem, raw))
-    return [image for image, stem in stems.items() if stem in raw or base_stem(stem) not in bases]
+    stems = set(map(normal_stem, images))
+
+    def is_result(stem: str) -> bool:
+        raw = {base_stem(stem), base_stem(stem) + "_img"}
+        return stem not in raw and not raw.isdisjoint(stems)
+
+    return [image for image in images if not is_result(normal_stem(image))]
 
 
 def refuse_pickle(path: Path) -> None:
