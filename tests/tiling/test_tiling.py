@@ -1,3 +1,4 @@
+import weakref
 from collections import Counter
 
 import dask.array as da
@@ -5,7 +6,8 @@ import numpy as np
 import pytest
 
 from napari_gestalt.compute import silent
-from napari_gestalt.tiling import survey
+from napari_gestalt.image import as_image
+from napari_gestalt.tiling import scheduling, survey
 from napari_gestalt.tiling.layout import Box, Place, cut_plane
 from napari_gestalt.tiling.mosaic import Mosaic
 from napari_gestalt.tiling.scheduling import runner_for
@@ -42,24 +44,51 @@ def test_windows_have_every_channel_and_read_each_chunk_once(scheduler):
     shape, options = source.shape[:3], {"side": 32, "zoom": 1, "margin": 8, "grid": 8}
     places = [place for frame in range(3) for place in cut_plane(shape, frame, **options)]
     with runner_for(scheduler) as runner:
-        windows = Windows(lazy, shape, runner)
+        windows = Windows(as_image(lazy, axes="TYXC"), runner)
         calls = [(windows.read(place.frame, place.window), place) for place in places]
-        results = windows.map(lambda pixels, place: (pixels, place), calls, silent)
+        results = windows.map(lambda image, place: (image, place), calls, silent)
     assert [place for _, place in results] == places
-    for pixels, (frame, _, window) in results:
-        np.testing.assert_array_equal(pixels, source.array[frame][window.slices()])
+    for image, (frame, _, window) in results:
+        assert image.axes == "YXC"
+        np.testing.assert_array_equal(image.pixels, source.array[frame][window.slices()])
     assert set(source.reads.values()) == {1}
 
 
-def test_the_sample_of_a_nearly_blank_slide_holds_all_its_tissue(monkeypatch):
+def test_the_chunks_in_memory_do_not_grow_with_the_image():
+    held, counts = weakref.WeakValueDictionary(), []
+
+    def chunk(block_id=None):
+        held[block_id] = pixels = np.zeros((20, 20), np.uint8)
+        return pixels
+
+    lazy = da.map_blocks(chunk, chunks=((20,) * 20,) * 2, meta=np.empty((0, 0), np.uint8))
+    places = cut_plane(lazy.shape, 0, side=12, zoom=1, margin=1, grid=1)
+    with runner_for("synchronous") as runner:
+        windows = Windows(as_image(lazy), runner)
+        calls = [(windows.read(0, place.window),) for place in places]
+        windows.map(lambda _: counts.append(len(held)), calls, silent)
+    assert len(counts) == len(places) and 0 < max(counts) < lazy.npartitions / 4
+
+
+def test_processes_give_results_in_order_over_several_batches(monkeypatch):
+    monkeypatch.setattr(scheduling, "BATCH", 2)
+    stack = np.arange(5)[:, None, None] * np.ones((8, 8))
+    with runner_for("processes") as runner:
+        windows = Windows(as_image(stack), runner)
+        assert survey.survey(windows, lambda image: image.pixels.max(), silent) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_the_sample_of_a_nearly_blank_slide_holds_all_its_tissue(monkeypatch, channels):
     monkeypatch.setattr(survey, "WHOLE_SIDE", 1000)
     monkeypatch.setattr(survey, "PATCH", 150)
-    slide = np.random.default_rng(0).normal(21, 2, (3000, 3000)).astype(np.float32)
-    slide[1550:1950, 550:950] += 100 * (np.indices((400, 400)) // 20 % 2).prod(axis=0)
+    slide = np.random.default_rng(0).normal(21, 2, (3000, 3000, channels)).astype(np.float32)
+    slide[1550:1950, 550:950, -1] += 100 * (np.indices((400, 400)) // 20 % 2).prod(axis=0)
     with runner_for(None) as runner:
-        (sample,) = survey.samples_of(Windows(slide, slide.shape, runner), np.asarray, silent)
-    assert sample.compute().shape == (600, 600)
-    assert (sample.compute() > 70).sum() == (slide > 70).sum()
+        windows = Windows(as_image(slide, axes="YXC"), runner)
+        (sample,) = survey.survey(windows, lambda image: image, silent)
+    assert sample.shape == (600, 600) and len(sample.channels) == channels
+    assert (sample.pixels > 70).sum() == (slide > 70).sum()
 
 
 @pytest.mark.parametrize("shifts", [(0, 0), (1, -1), (-1, 1)])

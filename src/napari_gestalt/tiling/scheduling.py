@@ -1,8 +1,10 @@
 """Computing delayed calls on this machine or on a dask cluster, with progress."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from multiprocessing import get_context
 from typing import Any
 
 import dask
@@ -14,6 +16,10 @@ from napari_gestalt.errors import InputError
 MOST_WORKERS = 12
 """Each holds about 0.2 GB, so this bounds the memory on any machine. A cluster can use more."""
 
+BATCH = 128
+"""Calls in one graph. In a graph of a whole slide, dask's order of work holds three quarters of the
+chunks in memory at once, and the time to build it grows faster than the number of tiles."""
+
 LOCAL = ("threads", "processes", "synchronous")
 
 Runner = Callable[[list[Delayed], Progress], list[Any]]
@@ -22,8 +28,12 @@ Runner = Callable[[list[Delayed], Progress], list[Any]]
 @contextmanager
 def runner_for(scheduler: Any) -> Iterator[Runner]:
     """What computes delayed calls on a local scheduler, a client, or the cluster at an address."""
-    if scheduler is None or scheduler in LOCAL:
-        yield partial(_run_here, scheduler or "threads")
+    workers = min(thread_count(), MOST_WORKERS)
+    if scheduler == "processes":
+        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+            yield partial(_run_here, scheduler=scheduler, pool=pool, chunksize=1)
+    elif scheduler is None or scheduler in LOCAL:
+        yield partial(_run_here, scheduler=scheduler or "threads", num_workers=workers, chunksize=1)
     elif hasattr(scheduler, "gather"):
         yield partial(_run_on, scheduler)
     else:
@@ -52,24 +62,26 @@ def _connect(address: str) -> Any:
         raise InputError(f"No dask scheduler answers at {address} ({error}).") from error
 
 
-def _run_here(name: str, tasks: list[Delayed], progress: Progress) -> list[Any]:
+def _run_here(tasks: list[Delayed], progress: Progress, **settings: Any) -> list[Any]:
     waiting = {task.key for task in tasks}
 
     def finished(key: Any, *rest: Any) -> None:
         waiting.discard(key)
         progress(1 - len(waiting) / len(tasks), "Working in tiles")
 
-    settings = {"num_workers": min(thread_count(), MOST_WORKERS), "chunksize": 1}
-    callbacks = [(None, None, None, finished, None)]
-    return list(dask.compute(*tasks, scheduler=name, callbacks=callbacks, **settings))
+    settings["callbacks"] = [(None, None, None, finished, None)]
+    batches = (tasks[start : start + BATCH] for start in range(0, len(tasks), BATCH))
+    return [result for batch in batches for result in dask.compute(*batch, **settings)]
 
 
 def _run_on(client: Any, tasks: list[Delayed], progress: Progress) -> list[Any]:
     """The scheduler runs again whatever a lost worker held. Results are fetched as they come."""
     from distributed import as_completed
 
-    futures, results = client.compute(tasks), {}
+    futures, results = [], {}
     try:
+        for start in range(0, len(tasks), BATCH):
+            futures += client.compute(tasks[start : start + BATCH], priority=-start)
         for future in as_completed(futures, loop=client.loop):
             results[future.key] = future.result()
             progress(len(results) / len(tasks), "Working in tiles")

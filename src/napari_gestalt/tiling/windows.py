@@ -13,6 +13,7 @@ from dask.delayed import Delayed
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.image import Image
 from napari_gestalt.tiling.layout import Box
 from napari_gestalt.tiling.scheduling import Runner
 
@@ -20,24 +21,20 @@ R = TypeVar("R")
 
 
 class Windows:
-    """The windows of a NumPy or dask array, each with all its channels.
+    """The windows of an image, each with all its channels.
 
-    A window is made from the chunks that it meets, so that each chunk is read once. Slices of a
-    dask array would read a chunk again for every window that touches it.
-
-    Parameters
-    ----------
-    pixels
-        An array of `shape`, perhaps with a further last axis of channels.
-    shape
-        (H, W) or (T, H, W).
+    A window is made from the chunks that it meets, which its neighbours share. Slices of a dask
+    array would read a chunk again for every window that touches it.
     """
 
-    def __init__(self, pixels: Any, shape: tuple[int, ...], runner: Runner) -> None:
-        self.shape, self._runner = shape, runner
-        self._stack = pixels if len(shape) == 3 else pixels[None]
+    def __init__(self, image: Image, runner: Runner) -> None:
+        self.shape, self._runner = image.shape, runner
+        self._stack = image.masked() if image.frames else image.masked()[None]
+        self._as_image = partial(
+            Image, spacing=image.spacing, channels=image.channels, colour=image.colour
+        )
         self.frames = range(len(self._stack))
-        if not isinstance(pixels, np.ndarray):
+        if not isinstance(self._stack, np.ndarray):
             stack = self._stack.rechunk({3: -1} if self._stack.ndim > 3 else {})
             self._chunks = stack.to_delayed().reshape(stack.numblocks[:3])
             self._starts = [[0, *accumulate(sizes)] for sizes in stack.chunks]
@@ -61,12 +58,15 @@ class Windows:
     def map(
         self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]], progress: Progress
     ) -> list[R]:
-        """`function(pixels, *more)` for each call, which is a window and any further arguments.
+        """`function(image, *more)` for each call, which is a window and any further arguments.
 
         The function, and a model that it holds, is sent to each worker once.
         """
         shared = delayed(function, traverse=False)
-        tasks = [delayed(partial(_apply, more))(shared, window) for window, *more in calls]
+        tasks = [
+            delayed(partial(_apply, self._as_image, more))(shared, window)
+            for window, *more in calls
+        ]
         return self._runner(tasks, progress)
 
 
@@ -75,8 +75,10 @@ def patchwork(windows: list[Delayed], across: int) -> Delayed:
     return delayed(_join)(windows, across)
 
 
-def _apply(more: list[Any], function: Callable[..., R], pixels: NDArray[Any]) -> R:
-    return function(pixels, *more)
+def _apply(
+    as_image: Callable[[Any], Image], more: list[Any], function: Callable[..., R], pixels: Any
+) -> R:
+    return function(as_image(pixels), *more)
 
 
 def _cut_and_join(parts: list[Any], across: int, *chunks: NDArray[Any]) -> NDArray[Any]:

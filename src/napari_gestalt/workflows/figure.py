@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
@@ -13,6 +12,7 @@ from napari_gestalt.contours.arguments import as_list
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.no_data import nearest_filled
 from napari_gestalt.surfaces.diffusion import Window
+from napari_gestalt.surfaces.drawings.colours import ink_planes
 from napari_gestalt.surfaces.drawings.cues import Inducers, list_inducers
 from napari_gestalt.surfaces.drawings.depth import obey_hints, order_in_depth
 from napari_gestalt.surfaces.drawings.faint import with_faint_ink
@@ -97,7 +97,7 @@ def figure_ground(
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
     progress(0, "Reading the drawing")
-    drawing = with_faint_ink(Ink.read(_planes(image, grey), within(progress, 0, 0.1)))
+    drawing = with_faint_ink(Ink.read(ink_planes(image, grey), within(progress, 0, 0.1)))
     best = organise(drawing, checked, within(progress, 0.1, 0.7))
     result = _result(best[0], grey, within(progress, 0.7, 1))
     return replace(result, alternatives=Alternatives(partial(_alternatives, best, grey.copy())))
@@ -123,23 +123,3 @@ def _result(organisation: Organisation, grey: Window, progress: Progress = silen
 
 def _alternatives(best: list[Organisation], grey: Window) -> list[FigureGround]:
     return [_result(rival, grey) for rival in runners_up(best, RUNNERS_UP)]
-
-
-def _planes(image: Image, grey: Window) -> list[Window]:
-    """Brightness, two planes of colour if there is any, and opacity if it varies."""
-    if not image.colour:
-        return [grey]
-    colours, planes = np.asarray(image.pixels), [grey]
-
-    def channel(k: int) -> Window:
-        return as_image(image, k).grey(fill=nearest_filled)
-
-    opacity: Window | float = 1.0
-    if colours.shape[-1] == 4 and np.ptp(alpha := channel(3)):
-        # No one grey behind the ink contrasts with both black and white.
-        opacity = alpha / np.abs(alpha).max()
-        planes.append(opacity * (np.ptp(grey) or 1))
-    if any((colours[..., k] != colours[..., 1]).any() for k in (0, 2)):
-        green = channel(1)
-        planes += [opacity * (channel(k) - green) for k in (0, 2)]
-    return planes

@@ -1,12 +1,10 @@
 """Large images and long series, in tiles on dask."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.evidence.cascade.features import WIDEST
 from napari_gestalt.image import Image, as_image
@@ -14,7 +12,7 @@ from napari_gestalt.tiling import layout
 from napari_gestalt.tiling.layout import Place
 from napari_gestalt.tiling.mosaic import Mosaic
 from napari_gestalt.tiling.scheduling import check_scheduler, runner_for
-from napari_gestalt.tiling.survey import samples_of
+from napari_gestalt.tiling.survey import survey
 from napari_gestalt.tiling.tile import Tile
 from napari_gestalt.tiling.windows import Windows
 from napari_gestalt.workflows.model import Model, as_model
@@ -27,9 +25,6 @@ of the coarsest octave, on which all the tiles must agree."""
 WHOLE_PIXELS = 1536**2
 """The largest plane that is best read in one piece. Small objects are enlarged up to four times,
 and it then takes 3 GB."""
-
-AsPlane = Callable[[Any], Image]
-"""Gives a window's pixels the channels and calibration of the image that they were cut from."""
 
 
 def segment_large(
@@ -74,16 +69,18 @@ def segment_large(
     image = as_image(image, channel, axes=axes, spacing=spacing)
     image.check_grey()
     layout.check_fewest(shape := image.shape, tile, GRID)
-    as_plane = partial(Image, spacing=image.spacing, channels=image.channels, colour=image.colour)
     with runner_for(scheduler) as runner:
-        windows = Windows(image.masked(), shape, runner)
-        readings = _survey(windows, as_plane, model, diameter, tile, within(progress, 0, 0.03))
+        windows = Windows(image, runner)
+        readings: list[float | None] = [diameter] * len(windows.frames)
+        if diameter is None and layout.needs_cutting(shape, tile):
+            judge = partial(find_diameter, model=model)
+            readings = survey(windows, judge, within(progress, 0, 0.03))
         calls = [
             (windows.read(frame, place.window), place, reading)
             for frame, reading in enumerate(readings)
             for place in _places(shape, frame, model, reading, tile)
         ]
-        find = partial(_segment_tile, as_plane, model=model, overlaps=overlaps, field=field)
+        find = partial(_segment_tile, model=model, overlaps=overlaps, field=field)
         tiles = windows.map(find, calls, within(progress, 0.03, 0.98))
     return Mosaic.joined(shape, tiles, within(progress, 0.98, 1))
 
@@ -95,34 +92,13 @@ def check_settings(model: Model, diameter: float | None, tile: int | None, sched
     check_scheduler(scheduler)
 
 
-def _survey(
-    windows: Windows,
-    as_plane: AsPlane,
-    model: Model,
-    diameter: float | None,
-    tile: int | None,
-    progress: Progress,
-) -> list[float | None]:
-    """How all the tiles of each plane are to be read. None leaves a small plane to `segment`."""
-    if diameter is not None or not layout.needs_cutting(windows.shape, tile):
-        return [diameter] * len(windows.frames)
-    samples = samples_of(windows, partial(_grey, as_plane), within(progress, 0, 0.5))
-    calls = [(sample,) for sample in samples]
-    return windows.map(partial(_diameter, as_plane, model), calls, within(progress, 0.5, 1))
-
-
-def _grey(as_plane: AsPlane, pixels: Any) -> Floats:
-    return as_plane(pixels).grey()
-
-
-def _diameter(as_plane: AsPlane, model: Model, pixels: Any) -> float:
-    return find_diameter(as_plane(pixels), model)
-
-
 def _places(
     shape: tuple[int, ...], frame: int, model: Model, diameter: float | None, tile: int | None
 ) -> list[Place]:
-    """Tiles whose margins hold an object and the surroundings that its evidence depends on."""
+    """Tiles whose margins hold an object and the surroundings that its evidence depends on.
+
+    With no diameter the plane is one tile, and `segment` finds the size itself.
+    """
     if diameter is None:
         return [layout.whole_plane(shape, frame)]
     zoom = model.image_reader().zoom(diameter)
@@ -131,14 +107,7 @@ def _places(
 
 
 def _segment_tile(
-    as_plane: AsPlane,
-    pixels: Any,
-    place: Place,
-    diameter: float | None,
-    *,
-    model: Model,
-    overlaps: bool,
-    field: bool,
+    image: Image, place: Place, diameter: float | None, *, model: Model, overlaps: bool, field: bool
 ) -> Tile:
-    found = segment(as_plane(pixels), model, diameter=diameter, overlaps=overlaps)
+    found = segment(image, model, diameter=diameter, overlaps=overlaps)
     return Tile.of(place, found.labels, found.table, found.field if field else None, found.whole)
