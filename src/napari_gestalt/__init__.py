@@ -23,6 +23,7 @@ _HOMES = {
     "symmetry": "prior",
     "diffuse": "surfaces.diffusion",
     "entropy": "surfaces.entropy",
+    "list_images": "io",
     "read_image": "io",
     "read_labels": "io",
     "read_outlines": "io",

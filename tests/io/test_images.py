@@ -9,7 +9,7 @@ import zarr
 from PIL import Image
 
 import napari_gestalt as ng
-from napari_gestalt.io import ome_zarr, tiff
+from napari_gestalt.io import ome_zarr, ome_zarr_writer, tiff, tiff_writer
 
 DATA = np.random.default_rng(0).integers(0, 9, (2, 3, 20, 30)).astype(np.uint16)
 PLANE = DATA[0, 0]
@@ -31,7 +31,7 @@ def test_round_trips(tmp_path, name, spacing, pixels, lazy):
 
 @pytest.mark.parametrize("budget", [2**19, 2**21, 2**24])
 def test_a_lazy_stack_is_written_piece_by_piece(tmp_path, monkeypatch, budget):
-    monkeypatch.setattr(tiff, "EAGER_PIXELS", budget)
+    monkeypatch.setattr(tiff_writer, "EAGER_PIXELS", budget)
     pixels = (np.arange(3 * 1100 * 600) % 251).astype(np.uint8).reshape(3, 1100, 600)
     ng.write_image(tmp_path / "a.tif", da.from_array(pixels, chunks=(1, 700, 400)))
     with tifffile.TiffFile(tmp_path / "a.tif") as file:
@@ -40,7 +40,7 @@ def test_a_lazy_stack_is_written_piece_by_piece(tmp_path, monkeypatch, budget):
 
 
 def test_a_vast_plane_is_written_in_tiles(tmp_path, monkeypatch):
-    monkeypatch.setattr(tiff, "MAX_PIXELS", 100)
+    monkeypatch.setattr(tiff_writer, "MAX_PIXELS", 100)
     ng.write_image(tmp_path / "a.tif", da.from_array(np.tile(PLANE, (30, 20))))
     with tifffile.TiffFile(tmp_path / "a.tif") as file:
         np.testing.assert_array_equal(file.asarray(), np.tile(PLANE, (30, 20)))
@@ -173,7 +173,7 @@ def test_ome_zarr_with_channels_levels_and_labels(tmp_path, version):
 @pytest.mark.parametrize("lazy", [False, True])
 @pytest.mark.parametrize("version", ["0.4", "0.6"])
 def test_a_written_pyramid_lies_on_the_store_that_was_read(tmp_path, monkeypatch, version, lazy):
-    monkeypatch.setattr(ome_zarr, "COARSEST", 16)
+    monkeypatch.setattr(ome_zarr_writer, "COARSEST", 16)
     monkeypatch.setattr(ome_zarr, "EAGER_PIXELS", 1 if lazy else 2**20)
     axes = [{"name": name, "type": "space", "unit": "nanometer"} for name in "zyx"]
     shift = {"type": "translation", "translation": [0, 1000, 2000]}
@@ -203,11 +203,11 @@ def test_a_converted_file_and_a_well_stand_for_their_images(tmp_path):
     root = zarr.create_group(tmp_path, zarr_format=2, attributes={"bioformats2raw.layout": 3})
     root.create_group("OME")
     ng.write_image(tmp_path / "a.zarr", PLANE)
-    assert ome_zarr.images(tmp_path) == [tmp_path]
+    assert ng.list_images(tmp_path) == ["0"]
     ng.write_image(tmp_path / "b.zarr", PLANE)
-    assert ome_zarr.images(tmp_path) == [tmp_path / "a.zarr", tmp_path / "b.zarr"]
+    assert ng.list_images(tmp_path) == ["a.zarr", "b.zarr"]
     root.attrs.put({"well": {"images": [{"path": "b.zarr"}]}})
-    assert ome_zarr.images(tmp_path) == [tmp_path / "b.zarr"]
+    assert ng.list_images(tmp_path) == ["b.zarr"]
 
 
 def test_a_large_chunk_is_decoded_once(tmp_path):

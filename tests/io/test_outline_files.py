@@ -146,7 +146,8 @@ def test_outlines_on_the_first_slice_of_a_later_time_point(tmp_path):
 
 def test_cellpose_text_runs_through_pixels_and_may_have_empty_lines(tmp_path):
     (tmp_path / "a.txt").write_bytes(b"\r\n1,2,5,2,5,4,1,4\r\n\r\n")
-    np.testing.assert_array_equal(painted(tmp_path / "a.txt"), BLOCK / 4)
+    np.testing.assert_array_equal(painted(tmp_path / "a.txt"), BLOCK / 2)
+    assert ng.read_outlines(tmp_path / "a.txt").skipped == 1
 
 
 @pytest.mark.parametrize(

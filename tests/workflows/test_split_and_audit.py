@@ -80,7 +80,7 @@ def test_overlapping_outlines_are_split_and_audited_whole():
     flat = ng.audit(result.labels, "worms")
     assert whole["label"].tolist() == [1, 9] and whole["oddness"].max() < flat["oddness"].max()
     with pytest.raises(ng.InputError, match="frame 1"):
-        ng.audit(worms, shape=(200, 200))
+        ng.audit(worms, shape=(1, 200, 200))
     with pytest.raises(ng.InputError, match="`shape`"):
         ng.split(worms)
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import normal_stem
+from napari_gestalt.io.files import normal_stem, suffix_of
 from napari_gestalt.io.images import is_image
+from napari_gestalt.io.outlines import OUTLINES_ONLY
 
 LABELS = (
     ("_masks", None),
@@ -41,7 +41,7 @@ def pick_labels(entries: list[Path]) -> tuple[list[Path], list[Path]]:
     stems = {entry: normal_stem(entry) for entry in entries}
     others = [e for e, stem in stems.items() if stem not in best and base_stem(stem) not in best]
     # Outlines that someone saved under the image's own name go before a pickle.
-    drawn = [e for e in entries if e.suffix.lower() in (".geojson", ".roi", ".zip")]
+    drawn = [e for e in entries if suffix_of(e) in OUTLINES_ONLY]
     for entry in drawn:
         if best.get(normal_stem(entry), entry).suffix.lower() == ".npy":
             best[normal_stem(entry)] = entry
@@ -57,12 +57,3 @@ def without_results(images: list[Path]) -> list[Path]:
         return stem not in raw and not raw.isdisjoint(stems)
 
     return [image for image in images if not is_result(normal_stem(image))]
-
-
-def refuse_pickle(path: Path) -> None:
-    """Raise for a `_seg.npy`, with the way to a file that can be read."""
-    if path.name.lower().endswith("_seg.npy"):
-        raise InputError(
-            "this is a pickle, which could run any code, so it is not opened. Save the masks from "
-            "Cellpose as PNG or TIFF (--save_tif, or its File menu), and give those."
-        )

@@ -9,23 +9,24 @@ from pathlib import Path
 from napari_gestalt.cli import cellpose
 from napari_gestalt.cli.batch import Batch, counted
 from napari_gestalt.errors import InputError
-from napari_gestalt.io import OutlineSet, read_outlines
-from napari_gestalt.io.files import normal_stem, stem
+from napari_gestalt.io import OutlineSet, list_images, read_outlines
+from napari_gestalt.io.files import normal_stem, reading, refuse_pickle, stem, suffix_of
 from napari_gestalt.io.images import is_image, is_zarr
-from napari_gestalt.io.outlines import OUTLINE_FORMATS
+from napari_gestalt.io.outlines import OUTLINE_FORMATS, OUTLINES_ONLY
 
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """The input for one image: a file, or one image's part of an outline file."""
+    """The input for one image: a file, a scene of it, or one image's part of an outline file."""
 
     path: Path
     name: str
     stem: str
     outline_set: OutlineSet | None = None
+    scene: int | None = None
 
     def __str__(self) -> str:
-        return str(self.path)
+        return str(self.path) if self.scene is None else f"{self.path} (image {self.scene})"
 
 
 def find_images(paths: Iterable[Path], batch: Batch) -> list[Input]:
@@ -48,6 +49,8 @@ def find_labels(paths: Iterable[Path], batch: Batch) -> list[Input]:
             found = read_outlines(path)
             if found.skipped:
                 batch.note(f"{path}: skipped {counted(found.skipped, 'item')} with no area.")
+            for note in found.notes:
+                batch.note(f"{path}: {note}")
             for outline_set in found.sets:
                 named = _input(Path(outline_set.file) if len(found.sets) > 1 else path)
                 inputs.append(replace(named, path=path, outline_set=outline_set))
@@ -55,19 +58,23 @@ def find_labels(paths: Iterable[Path], batch: Batch) -> list[Input]:
 
 
 def inputs_in(path: Path) -> list[Input]:
-    """The images of a file or store: the fields of an OME-Zarr plate or well, or else just one."""
-    if not is_zarr(path):
-        return [_input(path)]
-    from napari_gestalt.io.ome_zarr import images
+    """The images of a file or store: the fields of an OME-Zarr plate, or its numbered scenes."""
+    if is_zarr(path):
+        from napari_gestalt.io.ome_zarr import images
 
-    return [_input(field) for field in images(path)]
+        with reading(path, "an image"):
+            return [_input(field) for field in images(path)]
+    stems = [f"{stem(path)}_{scene}" for scene in range(len(list_images(path)))]
+    scenes = [Input(path, name, name, scene=scene) for scene, name in enumerate(stems)]
+    return scenes if len(scenes) > 1 else [_input(path)]
 
 
 def _once(inputs: list[Input]) -> list[Input]:
     """A field may be named twice: by itself, and by its plate."""
     found: dict[object, Input] = {}
     for given in inputs:
-        found.setdefault((given.path.parent.resolve() / given.path.name, given.outline_set), given)
+        path = given.path.parent.resolve() / given.path.name
+        found.setdefault((path, given.scene, given.outline_set), given)
     return list(found.values())
 
 
@@ -103,7 +110,7 @@ def find_files(
                 with batch.guarded(entry):
                     if not (entry.is_file() or entry.is_dir()):
                         raise InputError("this is a broken link, a pipe or a device.")
-                    cellpose.refuse_pickle(entry)
+                    refuse_pickle(entry)
                     found.setdefault(entry.parent.resolve() / entry.name, entry)
     return list(found.values())
 
@@ -148,7 +155,7 @@ def outline_files(entries: list[Path]) -> list[Path]:
 
 
 def _is_outlines(path: Path) -> bool:
-    return path.suffix.lower() in OUTLINE_FORMATS
+    return suffix_of(path) in OUTLINE_FORMATS
 
 
 def _labels(entries: list[Path]) -> list[Path]:
@@ -157,5 +164,5 @@ def _labels(entries: list[Path]) -> list[Path]:
     images = image_files(entries)
     stems = {normal_stem(image) for image in images}
     others = [entry for entry in outline_files(entries) if normal_stem(entry) not in stems]
-    certain = [entry for entry in others if entry.suffix.lower() in (".geojson", ".roi", ".zip")]
+    certain = [entry for entry in others if suffix_of(entry) in OUTLINES_ONLY]
     return sorted(results + images + certain) or others

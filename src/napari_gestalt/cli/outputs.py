@@ -49,7 +49,7 @@ def output_writers(
             labels = replace(like, pixels=masks)
         write_image(path, replace(labels, is_labels=True))
 
-    outline_set = OutlineSet(outlines, given.name, like.shape, columns, like.frames)
+    outline_set = OutlineSet.of(outlines, like, given.name, columns)
     writers: dict[str, Callable[[Path], None]] = {
         "outlines": lambda path: write_outlines(path, [outline_set]),
         "table": lambda path: write_table(path, table_on(like, given.name, outlines, columns)),

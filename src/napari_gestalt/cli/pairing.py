@@ -7,7 +7,7 @@ from napari_gestalt.cli import cellpose
 from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input, image_files, inputs_in, visible_entries
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.files import normal_stem
+from napari_gestalt.io.files import normal_stem, stem
 from napari_gestalt.io.images import is_image, is_zarr
 
 
@@ -24,7 +24,7 @@ class Partners:
         lone = is_image(place) or not place.is_dir()
         entries = [place] if lone else image_files(visible_entries(place))
         batch.input_paths.update(entries)
-        images = [image for entry in entries for image in inputs_in(entry)]
+        images = [image for entry in entries for image in _images_in(entry)]
         labels = {given.path.resolve() for given in inputs}
         for image in images:
             named = inputs[0] if lone and len(inputs) == len(images) == 1 else image
@@ -42,6 +42,14 @@ class Partners:
         if len(found) > 1:
             raise InputError(f"both {found[0]} and {found[1]} have its stem. Keep one of them.")
         return found[0]
+
+
+def _images_in(path: Path) -> list[Input]:
+    """A damaged file matters only once it is opened as a partner, and is reported then."""
+    try:
+        return inputs_in(path)
+    except InputError:
+        return [Input(path, path.name, stem(path))]
 
 
 def _image_stems(given: Input) -> list[str]:

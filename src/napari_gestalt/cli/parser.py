@@ -97,6 +97,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "FILE.csv",
         "help": "write sizes and shapes, a row per object",
     },
+    "--nuclei": {"action": "store_true", "help": "take the nuclei of QuPath's cells"},
     "--outlines": {"action": "store_true", "help": "also write <stem>.geojson"},
     "--table": {"action": "store_true", "help": "also write <stem>.csv, a row per object"},
     "--field": {"action": "store_true", "help": "also write the diffusion to fields/<stem>.tif"},
@@ -204,7 +205,7 @@ def _parser() -> ArgumentParser:
         "skipped and counted.",
         ("LABELS", LABELS),
         ("OUT", f"{OUTLINES}, .tif (labels)"),
-        "--measure --axes --pixel-size --shape --jobs",
+        "--measure --nuclei --axes --pixel-size --shape --jobs",
     )
     add(
         "split masks --model cells.json -o out",

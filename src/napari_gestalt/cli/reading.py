@@ -16,7 +16,13 @@ from napari_gestalt.workflows.rasterise import extent, fitted, grid_of, painted,
 def open_image(given: Input, batch: Batch) -> Image:
     """An image, or the chosen channel of it."""
     options = batch.options
-    image = read_image(given.path, options.channel, axes=options.axes, spacing=options.pixel_size)
+    image = read_image(
+        given.path,
+        options.channel,
+        scene=given.scene,
+        axes=options.axes,
+        spacing=options.pixel_size,
+    )
     return _noted(image, given, batch)
 
 
@@ -24,7 +30,8 @@ def open_labels(given: Input, batch: Batch) -> Image:
     """A label image or a mask. Where the command has images too, --axes is about those."""
     options = batch.options
     axes = None if options.images else options.axes
-    return _noted(read_labels(given.path, axes=axes, spacing=options.pixel_size), given, batch)
+    labels = read_labels(given.path, scene=given.scene, axes=axes, spacing=options.pixel_size)
+    return _noted(labels, given, batch)
 
 
 def _noted(image: Image, given: Input, batch: Batch) -> Image:

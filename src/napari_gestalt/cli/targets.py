@@ -6,12 +6,13 @@ from pathlib import Path
 
 from napari_gestalt.cli.batch import Batch
 from napari_gestalt.errors import InputError
+from napari_gestalt.io.files import suffix_of
 from napari_gestalt.io.protection import Protection
 
 
 def check_target(path: Path, suffixes: Collection[str], batch: Batch) -> None:
     """Refuse a wrong target, before any work is done."""
-    if path.suffix.lower() not in suffixes:
+    if suffix_of(path) not in suffixes:
         raise InputError(f"{path}: the output's name must end in {', '.join(suffixes)}.")
     Protection(batch.input_paths).check(path)
     check_replaceable(path, batch)

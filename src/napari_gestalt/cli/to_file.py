@@ -46,11 +46,15 @@ def contours(options: Namespace, batch: Batch) -> None:
 
     def trace(given: Input, progress: Progress) -> tuple[Input, OutlineSet, Image]:
         if given.outline_set is not None:
-            outline_set = fitted(given.outline_set, None, options.shape)
-            return given, outline_set, grid_of(outline_set, options.pixel_size)
+            outline_set = given.outline_set.of_nuclei() if options.nuclei else given.outline_set
+            outline_set = fitted(outline_set, None, options.shape)
+            grid = grid_of(outline_set, options.pixel_size)
+            return given, replace(outline_set, spacing=grid.spacing), grid
+        if options.nuclei:
+            raise InputError("--nuclei takes QuPath's cells, and not a label image.")
         labels = open_labels(given, batch)
         outlines = ng.extract_contours(labels, progress=progress)
-        outline_set = OutlineSet(outlines, given.name, labels.shape, frames=labels.frames)
+        outline_set = OutlineSet.of(outlines, labels, given.name)
         return given, outline_set, replace(labels, pixels=np.broadcast_to(False, labels.shape))
 
     if not (traced := batch.map(trace, inputs)):
@@ -67,7 +71,9 @@ def contours(options: Namespace, batch: Batch) -> None:
         _save(options.output, named, batch, grids[0])
     if options.measure:
         pairs = zip(named, grids, strict=True)
-        table = join_object_tables([table_on(grid, d.file, d.outlines, {}) for d, grid in pairs])
+        table = join_object_tables(
+            [table_on(grid, d.file, d.outlines, dict(d.columns)) for d, grid in pairs]
+        )
         write_table(options.measure, table)
         batch.note(f"{counted(len(table['label']), 'object')} measured in {options.measure}.")
 
@@ -113,7 +119,7 @@ def sample(options: Namespace, batch: Batch) -> None:
     check_target(options.output, OUTLINES_OR_LABELS, batch)
     with batch.bar() as progress:
         outlines = ng.load(options.model).sample(options.n, seed=options.seed, progress=progress)
-    outline_set = OutlineSet(outlines, Path(options.model).name)
+    outline_set = OutlineSet(outlines, Path(options.model).name, spacing=options.pixel_size)
     _save(options.output, [outline_set], batch, grid_of(outline_set, options.pixel_size))
 
 
@@ -150,7 +156,8 @@ def complete(options: Namespace, batch: Batch) -> None:
     unique = len({path.name for path in paths}) == len(paths)
 
     def close(path: Path, progress: Progress) -> OutlineSet:
-        if not (lines := read_outlines(path).lines):
+        found = read_outlines(path)
+        if not (lines := found.lines):
             raise InputError("it holds no open path to complete.")
         outlines, rows = [], []
         for index, line in enumerate(lines):
@@ -160,7 +167,8 @@ def complete(options: Namespace, batch: Batch) -> None:
             rows += [(index + 1, rank) for rank in range(len(closed))]
         numbered = [replace(outline, label=label) for label, outline in enumerate(outlines, 1)]
         columns = dict(zip(("line", "rank"), np.array(rows).T, strict=True))
-        return OutlineSet(numbered, path.name if unique else str(path), None, columns)
+        name, spacing = path.name if unique else str(path), options.pixel_size or found.spacing
+        return OutlineSet(numbered, name, None, columns, spacing=spacing)
 
     if outline_sets := batch.map(close, paths):
         _save(options.output, outline_sets, batch, grid_of(outline_sets[0], options.pixel_size))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.contours.outline import Outline
+from napari_gestalt.contours.reused import separated
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.axes import has_channels_last
@@ -21,7 +22,8 @@ def as_labels(array: Image | ArrayLike) -> NDArray[np.uint32]:
     """Check labels, and number the 8-connected pieces of each plane that is a mask.
 
     A mask has one value beside 0. Its lone piece keeps that value as its id. Colours on black
-    count as ids. The result may share memory with `array`.
+    count as ids. An id that lies on many separate pieces is a class, and those are numbered too.
+    The result may share memory with `array`.
 
     Examples
     --------
@@ -36,6 +38,12 @@ def as_labels(array: Image | ArrayLike) -> NDArray[np.uint32]:
         return labels
     numbered = [old if new is None else new for old, new in zip(planes, checked, strict=True)]
     return np.stack(numbered).reshape(labels.shape)
+
+
+def reuses_ids(labels: NDArray[np.uint32]) -> bool:
+    """Whether `as_labels` would split an id in a plane that is not just a mask."""
+    planes = labels.reshape(-1, *labels.shape[-2:])
+    return any(not _two_valued(plane) and separated(plane) is not None for plane in planes)
 
 
 def as_ids(array: Image | ArrayLike) -> NDArray[np.uint32]:
@@ -90,7 +98,7 @@ def _from_colours(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _objects(plane: NDArray[np.uint32]) -> NDArray[np.uint32] | None:
-    """The numbered pieces of a mask, or None for a plane that needs no change."""
+    """The numbered pieces of a mask or of reused ids, or None for a plane that needs no change."""
     # A few rows settle both questions for nearly every label image.
     rows = plane[:: max(1, len(plane) // 64)]
     if _two_valued(rows) and _two_valued(plane):
@@ -101,7 +109,7 @@ def _objects(plane: NDArray[np.uint32]) -> NDArray[np.uint32] | None:
     meetings = (rows[:, 1:] != rows[:, :-1]) & (rows[:, 1:] > 0) & (rows[:, :-1] > 0)
     if np.count_nonzero(meetings) > np.count_nonzero(rows) / 4:
         _refuse_photograph(plane)
-    return None
+    return separated(plane)
 
 
 def _two_valued(values: NDArray[np.uint32]) -> bool:

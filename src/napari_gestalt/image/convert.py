@@ -18,7 +18,7 @@ from napari_gestalt.image.limits import (
     as_numbers,
     check_numbers,
 )
-from napari_gestalt.image.units import Ruler
+from napari_gestalt.image.units import Ruler, checked_steps
 
 
 def as_image(
@@ -173,20 +173,12 @@ def _channel_of_levels(levels: Any, channel: int) -> list[Any]:
 
 
 def _calibrated(image: Image, spacing: ArrayLike) -> Image:
-    try:
-        steps = np.ravel(np.asarray(spacing, float))
-    except (TypeError, ValueError):
-        steps = np.empty(0)
-    if not 1 <= len(steps) <= 3 or not (np.isfinite(steps) & (steps > 0)).all():
+    depth, plane = checked_steps(spacing)
+    if depth is None:
+        return replace(image, spacing=plane)
+    if image.frames and "Z" not in image.axes:
         raise InputError(
-            f"The spacing must be one, two or three positive numbers, not {spacing!r}."
+            f"A spacing of three numbers needs a Z axis, but the axes are {image.axes}. "
+            "Name them, such as ZYX (--axes)."
         )
-    rulers = dict(image.rulers)
-    if len(steps) == 3:
-        if image.frames and "Z" not in image.axes:
-            raise InputError(
-                f"A spacing of three numbers needs a Z axis, but the axes are {image.axes}. "
-                "Name them, such as ZYX (--axes)."
-            )
-        rulers["Z"] = Ruler.of(steps[0], "um")
-    return replace(image, spacing=(float(steps[-2:][0]), float(steps[-1])), rulers=rulers)
+    return replace(image, spacing=plane, rulers={**image.rulers, "Z": Ruler.of(depth, "um")})

@@ -4,6 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_gestalt.errors import InputError
+
 Spacing = tuple[float, float]
 """A pixel's height and width, in micrometres."""
 
@@ -39,13 +44,21 @@ SPELLINGS = {
     for spelling in (name, *spellings.split())
 }
 
+PRINTER_PIXEL = 20.0
+"""In micrometres. A plain file with larger pixels gives a default for printing, such as 72 dpi."""
+
 
 class Ruler(NamedTuple):
-    """One axis: its step, its unit as OME names it (or none), and the first pixel's position."""
+    """One axis: its step, its unit as OME names it (or none), and the first pixel's position.
+
+    It is `implied` if the file leaves the step to a default. ImageJ does so for slices that are 1
+    unit apart, and also for a time series that was saved as slices.
+    """
 
     step: float = 1.0
     unit: str = ""
     start: float = 0.0
+    implied: bool = False
 
     @classmethod
     def of(cls, step: Any, unit: Any, start: float = 0.0) -> "Ruler":
@@ -57,7 +70,7 @@ class Ruler(NamedTuple):
     @property
     def micrometres(self) -> float:
         """The step, or 0 if it is not a length."""
-        return self.step * MICROMETRES.get(self.unit, 0)
+        return float(f"{self.step * MICROMETRES.get(self.unit, 0):.12g}")
 
     @property
     def seconds(self) -> float:
@@ -69,3 +82,16 @@ def spacing_of(rulers: Mapping[str, Ruler]) -> Spacing | None:
     """A pixel's size, if the axes Y and X are both lengths."""
     height, width = (rulers.get(axis, Ruler()).micrometres for axis in "YX")
     return (height, width) if height and width else None
+
+
+def checked_steps(spacing: ArrayLike) -> tuple[float | None, Spacing]:
+    """The depth (if given) and a pixel's height and width, from one, two or three numbers."""
+    try:
+        steps = np.ravel(np.asarray(spacing, float))
+    except (TypeError, ValueError):
+        steps = np.empty(0)
+    if not 1 <= len(steps) <= 3 or not (np.isfinite(steps) & (steps > 0)).all():
+        raise InputError(
+            f"The spacing must be one, two or three positive numbers, not {spacing!r}."
+        )
+    return float(steps[0]) if len(steps) == 3 else None, (float(steps[-2:][0]), float(steps[-1]))

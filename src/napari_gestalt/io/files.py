@@ -1,5 +1,6 @@
 """What every format shares: names, clear errors and atomic writes."""
 
+import gzip
 import os
 import shutil
 import unicodedata
@@ -17,8 +18,13 @@ MAX_TEXT_BYTES = 2**30
 """The largest outline or model file. Parsing takes about ten times its size in memory."""
 
 
+def suffix_of(path: Path) -> str:
+    """The suffix in small letters, where `.geojson.gz` counts as one."""
+    return "".join(path.suffixes[-2 if path.suffix.lower() == ".gz" else -1 :]).lower()
+
+
 def stem(path: Path) -> str:
-    """The name without its suffix, where `.ome.tif` and `.ome.zarr` count as one.
+    """The name without its suffix, where `.ome.tif` and the like count as one.
 
     An image inside a Zarr store is named by its way there: plate.zarr/A/1/0 is plate_A_1_0.
     """
@@ -26,7 +32,8 @@ def stem(path: Path) -> str:
         if store.suffix.lower() == ".zarr":
             inner = takewhile(lambda part: part != "labels", path.relative_to(store).parts)
             return "_".join([stem(store), *inner])
-    return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
+    name = path.name[: len(path.name) - len(suffix_of(path))]
+    return name[:-4] if name.lower().endswith(".ome") else name
 
 
 def normal_stem(path: Path | str) -> str:
@@ -45,6 +52,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
     try:
+        refuse_pickle(path)
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -66,9 +74,23 @@ def check_bytes(size: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file within the size limit."""
+    """The text of a file within the size limit. A `.gz` file is unpacked."""
     check_bytes(path.stat().st_size)
-    return path.read_text(encoding="utf-8-sig")
+    if path.suffix.lower() != ".gz":
+        return path.read_text(encoding="utf-8-sig")
+    with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+        text = file.read(MAX_TEXT_BYTES + 1)
+    check_bytes(len(text))
+    return text
+
+
+def refuse_pickle(path: Path) -> None:
+    """Raise for Cellpose's `_seg.npy`, with the way to a file that can be read."""
+    if path.name.lower().endswith("_seg.npy"):
+        raise InputError(
+            "this is a pickle, which could run any code, so it is not opened. Save the masks from "
+            "Cellpose as PNG or TIFF (--save_tif, or its File menu), and give those."
+        )
 
 
 @contextmanager
@@ -81,7 +103,11 @@ def atomic(path: Path) -> Iterator[Path]:
         if draft.is_dir() and path.is_dir():
             # No system renames a folder over another, so the old one steps aside first.
             old = path.rename(draft.with_suffix(".old"))
-            draft.rename(path)
+            try:
+                draft.rename(path)
+            except BaseException:
+                old.rename(path)
+                raise
             remove(old)
         else:
             draft.replace(path)

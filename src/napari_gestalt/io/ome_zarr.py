@@ -1,4 +1,4 @@
-"""OME-Zarr (0.1 to 0.6) and plain Zarr arrays."""
+"""Reading OME-Zarr (0.1 to 0.6) and plain Zarr arrays."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,18 +10,19 @@ import zarr
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.units import Ruler, spacing_of
-from napari_gestalt.io.files import reading
 from napari_gestalt.io.lazy import EAGER_PIXELS, check_chunks, open_lazily
 from napari_gestalt.io.stored import stored_image
 
-CHUNK = 1024
 
-COARSEST = 2048
-"""A pyramid is written down to this side, which a viewer shows at once."""
+def scenes(path: Path) -> list[str]:
+    """The way from the store to each image in it, such as "A/1/0" in a plate."""
+    return ["/".join(image.relative_to(path).parts) for image in images(path)]
 
 
-def read(path: Path, labels: bool) -> Image:
+def read(path: Path, labels: bool, scene: int | None = None) -> Image:
     """Asked for labels, an image that carries one set of them gives those."""
+    if scene is not None:
+        path = images(path)[scene]
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array):
         return stored_image(_pixels(path), "?" * node.ndim)
@@ -47,12 +48,11 @@ def read(path: Path, labels: bool) -> Image:
 
 def images(path: Path) -> list[Path]:
     """The fields of a plate or a well, the series of a converted file, or the store itself."""
-    with reading(path, "an image"):
-        node = zarr.open(path, mode="r")
-        if {"plate", "well", "bioformats2raw.layout"}.isdisjoint(_metadata(node)):
-            return [path]
-        members = _members(node)
-        lone = len(members) == 1 and {"plate", "well"}.isdisjoint(_metadata(node))
+    node = zarr.open(path, mode="r")
+    if {"plate", "well", "bioformats2raw.layout"}.isdisjoint(_metadata(node)):
+        return [path]
+    members = _members(node)
+    lone = len(members) == 1 and {"plate", "well"}.isdisjoint(_metadata(node))
     return [path] if lone else [image for name in members for image in images(path / name)]
 
 
@@ -67,7 +67,8 @@ def _members(group: Any) -> list[str]:
         return list(metadata["labels"])
     # A copy of the metadata at the root may be out of date, so the folders are listed.
     folder = Path(group.store.root, group.path)
-    return sorted(entry.name for entry in folder.glob("[!.]*/") if entry.name != "OME")
+    names = (entry.name for entry in folder.glob("[!.]*/") if entry.name != "OME")
+    return sorted(names, key=lambda name: (len(name), name))
 
 
 def _only(path: Path, names: list[str]) -> Path:
@@ -119,55 +120,3 @@ def _letter(axis: dict[str, str]) -> str:
     name = axis["name"].upper()
     known = name if name in ("T", "C", "Z", "Y", "X") else "Q"
     return {"channel": "C", "time": "T"}.get(axis.get("type", ""), known)
-
-
-def write(path: Path, image: Image) -> None:
-    """Save a grey image as OME-Zarr 0.4, the version that most programs read."""
-    sizes = [size for _, size in image.frames]
-    letters = "".join(axis for axis, _ in image.frames)
-    rulers = [image.ruler(axis) for axis in letters + "YX"]
-    if letters not in ("", "T", "Z", "TZ"):
-        letters, sizes, rulers = "T", [len(image.pixels)], [Ruler(), *rulers[-2:]]
-    levels = [image.pixels.reshape(*sizes, *image.pixels.shape[-2:])]
-    while max(levels[-1].shape[-2:]) > COARSEST:
-        levels.append(levels[-1][..., ::2, ::2])
-    group = zarr.create_group(path, zarr_format=2)
-    arrays: Any = [
-        group.create_array(
-            str(index),
-            shape=level.shape,
-            dtype=level.dtype,
-            chunks=(*(1 for _ in sizes), *(min(side, CHUNK) for side in level.shape[-2:])),
-            chunk_key_encoding={"name": "v2", "separator": "/"},
-        )
-        for index, level in enumerate(levels)
-    ]
-    if isinstance(image.pixels, np.ndarray):
-        for level, array in zip(levels, arrays, strict=True):
-            array[...] = level
-    else:
-        import dask.array as da
-
-        blocks = [level.rechunk(array.chunks) for level, array in zip(levels, arrays, strict=True)]
-        da.store(blocks, arrays, lock=False, scheduler="threads")
-    pyramid = _pyramid(letters + "YX", rulers, len(levels))
-    attributes: Any = {"multiscales": [pyramid]}
-    group.attrs.put(
-        attributes | {"image-label": {"version": "0.4"}} if image.is_labels else attributes
-    )
-
-
-def _pyramid(letters: str, rulers: list[Ruler], count: int) -> dict[str, Any]:
-    """Each level keeps every other pixel of the last, so their first centres coincide."""
-    axes = [
-        {"name": letter.lower(), "type": "time" if letter == "T" else "space"}
-        | ({"unit": ruler.unit} if ruler.unit else {})
-        for letter, ruler in zip(letters, rulers, strict=True)
-    ]
-    steps, _, starts = map(list, zip(*rulers, strict=True))
-    shift = [{"type": "translation", "translation": starts}] * any(starts)
-    datasets = []
-    for index in range(count):
-        scale = {"type": "scale", "scale": steps[:-2] + [step * 2**index for step in steps[-2:]]}
-        datasets.append({"path": str(index), "coordinateTransformations": [scale, *shift]})
-    return {"version": "0.4", "axes": axes, "datasets": datasets}

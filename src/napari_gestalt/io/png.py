@@ -11,15 +11,23 @@ from PIL import ImageSequence
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.limits import check_size
+from napari_gestalt.image.units import MICROMETRES, PRINTER_PIXEL, Ruler
 from napari_gestalt.io.stored import stored_image
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 """What may hide behind a wrong suffix. Some of Pillow's other readers start outside programs."""
 
+INCH = MICROMETRES["inch"]
+
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
 
 
-def read(path: Path, labels: bool) -> Image:
+def scenes(path: Path) -> list[str]:
+    """These formats hold one image."""
+    return [""]
+
+
+def read(path: Path, labels: bool, scene: int | None) -> Image:
     """A palette gives labels its indices, and images its colours."""
     try:
         image = PIL.Image.open(path, formats=FORMATS)
@@ -42,7 +50,15 @@ def read(path: Path, labels: bool) -> Image:
         else:
             pixels = _plane(image, labels)
     axes = "TYXS" if frames > 1 else "YXS"
-    return stored_image(pixels, axes[: pixels.ndim])
+    return stored_image(pixels, axes[: pixels.ndim], _rulers(image))
+
+
+def _rulers(image: PIL.Image.Image) -> dict[str, Ruler]:
+    """PNG counts whole pixels per metre, which keeps about six digits of a pixel's size."""
+    dots = image.info.get("dpi", ()) if image.format == "PNG" else ()
+    if not dots or min(dots) <= INCH / PRINTER_PIXEL:
+        return {}
+    return {axis: Ruler.of(f"{INCH / n:.6g}", "um") for axis, n in zip("XY", dots, strict=True)}
 
 
 def _is_deep(path: Path) -> bool:
@@ -59,6 +75,12 @@ def _plane(image: PIL.Image.Image, labels: bool) -> Any:
 
 def write(path: Path, image: Image) -> None:
     """Save one plane of 8 or 16 bits, or of 8-bit colour."""
-    if image.frames or image.pixels.dtype.char not in "BH":
-        raise InputError("PNG holds one plane of whole numbers up to 65,535. Write a .tif file.")
-    PIL.Image.fromarray(np.asarray(image.pixels)).save(path, "PNG", compress_level=1)
+    kinds = "B" if image.colour else "BH" if len(image.channels) == 1 else ""
+    if image.frames or image.pixels.dtype.char not in kinds:
+        raise InputError(
+            "PNG holds one plane, of whole numbers up to 65,535 or of 8-bit colour. "
+            "Write a .tif file."
+        )
+    dots = [INCH / side for side in reversed(image.spacing or ()) if side > 1e6 / 2**31]
+    options = {"dpi": dots} if len(dots) == 2 else {}
+    PIL.Image.fromarray(np.asarray(image.pixels)).save(path, "PNG", compress_level=1, **options)

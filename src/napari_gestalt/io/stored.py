@@ -37,3 +37,13 @@ def stored_image(
         rulers=rulers or {},
         coarser=lambda: [as_image(level[keep], axes=kept).pixels for level in coarser()],
     )
+
+
+def only_scene(count: int, scene: int | None) -> int:
+    """The number of the image to read among a file's `count`: the one chosen, or the only one."""
+    if scene is None and count != 1:
+        raise InputError(
+            f"it holds {count} images. Choose one with `scene`, from 0 to {count - 1}; "
+            "`list_images` names them."
+        )
+    return scene or 0

@@ -41,7 +41,8 @@ def extent(outline_set: OutlineSet) -> tuple[int, ...]:
         points = np.concatenate([np.zeros((1, 2)), *(ring for o in outlines for ring in o.rings)])
         shape = tuple(int(side) + 3 for side in points.max(axis=0))
     last = max((outline.frame for outline in outlines), default=0)
-    return (last + 1, *shape) if last and len(shape) == 2 else shape
+    count = max(last + 1, math.prod(size for _, size in outline_set.frames))
+    return (count, *shape) if count > 1 and len(shape) == 2 else shape
 
 
 def grid_of(outline_set: OutlineSet, spacing: Spacing | None = None) -> Image:
@@ -50,7 +51,9 @@ def grid_of(outline_set: OutlineSet, spacing: Spacing | None = None) -> Image:
     frames = tuple((axis, size) for axis, size in outline_set.frames if size > 1)
     if (math.prod(size for _, size in frames),) != shape[:-2] or not frames:
         frames = tuple((frames[0][0] if len(frames) == 1 else "Q", size) for size in shape[:-2])
-    return Image(np.broadcast_to(False, shape), spacing, frames)
+    return Image(
+        np.broadcast_to(False, shape), spacing or outline_set.spacing, frames, outline_set.rulers
+    )
 
 
 def with_calibration(labels: Image, image: Image | None) -> Image:

@@ -1,6 +1,7 @@
 """Objects that may overlap, as sheets: label planes that lie on one picture."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -50,7 +51,9 @@ def sheets_of(outlines: Sequence[Outline], shape: tuple[int, ...]) -> Iterator[N
     """
     plane = shape[-2:]
     frames: list[list[Outline]] = [[] for _ in range(shape[0] if len(shape) == 3 else 1)]
-    for outline in distinct(outlines):
+    # Frames that lie on one plane are objects that overlap, or the channels they were drawn on.
+    flat = (replace(outline, frame=0) for outline in outlines)
+    for outline in distinct(flat if len(shape) == 2 else outlines):
         if not 0 <= outline.frame < len(frames):
             raise InputError(f"An outline lies in frame {outline.frame}, outside shape {shape}.")
         frames[outline.frame].append(outline)

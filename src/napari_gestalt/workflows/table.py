@@ -75,7 +75,8 @@ def join_object_tables(tables: Sequence[Table]) -> Table:
     names = [name for table in tables for name in table]
     joined = {}
     for name in dict.fromkeys(name for name in (*LEADING, *names) if name in names):
-        missing = 0 if name == "frame" else np.nan
+        is_text = any(table[name].dtype.kind == "U" for table in tables if name in table)
+        missing = "" if is_text else 0 if name == "frame" else np.nan
         parts = [table.get(name, np.full(len(table["label"]), missing)) for table in tables]
         joined[name] = np.concatenate([part for part in parts if len(part)] or parts[:1])
     return _oddest_first(joined)

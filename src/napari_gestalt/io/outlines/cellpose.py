@@ -15,8 +15,8 @@ KIND = "Cellpose outline text"
 
 
 def read(path: Path) -> Iterator[Item]:
-    """One item per line that is not empty."""
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    """One item per line, whose number is its id. Cellpose leaves a tiny object's line empty."""
+    for number, line in enumerate(read_text(path).rstrip().splitlines(), 1):
         if cells := line.replace('"', "").strip(",; \t"):
             separators = [mark for mark in ",;\t" if mark in cells]
             if len(separators) > 1:
@@ -28,10 +28,19 @@ def read(path: Path) -> Iterator[Item]:
                 raise InputError(
                     f"line {number} is not pairs of numbers, x,y,x,y,...: {line[:40]!r}."
                 ) from error
-            yield Item([_around(points) if (points == np.rint(points)).all() else points])
+            whole = (points == np.rint(points)).all()
+            yield Item([around(points) if whole else points], number)
+        else:
+            yield Item([])
 
 
-def _around(pixels: Points) -> Points:
+def is_chain(points: Points) -> bool:
+    """Whether a ring steps from each pixel to a neighbour, as Cellpose's outlines do."""
+    steps = np.abs(points - np.roll(points, 1, axis=0)).max(axis=1)
+    return len(points) > 4 and bool((points == np.rint(points)).all() and (steps == 1).all())
+
+
+def around(pixels: Points) -> Points:
     """The ring that encloses a chain of pixels, and all within it."""
     filled, corner = to_window(Outline(1, pixels))
     mask = filled.view(np.uint8)

@@ -12,6 +12,8 @@ import orjson
 from napari_gestalt.contours import Outline, Points, to_polygon
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import printable, read_text
+from napari_gestalt.io.outlines import qupath
+from napari_gestalt.io.outlines.about import about
 from napari_gestalt.io.outlines.base import Item, OutlineSet
 
 KIND = "GeoJSON"
@@ -19,38 +21,47 @@ OPENING = b'{"type":"FeatureCollection","features":['
 NOT_AREAS = ("Point", "MultiPoint", "LineString", "MultiLineString")
 
 
-def read(path: Path) -> Iterator[Item]:
+def read(path: Path) -> list[Item]:
     """The items of a collection, a list of features, one feature or a bare geometry."""
     text = read_text(path)
     if "NaN" in text or "Infinity" in text:
         # QuPath writes such measurements as Java prints them, which JSON does not allow.
         text = re.sub(r'":\s*-?(NaN|Infinity)(?=\s*[,}])', '":null', text)
-    return _items(orjson.loads(text))
+    features = list(_features(orjson.loads(text)))
+    kinds = [qupath.kind_of(feature, feature.get("properties") or {}) for feature in features]
+    return qupath.mark_regions(list(map(_item, features)), kinds)
 
 
-def _items(node: Any) -> Iterator[Item]:
+def _features(node: Any) -> Iterator[dict[str, Any]]:
     if isinstance(node, list):
         for child in node:
-            yield from _items(child)
+            yield from _features(child)
     elif not isinstance(node, dict) or "type" not in node:
         raise InputError("this is JSON but not GeoJSON, whose objects have a type.")
     elif node["type"] == "FeatureCollection":
-        yield from _items(node["features"])
+        yield from _features(node["features"])
     else:
-        geometry = (node["geometry"] or {}) if node["type"] == "Feature" else node
-        known, plane = node.get("properties") or {}, geometry.get("plane", {})
-        frame = known.get("frame")
-        yield Item(
-            _rings(geometry) if geometry else [],
-            known.get("label", known.get("name")),
-            time=int(plane.get("t", 0) if frame is None else frame),
-            depth=int(plane.get("z", 0)) if frame is None else None,
-            file=str(known.get("file") or ""),
-            cut=known.get("cut") is True,
-            shape=tuple(map(int, known.get("image_shape", ()))) or None,
-            line=_points(geometry["coordinates"]) if geometry.get("type") == "LineString" else None,
-        )
-        yield from _items(known.get("childObjects", []))
+        yield node
+        yield from _features((node.get("properties") or {}).get("childObjects", []))
+
+
+def _item(feature: dict[str, Any]) -> Item:
+    geometry = (feature["geometry"] or {}) if feature["type"] == "Feature" else feature
+    known, plane = feature.get("properties") or {}, geometry.get("plane", {})
+    frame, nucleus = known.get("frame"), feature.get("nucleusGeometry")
+    return Item(
+        _rings(geometry) if geometry else [],
+        known.get("label", known.get("name")),
+        time=int(plane.get("t", 0) if frame is None else frame),
+        depth=int(plane.get("z", 0)) if frame is None else None,
+        file=str(known.get("file") or ""),
+        cut=known.get("cut") is True,
+        shape=tuple(map(int, known.get("image_shape", ()))) or None,
+        line=_points(geometry["coordinates"]) if geometry.get("type") == "LineString" else None,
+        about=known,
+        class_name=qupath.class_of(known),
+        nucleus=_rings(nucleus) if nucleus else [],
+    )
 
 
 def _rings(geometry: dict[str, Any]) -> list[Points]:
@@ -79,10 +90,17 @@ def encode(sets: Sequence[OutlineSet], suffix: str) -> Iterator[bytes]:
     for group in sets:
         shared: dict[str, Any] = {"objectType": "annotation", "file": printable(group.file)}
         shared |= {"image_shape": group.shape} if group.shape else {}
+        shared |= about(group)
         columns = {name: np.asarray(c).tolist() for name, c in group.columns.items()}
+        nuclei = {(nucleus.frame, nucleus.label): nucleus for nucleus in group.nuclei}
         for index, outline in enumerate(group.outlines):
             row = {name: column[index] for name, column in columns.items()}
-            feature = _feature(outline, group.place(outline.frame), row, shared)
+            place = group.place(outline.frame)
+            feature = _feature(outline, place, row, shared)
+            if nucleus := nuclei.get((outline.frame, outline.label)):
+                feature["nucleusGeometry"] = _geometry(nucleus, place)
+            if nuclei:
+                feature["properties"]["objectType"] = "cell"
             yield separator + orjson.dumps(feature, option=orjson.OPT_SERIALIZE_NUMPY)
             separator = b",\n"
     yield b"\n]}\n"
@@ -91,6 +109,16 @@ def encode(sets: Sequence[OutlineSet], suffix: str) -> Iterator[bytes]:
 def _feature(
     outline: Outline, place: tuple[int, int], row: dict[str, Any], shared: dict[str, Any]
 ) -> dict[str, Any]:
+    own = {"label": outline.label, "frame": outline.frame, "cut": outline.cut}
+    if class_name := row.pop("class", ""):
+        row["classification"] = {"name": str(class_name)}
+    numbers = {k: v for k, v in row.items() if type(v) in (int, float) and v - v == 0}
+    properties = row | own | shared | {"name": str(outline.label)}
+    properties |= {"measurements": numbers} if numbers else {}
+    return {"type": "Feature", "geometry": _geometry(outline, place), "properties": properties}
+
+
+def _geometry(outline: Outline, place: tuple[int, int]) -> dict[str, Any]:
     geometry: dict[str, Any]
     if outline.pieces:
         parts = to_polygon(outline)
@@ -103,11 +131,7 @@ def _feature(
         geometry = {"type": "Polygon", "coordinates": [_closed(ring) for ring in outline.rings]}
     if outline.frame:
         geometry["plane"] = {"c": -1, "z": place[1], "t": place[0]}
-    own = {"label": outline.label, "frame": outline.frame, "cut": outline.cut}
-    numbers = {k: v for k, v in row.items() if type(v) in (int, float) and v - v == 0}
-    properties = row | own | shared | {"name": str(outline.label)}
-    properties |= {"measurements": numbers} if numbers else {}
-    return {"type": "Feature", "geometry": geometry, "properties": properties}
+    return geometry
 
 
 def _closed(ring: Points) -> Points:

@@ -13,7 +13,9 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from napari_gestalt.contours import Outline, Points, as_ring, shape_rings
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import check_bytes, printable
+from napari_gestalt.io.outlines.about import about
 from napari_gestalt.io.outlines.base import Item, OutlineSet
+from napari_gestalt.io.outlines.cellpose import around, is_chain
 
 KIND = "an ImageJ ROI file"
 
@@ -51,10 +53,10 @@ def read(path: Path) -> Iterator[Item]:
 def _item(data: bytes) -> Item:
     roi = ImagejRoi.frombytes(data)
     known = roi.properties
-    hyperstack = roi.z_position or roi.t_position
+    hyperstack = roi.c_position or roi.z_position or roi.t_position
     is_path = roi.roitype in (ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
     return Item(
-        [np.asarray(ring, float)[:, ::-1] * STRETCH - 0.5 for ring in _rings(roi) if len(ring)],
+        _areas(roi),
         known.get("label", roi.name),
         time=max((roi.t_position if hyperstack else roi.position) - 1, 0),
         depth=max(roi.z_position - 1, 0) if hyperstack else None,
@@ -63,7 +65,19 @@ def _item(data: bytes) -> Item:
         cut=known.get("cut") is True,
         # ImageJ draws lines, unlike areas, through the centres of pixels.
         line=np.asarray(roi.coordinates(), float)[:, ::-1] if is_path else None,
+        may_be_channel=not hyperstack and "label" not in known,
+        about=known,
+        class_name=unquote(str(known.get("class", ""))),
     )
+
+
+def _areas(roi: Any) -> list[Points]:
+    """Rings in (row, column). Cellpose's run through an object's outermost pixels, not around."""
+    rings = [np.asarray(ring, float)[:, ::-1] for ring in _rings(roi) if len(ring)]
+    drawn = roi.roitype in (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND) and "label" not in roi.properties
+    if drawn and len(rings) == 1 and is_chain(rings[0]):
+        return [around(rings[0])]
+    return [ring * STRETCH - 0.5 for ring in rings]
 
 
 def _rings(roi: Any) -> list[Points]:
@@ -139,13 +153,15 @@ def _rois(sets: Sequence[OutlineSet]) -> Iterator[Any]:
     for number, group in enumerate(sets, 1):
         stacked = any(outline.frame for outline in group.outlines)
         file, sizes = quote(printable(group.file)), dict(group.frames)
-        for outline in group.outlines:
+        shared = {"file": file} | about(group)
+        for outline, class_name in zip(group.outlines, group.classes, strict=True):
             roi = _roi(outline)
             parts = [number] * (len(sets) > 1) + [outline.frame + 1] * stacked + [outline.label]
             roi.name = "-".join(f"{part:04d}" for part in parts)
             roi.name += f"_{len(names)}" * (roi.name in names)
             names.add(roi.name)
-            known = {"label": outline.label, "cut": bool(outline.cut), "file": file}
+            known = {"label": outline.label, "cut": bool(outline.cut)} | shared
+            known |= {"class": quote(class_name)} if class_name else {}
             if sizes.keys() == {"T", "Z"}:
                 roi.t_position, roi.z_position = (at + 1 for at in group.place(outline.frame))
                 known["slices"] = sizes["Z"]

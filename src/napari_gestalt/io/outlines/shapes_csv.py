@@ -1,4 +1,4 @@
-"""napari's shapes CSV: a row per vertex, in (row, column). Ours adds `label` and `file`."""
+"""napari's shapes CSV: a row per vertex, in (row, column). Ours adds further columns."""
 
 import csv
 import io
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from napari_gestalt.contours import Points, join_rings, shape_rings
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import read_text
+from napari_gestalt.io.outlines.about import NAMES, STEPS, about
 from napari_gestalt.io.outlines.base import Item, OutlineSet
 from napari_gestalt.io.tables import as_text
 
@@ -54,9 +55,16 @@ def read(path: Path) -> Iterator[Item]:
             cells.get("label"),
             time,
             depth[0] if depth else None,
-            file=re.sub(r"^'(?=\s*[-=+@])", "", cells.get("file", "").strip()),
+            file=_text(cells.get("file", "")),
             line=vertices if kind == "path" else None,
+            about={name: cells.get(name, "").strip() for name in NAMES},
+            class_name=_text(cells.get("class", "")),
         )
+
+
+def _text(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    return re.sub(r"^'(?=\s*[-=+@])", "", cell.strip())
 
 
 def _parse(text: str) -> tuple[NDArray[np.float64], Described]:
@@ -74,6 +82,9 @@ def _parse(text: str) -> tuple[NDArray[np.float64], Described]:
         for index, at in zip(*np.unique(batches[-1][:, 0], return_index=True), strict=True):
             described.setdefault(index, (lines[at], dict(zip(names, rows[at], strict=False))))
         cut_short = bool(rows) and len(rows[-1]) < len(names) and not text.endswith("\n")
+    for _, cells in described.values():
+        commas = [name for name in STEPS if "," in cells.get(name, "") and decimal()]
+        cells |= {name: cells[name].replace(",", ".") for name in commas}
     if cut_short:
         raise InputError(f"line {reader.line_num}, its last, is cut short.")
     numbers = np.concatenate(batches)
@@ -118,14 +129,23 @@ def _header(text: str) -> tuple[list[str], Any]:
 
 def encode(sets: Sequence[OutlineSet], suffix: str) -> Iterator[bytes]:
     """A polygon per outline, with its holes and pieces joined as napari draws them."""
-    found = [(group.file, outline) for group in sets for outline in group.outlines]
-    stacked = any(outline.frame for _, outline in found)
-    names = [*COLUMNS, *["axis-2"] * stacked, "label", "file"]
-    yield ",".join(names).encode()
-    for index, (file, outline) in enumerate(found):
-        name = as_text(file).replace('"', '""').replace("%", "%%")
-        points, frame = join_rings(outline), f"{outline.frame}," * stacked
-        row = f'\n{index},polygon,%d,{frame}%.4f,%.4f,{outline.label},"{name}"'
-        values = np.c_[np.arange(len(points)), points].ravel().tolist()
-        yield (row * len(points) % tuple(values)).encode()
-    yield b"\n"
+    stacked = any(outline.frame for group in sets for outline in group.outlines)
+    shared = [about(group) for group in sets]
+    known = [name for name in NAMES if any(name in one for one in shared)]
+    classed = any("class" in group.columns for group in sets)
+    names = [*COLUMNS, *["axis-2"] * stacked, "label", "file", *["class"] * classed, *known]
+    yield ",".join(names).encode() + b"\n"
+    indices = count()
+    for group, values in zip(sets, shared, strict=True):
+        ending = "".join(f",{values.get(name, '')}" for name in known)
+        for outline, class_name in zip(group.outlines, group.classes, strict=True):
+            texts = ",".join(map(_quoted, [group.file, *[class_name] * classed]))
+            points, frame = join_rings(outline), f"{outline.frame}," * stacked
+            row = f"{next(indices)},polygon,%d,{frame}%.4f,%.4f,{outline.label},{texts}{ending}\n"
+            numbers = np.c_[np.arange(len(points)), points].ravel().tolist()
+            yield (row * len(points) % tuple(numbers)).encode()
+
+
+def _quoted(text: str) -> str:
+    """A cell for a row that is still to be filled in with `%`."""
+    return '"' + as_text(text).replace('"', '""').replace("%", "%%") + '"'
