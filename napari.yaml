@@ -1,6 +1,6 @@
 name: napari-gestalt
 display_name: Gestalt
-categories: [Segmentation, Annotation, Measurement]
+categories: [Segmentation, Annotation, Measurement, IO]
 contributions:
   commands:
     - id: napari-gestalt.segment
@@ -58,33 +58,35 @@ contributions:
 
     - id: napari-gestalt.read_outlines
       title: Open outlines
-      python_name: napari_gestalt.widgets.files:outline_reader
+      python_name: napari_gestalt.widgets.readers:outline_reader
     - id: napari-gestalt.read_image
       title: Open an image with its pixel size
-      python_name: napari_gestalt.widgets.files:image_reader
-    - id: napari-gestalt.write_shapes
-      title: Save shapes as outlines
-      python_name: napari_gestalt.widgets.files:write_shapes
-    - id: napari-gestalt.write_labels
-      title: Save labels as outlines
-      python_name: napari_gestalt.widgets.files:write_labels
+      python_name: napari_gestalt.widgets.readers:image_reader
+    - id: napari-gestalt.save_outlines
+      title: Save labels or shapes as outlines
+      python_name: napari_gestalt.widgets.writers:save_outlines
+    - id: napari-gestalt.save_labels
+      title: Save labels with their pixel size
+      python_name: napari_gestalt.widgets.writers:save_labels
 
   readers:
     - command: napari-gestalt.read_outlines
-      filename_patterns: ["*.geojson", "*.roi", "*.zip", "*outlines.txt"]
+      filename_patterns: ["*.geojson", "*.geojson.gz", "*.roi", "*.zip", "*outlines.txt"]
     - command: napari-gestalt.read_image
-      filename_patterns: ["*.tif", "*.tiff", "*.btf", "*.zarr"]
+      filename_patterns: ["*.tif", "*.tiff", "*.btf", "*.zarr", "*.czi", "*.nd2", "*.lif"]
       accepts_directories: true
 
+  # npe2 counts every command that starts with "napari" among napari's own writers, and prefers the
+  # writer that names the fewest kinds of layer. Naming two keeps napari's ahead of these.
   writers:
-    - command: napari-gestalt.write_shapes
+    - command: napari-gestalt.save_outlines
       display_name: QuPath, ImageJ or Cellpose outlines
-      layer_types: [shapes]
+      layer_types: ["labels?", "shapes?"]
       filename_extensions: [.geojson, .zip, .txt]
-    - command: napari-gestalt.write_labels
-      display_name: QuPath, ImageJ or Cellpose outlines
-      layer_types: [labels]
-      filename_extensions: [.geojson, .zip, .txt]
+    - command: napari-gestalt.save_labels
+      display_name: Labels with their pixel size
+      layer_types: [labels, "shapes?"]
+      filename_extensions: [.ome.tif, .tif, .zarr]
 
   widgets:
     - command: napari-gestalt.segment

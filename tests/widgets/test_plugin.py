@@ -1,5 +1,8 @@
 """The manifest, the File menu, and the widgets in a real viewer."""
 
+import json
+import zipfile
+
 import napari
 import npe2
 import numpy as np
@@ -10,13 +13,20 @@ from qtpy.QtCore import QCoreApplication, QEvent
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
 
 from napari_gestalt.cli import main
-from napari_gestalt.contours import to_labels
-from napari_gestalt.io import read_outlines, write_image
+from napari_gestalt.compute import silent
+from napari_gestalt.contours import extract_contours, to_labels
+from napari_gestalt.errors import InputError
+from napari_gestalt.io import OutlineSet, read_labels, read_outlines, write_image, write_outlines
+from napari_gestalt.io.images import IMAGE_FORMATS
+from napari_gestalt.widgets import readers
 from napari_gestalt.widgets.base.grid import Area
+from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.job import Cancelled
 from napari_gestalt.widgets.base.shelf import shelf
 from napari_gestalt.widgets.contours import ContoursWidget
+from napari_gestalt.widgets.readers import image_reader, outline_reader
 from napari_gestalt.widgets.segment import SegmentWidget
+from napari_gestalt.widgets.writers import save_outlines
 
 PLUGIN = "napari-gestalt"
 MANIFEST = npe2.PluginManifest.from_distribution(PLUGIN)
@@ -124,6 +134,135 @@ def test_a_part_of_a_series_is_saved_where_it_lies(
     (shapes,) = viewer.open(tmp_path / "a.geojson", plugin=PLUGIN)
     centres = [shapes.data_to_world(ring.mean(axis=0)) for ring in shapes.data]
     np.testing.assert_allclose(np.mean(centres, axis=0), (1, 1, 460, 480), atol=0.5)
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_naparis_own_saving_is_as_without_the_plugin(viewer, npe2pm, discs, tmp_path, ours_first):
+    viewer.add_labels(discs[1], name="cells")
+    viewer.add_shapes([[[0, 0], [5, 5]]], shape_type="line", name="lines")
+    builtins = npe2.PluginManifest.from_distribution("napari")
+
+    def saved(folder, *manifests):
+        for manifest in manifests:
+            npe2pm.register(manifest.model_copy(deep=True))
+        viewer.layers.save(str(folder), plugin="napari")
+        for layer in viewer.layers:
+            layer.save(str(folder / f"only {layer.name}"))
+        for manifest in manifests:
+            npe2pm.unregister(manifest.name)
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    expected = saved(tmp_path / "without", builtins)
+    assert set(expected) == {"cells.tif", "lines.csv", "only cells.tif", "only lines.csv"}
+    assert saved(tmp_path / "with", *[MANIFEST, builtins][:: 1 if ours_first else -1]) == expected
+
+
+def test_two_layers_are_not_saved_as_one(viewer, plugins, discs, tmp_path):
+    layers = [viewer.add_labels(discs[1]), viewer.add_shapes([[[0, 0], [5, 5]]])]
+    with pytest.raises(InputError, match="one layer"):
+        save_outlines(str(tmp_path / "a.geojson"), [one.as_layer_data_tuple() for one in layers])
+
+
+def test_the_readers_decline_what_is_not_theirs(viewer, plugins, discs, tmp_path):
+    write_image(tmp_path / "folder" / "a.png", discs[1])
+    with zipfile.ZipFile(tmp_path / "pictures.zip", "w") as archive:
+        archive.write(tmp_path / "folder" / "a.png", "a.png")
+    assert image_reader(str(tmp_path / "folder")) is None
+    assert outline_reader(str(tmp_path / "pictures.zip")) is None
+    assert image_reader("https://example.invalid/a.zarr") is None
+    assert outline_reader("https://example.invalid/a.geojson") is None
+    ((pixels, *_),) = npe2.read([str(tmp_path / "folder")], stack=False)
+    np.testing.assert_array_equal(pixels, discs[1])
+
+
+@pytest.mark.parametrize("name", ["a.ome.tif", "a.tif", "a.zarr"])
+def test_saved_labels_keep_their_axes_and_calibration(viewer, plugins, discs, tmp_path, name):
+    stack = np.broadcast_to(discs[1], (2, 3, *discs[1].shape))
+    place = {"scale": (1, 2000, 500, 250), "units": ("pixel", "nm", "nm", "nm")}
+    layer = viewer.add_labels(stack, axis_labels=tuple("tzyx"), **place)
+    layer.save(str(tmp_path / name), plugin=PLUGIN)
+    labels = read_labels(tmp_path / name)
+    assert (labels.axes, labels.spacing, labels.slice_spacing) == ("TZYX", (0.5, 0.25), 2)
+    viewer.layers.clear()
+    (again,) = viewer.open(tmp_path / name, plugin=PLUGIN)
+    assert isinstance(again, Labels) and tuple(again.scale) == (1, 2, 0.5, 0.25)
+    np.testing.assert_array_equal(again.data, stack)
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.zip"])
+def test_saved_outlines_are_measured_again_in_micrometres(
+    viewer, plugins, open_widget, click, discs, tmp_path, name
+):
+    viewer.add_labels(discs[1], scale=(0.5, 0.25), units=("um", "um"))
+    for path in (tmp_path / name, tmp_path / f"again {name}"):
+        viewer.layers.pop().save(str(path), plugin=PLUGIN)
+        assert read_outlines(path).spacing == (0.5, 0.25)
+        viewer.open(path, plugin=PLUGIN)
+    click(widget := open_widget(ContoursWidget))
+    areas = np.bincount(discs[1].ravel())[1:] / 8
+    np.testing.assert_allclose(widget.review.found.table["area"], areas, rtol=0.02)
+
+
+def test_each_image_of_a_file_and_its_outlines_have_their_own_pixel_size(
+    viewer, plugins, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(napari, "current_viewer", lambda: viewer)
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        for name, side, step in [("wide", 40, 0.65), ("close", 60, 0.16)]:
+            metadata = {"axes": "YX", "Name": name, "PhysicalSizeX": step, "PhysicalSizeY": step}
+            tiff.write(np.eye(side, dtype=np.uint8), metadata=metadata)
+    layers = viewer.open(tmp_path / "a.ome.tif", plugin=PLUGIN)
+    assert [(one.name, len(one.data), one.scale[0], one.visible) for one in layers] == [
+        ("a wide", 40, 0.65, True),
+        ("a close", 60, 0.16, False),
+    ]
+    outlines = extract_contours(np.pad(np.ones((20, 20), int), 20))
+    write_outlines(tmp_path / "a.geojson", [OutlineSet(outlines, shape=(60, 60))])
+    assert viewer.open(tmp_path / "a.geojson", plugin=PLUGIN)[0].scale[0] == 0.16
+    write_outlines(tmp_path / "a_1.geojson", outlines)
+    assert viewer.open(tmp_path / "a_1.geojson", plugin=PLUGIN)[0].scale[0] == 0.16
+
+
+def test_qupaths_cells_open_with_nuclei_classes_and_a_note(viewer, plugins, tmp_path, monkeypatch):
+    def square(low, high):
+        ring = [[low, low], [high, low], [high, high], [low, high], [low, low]]
+        return {"type": "Polygon", "coordinates": [ring]}
+
+    cell = {"objectType": "cell", "classification": {"name": "Tumor"}}
+    features = [
+        {"geometry": square(0, 90), "properties": {"objectType": "annotation"}},
+        {"geometry": square(10, 30), "nucleusGeometry": square(15, 25), "properties": cell},
+    ]
+    (tmp_path / "a.geojson").write_text(json.dumps([{"type": "Feature", **f} for f in features]))
+    monkeypatch.setattr(readers, "show_warning", (notes := []).append)
+    cells, nuclei = viewer.open(tmp_path / "a.geojson", plugin=PLUGIN)
+    assert [np.ptp(ring) for ring in cells.data + nuclei.data] == [20, 10]
+    assert len(notes) == 1 and "left out" in notes[0]
+    cells.add_lines([[0, 0], [5, 5]])
+    cells.save(str(tmp_path / "b.geojson"), plugin=PLUGIN)
+    assert read_outlines(tmp_path / "b.geojson").classes == ["Tumor"]
+
+
+def test_the_notes_on_an_image_are_shown(viewer, plugins, tmp_path, monkeypatch):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((5, 30, 30), np.uint8))
+    monkeypatch.setattr(readers, "show_warning", (notes := []).append)
+    viewer.open(tmp_path / "a.tif", plugin=PLUGIN)
+    assert len(notes) == 1 and notes[0].startswith("a.tif: ") and "axis with no name" in notes[0]
+
+
+def test_every_format_that_napari_lacks_is_offered():
+    readers = MANIFEST.contributions.readers
+    offered = {pattern[1:] for reader in readers for pattern in reader.filename_patterns}
+    assert set(IMAGE_FORMATS) - offered == {".png", ".jpg", ".jpeg"}
+
+
+def test_a_layer_reaches_the_library_with_its_axes_and_calibration(viewer):
+    place = {"scale": (1, 2, 0.5, 0.25), "units": ("pixel", "um", "um", "um")}
+    layer = viewer.add_image(np.ones((2, 9, 40, 3)), rgb=False, axis_labels=tuple("czyx"), **place)
+    pixels = Pixels(viewer, layer)
+    image = pixels.image(pixels.grid.limited(viewer, Area.ALL), silent)
+    assert (image.axes, image.shape) == ("ZYX", (9, 40, 3))
+    assert (image.spacing, image.slice_spacing) == ((0.5, 0.25), 2)
 
 
 def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click, monkeypatch):

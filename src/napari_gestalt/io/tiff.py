@@ -13,7 +13,7 @@ from napari_gestalt.image import Image
 from napari_gestalt.image.limits import check_size
 from napari_gestalt.io.lazy import EAGER_PIXELS, check_chunks, open_lazily
 from napari_gestalt.io.stored import only_scene, stored_image
-from napari_gestalt.io.tiff_metadata import axes_of, channel_names, palette, rulers
+from napari_gestalt.io.tiff_metadata import LABELS_SOFTWARE, axes_of, channel_names, palette, rulers
 from napari_gestalt.io.tiff_series import acquired, opened, scenes_of
 
 
@@ -57,7 +57,7 @@ def read(path: Path, labels: bool, scene: int | None) -> Image:
             channel_names(tiff, first),
             coarser,
         )
-        return replace(image, notes=notes)
+        return replace(image, notes=notes, is_labels=first.keyframe.software == LABELS_SOFTWARE)
 
 
 def _description(tiff: Any, number: int) -> str:

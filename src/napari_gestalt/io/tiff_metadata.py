@@ -10,6 +10,8 @@ import numpy as np
 from napari_gestalt.image.units import PRINTER_PIXEL, Ruler, spacing_of
 
 OME_STEPS = {"T": "TimeIncrement", "Z": "PhysicalSizeZ", "Y": "PhysicalSizeY", "X": "PhysicalSizeX"}
+LABELS_SOFTWARE = "napari-gestalt labels"
+"""The Software tag of the label images that we write, by which a viewer opens them as labels."""
 PALETTE = 3
 TAG_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 

@@ -15,6 +15,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.limits import MAX_PIXELS
 from napari_gestalt.io.lazy import EAGER_PIXELS
+from napari_gestalt.io.tiff_metadata import LABELS_SOFTWARE
 
 TILE, STRIP = 512, 64
 """In pixels: a tile's side, and the height of a strip, which divides it."""
@@ -43,6 +44,7 @@ def write(path: Path, image: Image, ome: bool = False) -> None:
         compression="zlib",
         compressionargs={"level": 1},
         bigtiff=big,
+        software=LABELS_SOFTWARE if image.is_labels else None,
         buffersize=2**25,
         **options,
     )

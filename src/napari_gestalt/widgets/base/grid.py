@@ -14,12 +14,12 @@ import numpy as np
 import pint
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
-from napari.utils.transforms import CompositeAffine
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.arrays import Ints, Reals
 from napari_gestalt.contours import Points
 from napari_gestalt.errors import InputError
+from napari_gestalt.widgets.base.axes import own_transform
 
 CHANNEL_NAMES = {"c", "ch", "channel", "channels"}
 CORNER = "first pixel in the source"
@@ -43,12 +43,6 @@ def placement(layer: Layer) -> dict[str, Any]:
     copies = {name: np.array(getattr(layer, name)) for name in names}
     affine = np.array(layer.affine.affine_matrix)
     return copies | {"affine": affine, "units": layer.units, "axis_labels": layer.axis_labels}
-
-
-def _composite(place: dict[str, Any]) -> CompositeAffine:
-    return CompositeAffine(
-        place["scale"], place["translate"], rotate=place["rotate"], shear=place["shear"]
-    )
 
 
 def apply(matrix: NDArray[Any], points: ArrayLike) -> Reals:
@@ -99,7 +93,7 @@ class Grid:
         world_units = (viewer.layers.extent.units or layer.units)[-ndim:]
         pairs = zip(layer.units, world_units, strict=True)
         factors = [float(pint.Quantity(1, own).m_as(world)) for own, world in pairs]
-        matrix = np.diag([*factors, 1]) @ place["affine"] @ _composite(place).affine_matrix
+        matrix = np.diag([*factors, 1]) @ place["affine"] @ own_transform(place)
         view = np.rint(apply(np.linalg.inv(matrix), viewer.dims.point[-ndim:])).astype(np.int64)
 
         if not isinstance(layer, Image | Labels):
@@ -245,7 +239,7 @@ class Grid:
     def array_place(self) -> dict[str, Any]:
         """The arguments that put such an array on its part of the layer."""
         first = self.start[np.argsort(self.axes)]
-        translate = apply(_composite(self.place).affine_matrix, first)
+        translate = apply(own_transform(self.place), first)
         cropped = first.any() or (self.stop != self.size).any()
         metadata = {CORNER: tuple(first.tolist())} if cropped else {}
         return self.place | {"translate": translate, "metadata": metadata}

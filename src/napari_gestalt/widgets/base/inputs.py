@@ -30,6 +30,7 @@ from napari_gestalt.image import Image as NamedImage
 from napari_gestalt.image import as_image
 from napari_gestalt.image.limits import MAX_PIXELS, MAX_PLANE_PIXELS
 from napari_gestalt.io.outlines.base import distinct
+from napari_gestalt.widgets.base.axes import layer_image
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
 from napari_gestalt.widgets.base.outputs import SourceLayer, role_of
 from napari_gestalt.workflows.sheets import flattened
@@ -121,9 +122,11 @@ class Pixels:
 
     def image(self, grid: Grid, progress: Progress, colour: int | None = None) -> NamedImage:
         """The image on `grid`, of any size. `colour` picks one channel of RGB."""
-        values = self.read(grid, progress)
-        axes = "QYX"[len(self._colours) - values.ndim :] + "S" * len(self._colours)
-        return as_image(values, colour, axes=axes)
+        lengths = grid.stop - grid.start
+        kept = [*(lengths[:-2] > 1), True, True]
+        values = self.read(grid, progress).reshape(*lengths[kept], *self._colours)
+        axes = np.compress(kept, grid.axes).tolist()
+        return as_image(layer_image(values, grid.array_place(), axes), colour)
 
     def picture(self, grid: Grid, progress: Progress, colour: int | None = None) -> NamedImage:
         """The same, if its planes are small enough to work on in one piece."""

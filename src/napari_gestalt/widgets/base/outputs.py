@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+import napari
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
@@ -15,6 +16,9 @@ from napari_gestalt.widgets.base.grid import placement
 
 SOURCE = "source"
 """The role of the layer that a run started from."""
+
+SCENE = "image of the file"
+"""The key, in a layer's metadata, of the commands' name for one of a file's several images."""
 
 PICTURES = {
     "field",
@@ -48,7 +52,8 @@ class SourceLayer(NamedTuple):
     def of(cls, layer: Layer) -> "SourceLayer":
         """This layer as a source."""
         family = _records[layer].family if layer in _records else layer.unique_id
-        return cls(layer.name, layer.unique_id, family, Path(layer.source.path or "").name)
+        file = layer.metadata.get(SCENE) or Path(layer.source.path or "").name
+        return cls(layer.name, layer.unique_id, family, file)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +92,12 @@ def own_images(viewer: ViewerModel) -> list[Image]:
     """The user's images, from the top one down."""
     layers = reversed(viewer.layers)
     return [layer for layer in layers if isinstance(layer, Image) and not is_picture(layer)]
+
+
+def open_images() -> list[Image]:
+    """The same in the current viewer, if there is one."""
+    viewer = napari.current_viewer()
+    return own_images(viewer) if viewer else []
 
 
 def _fingerprint(layer: Layer) -> int | None:
