@@ -1,10 +1,12 @@
 """Axes and pixel sizes: read from a file or given, and kept in whatever is written."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 import tifffile
 
 import napari_gestalt as ng
@@ -94,3 +96,71 @@ def test_a_channel_of_a_z_stack_gets_a_message_about_the_axes(run):
     assert "--axes" in run("segment a.tif -o out --channel 1", status=1)
     run("segment a.tif -o out --channel 1 --axes CYX")
     assert ng.read_labels("out/a.tif").shape == SQUARE.shape
+
+
+@pytest.mark.parametrize("suffix", ["geojson", "zip", "csv"])
+@pytest.mark.parametrize("axes", ["TYX", "ZYX", "TZYX"])
+def test_outline_files_carry_axes_and_calibration_back_to_labels(run, axes, suffix):
+    write_stack("in.tif", np.tile(SQUARE, (3, 2, 1, 1)[-len(axes) :]), axes)
+    run(f"contours in.tif -o a.{suffix}")
+    run(f"contours a.{suffix} -o back.tif --measure sizes.csv")
+    run(f"split a.{suffix} -o out")
+    assert set(sizes("sizes.csv")) == {(25, "um")}
+    for labels in map(ng.read_labels, ("back.tif", "out/a.tif")):
+        assert (labels.axes, labels.spacing) == (axes, (0.5, 0.5))
+        assert labels.frame_interval == (30 if "T" in axes else None)
+        assert labels.slice_spacing == (4 if "Z" in axes else None)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "segment images/a.png -o . --outlines",
+        "contours labels/a.png -o a.geojson",
+        "sample nuclei -n 1 -o a.geojson",
+        "complete arc.geojson -o a.geojson",
+    ],
+)
+def test_a_given_pixel_size_goes_into_outlines(run, crops, line):
+    Path("arc.geojson").write_text(
+        shapely.to_geojson(shapely.LineString([(9, 9), (30, 9), (30, 30)]))
+    )
+    run(f"{line} --pixel-size 0.25")
+    assert ng.read_outlines("a.geojson").spacing == (0.25, 0.25)
+
+
+def test_each_image_of_a_file_has_its_own_results(run):
+    with tifffile.TiffWriter("a.ome.tif", ome=True) as file:
+        for pixels, size in ((SQUARE, 0.65), (SQUARE[:25], 0.16)):
+            file.write(pixels, metadata={"PhysicalSizeX": size, "PhysicalSizeY": size})
+    run("segment . -o .")
+    assert "2 skipped" in run("segment . -o .")
+    found = [ng.read_labels(f"a_{scene}.tif") for scene in (0, 1)]
+    assert [labels.shape for labels in found] == [(30, 30), (25, 30)]
+    assert [labels.spacing[0] for labels in found] == pytest.approx([0.65, 0.16])
+
+
+def test_an_aborted_acquisition_gives_its_frames_and_a_note(run):
+    xml = tifffile.OmeXml()
+    xml.addimage(SQUARE.dtype, (5, 30, 30), (5, 1, 1, 30, 30, 1), axes="TYX")
+    three = np.array([SQUARE] * 3)
+    tifffile.imwrite(
+        "a.ome.tif", three, photometric="minisblack", description=xml.tostring(), metadata=None
+    )
+    for line in ("segment a.ome.tif -o out", "contours a.ome.tif -o out/b.tif"):
+        assert "3 of" in run(line)
+    assert ng.read_labels("out/a.tif").shape == ng.read_labels("out/b.tif").shape == three.shape
+
+
+def test_a_column_that_one_file_lacks_is_empty_there(run):
+    ng.write_image("a.png", SQUARE)
+    box = shapely.box(0, 0, 4, 4).__geo_interface__
+    cell = {"type": "Feature", "geometry": box, "properties": {"classification": {"name": "Tumor"}}}
+    Path("b.geojson").write_text(json.dumps(cell))
+    run("contours a.png b.geojson --measure sizes.csv")
+    lines = Path("sizes.csv").read_text().splitlines()
+    assert [line.split(",")[-2:] for line in lines] == [
+        ["class", "unit"],
+        ["", "px"],
+        ["Tumor", "px"],
+    ]

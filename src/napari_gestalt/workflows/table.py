@@ -71,12 +71,15 @@ def table_on(image: Image, file: str, outlines: Sequence[Outline], columns: Tabl
 
 
 def join_object_tables(tables: Sequence[Table]) -> Table:
-    """The object tables of several images as one. Beside a stack, a single plane is frame 0."""
-    names = [name for table in tables for name in table]
+    """The object tables of several images as one.
+
+    A column that some lack is empty in their rows, but a plane beside a stack is frame 0.
+    """
+    columns = {name: column for table in tables for name, column in table.items()}
+    order = dict.fromkeys(name for name in (*LEADING, *columns) if name in columns)
     joined = {}
-    for name in dict.fromkeys(name for name in (*LEADING, *names) if name in names):
-        is_text = any(table[name].dtype.kind == "U" for table in tables if name in table)
-        missing = "" if is_text else 0 if name == "frame" else np.nan
+    for name in sorted(order, key=lambda name: name == "unit"):
+        missing = 0 if name == "frame" else "" if columns[name].dtype.kind == "U" else np.nan
         parts = [table.get(name, np.full(len(table["label"]), missing)) for table in tables]
         joined[name] = np.concatenate([part for part in parts if len(part)] or parts[:1])
     return _oddest_first(joined)
