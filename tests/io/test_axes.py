@@ -1,5 +1,6 @@
 """Axes, channels and calibration through the image formats."""
 
+import pickle
 from dataclasses import replace
 
 import dask.array as da
@@ -30,7 +31,7 @@ def test_what_is_written_is_read_back(tmp_path, axes, name, dtype, lazy):
     image = replace(image, rulers={"T": Ruler(2, "minute"), "Z": Ruler(1, "micrometer")})
     image = replace(image, channels=("DAPI", "GFP ü")) if "C" in axes else image
     ng.write_image(tmp_path / name, image)
-    read = ng.read_image(tmp_path / name)
+    read = pickle.loads(pickle.dumps(ng.read_image(tmp_path / name)))
     np.testing.assert_array_equal(read.pixels, image.pixels)
     for key in ("axes", "frames", "channels", "spacing", "slice_spacing", "frame_interval"):
         assert getattr(read, key) == getattr(image, key)

@@ -86,6 +86,10 @@ class Image:
         if sorted(self.source_axes) != sorted(self.axes):
             vars(self).update(source_axes=self.axes)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pyramid's further levels are for viewers, and stay behind when it is pickled."""
+        return vars(self) | {"coarser": list}
+
     def __repr__(self) -> str:
         sizes = ", ".join(
             f"{axis}={size}" for axis, size in zip(self.axes, self.sizes, strict=True)

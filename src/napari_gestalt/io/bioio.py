@@ -29,7 +29,11 @@ def read(path: Path, labels: bool, scene: int | None) -> Image:
     axes = "".join(axis if axis in tuple("TZCYXS") else "Q" for axis in data.dims)
     if axes.endswith("S") and path.suffix.lower() == ".czi" and pixels.shape[-1] == 3:
         pixels = pixels[..., ::-1]  # Zeiss stores blue first, and the reader leaves it so.
-    return stored_image(pixels, axes, _rulers(reader), list(map(str, reader.channel_names or ())))
+    # The LIF reader gives no interval, but each frame's time in seconds.
+    times = dict(data.coords).get("T", ()) if path.suffix.lower() == ".lif" else ()
+    return stored_image(
+        pixels, axes, _rulers(reader, times), list(map(str, reader.channel_names or ()))
+    )
 
 
 def _reader(path: Path) -> Any:
@@ -41,10 +45,31 @@ def _reader(path: Path) -> Any:
             f"{kind.upper()} files need a reader that is not installed. Add it with: "
             f"pip install 'napari-gestalt[{kind}]'"
         ) from error
-    return module.Reader(path.absolute())
+    if kind != "czi":
+        return module.Reader(path.absolute())
+    # Read lazily, colours come out as three times blue unless their axis, A, is in each chunk.
+    reader = module.Reader(path.absolute(), chunk_dims=["Y", "X", "A"])
+    _check_scenes(path, len(reader.scenes))
+    return reader
 
 
-def _rulers(reader: Any) -> dict[str, Ruler]:
+def _check_scenes(path: Path, listed: int) -> None:
+    """The reader knows only the scenes that the metadata names, and would drop the others."""
+    from aicspylibczi import CziFile
+
+    stored = sum(len(range(*dims.get("S", (0, 1)))) for dims in CziFile(path).get_dims_shape())
+    if stored > listed:
+        raise InputError(
+            f"it holds {stored} scenes, but its metadata names {listed}, so the others cannot be "
+            "read. Export it as OME-TIFF."
+        )
+
+
+def _rulers(reader: Any, times: Any) -> dict[str, Ruler]:
     sizes, interval = reader.physical_pixel_sizes._asdict(), reader.time_interval
     found = {axis: Ruler.of(abs(size), "um") for axis, size in sizes.items() if size}
-    return found | ({"T": Ruler.of(interval.total_seconds(), "s")} if interval else {})
+    if interval:
+        found["T"] = Ruler.of(interval.total_seconds(), "s")
+    elif len(times) > 1:
+        found["T"] = Ruler.of(times[1] - times[0], "s")
+    return found
