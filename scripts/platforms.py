@@ -16,11 +16,14 @@ PLATFORMS = (
 )
 """In uv's words. The README lists the same ones."""
 
+EXTRAS = "qt", "cluster", "nd2", "lif"
+"""Not `czi`, whose reader has wheels for only some of the platforms."""
+
 
 def resolves(platform, python):
-    """Whether the package and the extras for users do. If not, uv says why."""
+    """Whether the package and its extras do. If not, uv says why."""
     target = "--python-platform", platform, "--python-version", python, "--python", sys.executable
-    extras = "--extra", "qt", "--extra", "cluster"
+    extras = [f"--extra={extra}" for extra in EXTRAS]
     compile_ = "pip", "compile", "--quiet", "--only-binary", ":all:", "pyproject.toml"
     command = sys.executable, "-m", "uv", *compile_, *target, *extras
     return subprocess.call(command, cwd=ROOT, stdout=subprocess.DEVNULL) == 0

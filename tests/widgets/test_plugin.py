@@ -213,8 +213,8 @@ def test_each_image_of_a_file_and_its_outlines_have_their_own_pixel_size(
             tiff.write(np.eye(side, dtype=np.uint8), metadata=metadata)
     layers = viewer.open(tmp_path / "a.ome.tif", plugin=PLUGIN)
     assert [(one.name, len(one.data), one.scale[0], one.visible) for one in layers] == [
-        ("a wide", 40, 0.65, True),
         ("a close", 60, 0.16, False),
+        ("a wide", 40, 0.65, True),
     ]
     outlines = extract_contours(np.pad(np.ones((20, 20), int), 20))
     write_outlines(tmp_path / "a.geojson", [OutlineSet(outlines, shape=(60, 60))])

@@ -132,7 +132,7 @@ def _shapes_layer(group: OutlineSet, frames: Frames, place: dict[str, Any]) -> F
 
 
 def _read_images(path: str) -> list[FullLayerData]:
-    """The layers of each image in the file. Only the first is shown, since they would overlap."""
+    """The layers of each image in the file. The first is on top, and the others start hidden."""
     scenes, stem = list_images(path), _stem(path)
     images = [read_image(path, scene=index) for index in range(min(len(scenes), MOST_IMAGES))]
     notes = [note for image in images for note in image.notes]
@@ -146,7 +146,7 @@ def _read_images(path: str) -> list[FullLayerData]:
         return [_image_layers(images[0], stem)]
     return [
         _image_layers(image, f"{stem} {scenes[i]}", visible=not i, metadata={SCENE: f"{stem}_{i}"})
-        for i, image in enumerate(images)
+        for i, image in reversed(list(enumerate(images)))
     ]
 
 
