@@ -92,7 +92,7 @@ def test_labels_on_another_grid_are_read_where_they_lie(viewer, open_widget, cli
     viewer.add_image(discs[0])
     viewer.add_labels(discs[1][40:80:2, 40::2], scale=(2, 2), translate=(40.5, 40.5))
     click(open_widget(LearnWidget, then_preview=False))
-    np.testing.assert_allclose(taught["images"][0], discs[0][40:80, 40:], rtol=1e-6)
+    np.testing.assert_allclose(taught["images"][0].pixels, discs[0][40:80, 40:], rtol=1e-6)
     assert (taught["labels"][0] == discs[1][40:80, 40:]).mean() > 0.95
 
 
@@ -103,7 +103,7 @@ def test_only_the_frames_with_drawn_shapes_teach(viewer, open_widget, click, dis
     click(open_widget(LearnWidget, then_preview=False))
     (outlines,), (image,) = taught["labels"], taught["images"]
     np.testing.assert_allclose(outlines[0].points.mean(axis=0), (20, 20))
-    np.testing.assert_allclose(image, discs[0] + 2, rtol=1e-6)
+    np.testing.assert_allclose(image.pixels, discs[0] + 2, rtol=1e-6)
 
 
 def test_a_model_of_shapes_alone_is_not_offered_an_image(viewer, open_widget, discs):
