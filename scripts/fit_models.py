@@ -1,31 +1,63 @@
-"""Refit the built-in models, on the built-in priors (so run fit_priors.py first).
+"""Refit the built-in models. Run fit_priors.py and pretrain.py first.
 
 usage: python scripts/fit_models.py DATA [NAME ...]
 
-DATA holds the sets nuclei, nuclei_mixed, rods and worms, each with `train/images` and
-`train/masks` or `train/labels`.
+DATA holds the sets that pool.py names, each with `train/images` and `train/masks` or
+`train/labels`.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-from fit_priors import CREDITS
+import numpy as np
+import pool
+from pretrain import train
 
 import napari_gestalt as ng
+from napari_gestalt.compute import silent
 from napari_gestalt.io.model_file import write_model
-from napari_gestalt.prior import builtin_prior
-from napari_gestalt.workflows.model import BUILTIN_MODELS, FITTED
+from napari_gestalt.training.crops import mixture
+from napari_gestalt.training.fit_energy import fit_energy, grade_candidates
+from napari_gestalt.training.optimiser import Descent
+from napari_gestalt.workflows.model import BUILTIN_MODELS, FITTED, pretrained
 
-SOURCES = {"nuclei": ("nuclei", "nuclei_mixed")}
-EFFORTS = {"nuclei": 2.5}  # it must serve many kinds of image, and is fitted only once
+SETS = {"nuclei": ("nuclei", "nuclei_mixed"), "objects": ("particles",)}
+POOLS = {"nuclei": (pool.nuclei, 9000), "objects": (pool.objects, 5000)}
+"""The models that must serve many kinds of image: their crops, and the steps taken on those."""
+
+RATE, CROPS, ENERGY_STEPS, STRANGE = 0.0015, 3000, 8000, 0.25
 
 
-def read_pairs(split):
-    labels = split / "masks" if (split / "masks").exists() else split / "labels"
-    for image, own in zip(
-        sorted((split / "images").iterdir()), sorted(labels.iterdir()), strict=True
-    ):
-        yield ng.read_labels(own).pixels, ng.read_image(image).pixels
+def learned(data, name):
+    """What `learn` makes of a model's sets."""
+    examples = [example for own in SETS.get(name, [name]) for example in pool.real(data, own)]
+    labels, images = zip(*((one.labels, one.image[0]) for one in examples), strict=True)
+    prior = None if name == "objects" else ng.builtin_prior(name)
+    return ng.learn(labels, images, prior=prior, partial=False, effort=0.1 if name in POOLS else 1)
+
+
+def pooled_network(data, name):
+    draw, steps = POOLS[name]
+    start = pretrained("images").rewired(np.array([[1], [0]]))
+    return train(Descent(start), draw(data), steps, 3, RATE)
+
+
+def with_network(data, name, model, network):
+    """The model with this network, and an energy that has also seen pictures of other things."""
+    own = POOLS[name][0](data, turning=False)
+    draw = mixture([(1 - STRANGE, own), (STRANGE, pool.strange(data))])
+    sizes = model.segmenter.sizes
+    graded = grade_candidates(
+        draw, CROPS, network, pool.WORKING, sizes, model.prior, masks=False, seed=0, progress=silent
+    )
+    energy = fit_energy(*graded, ENERGY_STEPS, 0)
+    changes = {"evidence": network, "energy": energy, "either_polarity": name == "nuclei"}
+    return replace(model, segmenter=replace(model.segmenter, working=pool.WORKING, **changes))
+
+
+def save(name, model):
+    write_model(FITTED / f"{name}.json", {"credit": pool.CREDIT, **model.to_dict()})
 
 
 if __name__ == "__main__":
@@ -34,7 +66,9 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", default=BUILTIN_MODELS)
     options = parser.parse_args()
     for name in options.names:
-        splits = [options.data / source / "train" for source in SOURCES.get(name, [name])]
-        labels, images = zip(*(pair for split in splits for pair in read_pairs(split)), strict=True)
-        model = ng.learn(labels, images, prior=builtin_prior(name), effort=EFFORTS.get(name))
-        write_model(FITTED / f"{name}.json", {"credit": CREDITS[name], **model.to_dict()})
+        model = learned(options.data, name)
+        if name in POOLS:
+            model = with_network(options.data, name, model, pooled_network(options.data, name))
+        else:
+            model = replace(model, segmenter=replace(model.segmenter, either_polarity=True))
+        save(name, model)

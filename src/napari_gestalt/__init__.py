@@ -37,6 +37,8 @@ _HOMES = {
     "load": "workflows.model",
     "Segmentation": "workflows.result",
     "learn": "workflows.learn",
+    "synthesize": "workflows.synthesize",
+    "Reading": "surfaces.reading",
     "segment": "workflows.segment",
     "split": "workflows.split",
     "audit": "workflows.audit",

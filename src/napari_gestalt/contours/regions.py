@@ -9,6 +9,8 @@ from scipy import sparse
 
 from napari_gestalt.arrays import Mask
 from napari_gestalt.compute import kernel
+from napari_gestalt.contours.outline import Points
+from napari_gestalt.contours.trace import trace_ring
 
 Patch = tuple[Mask, tuple[slice, ...]]
 """A mask, and where it lies in its image."""
@@ -151,3 +153,45 @@ def pack(patches: Sequence[Patch], shape: tuple[int, ...]) -> NDArray[np.uint32]
             planes.append(free := np.zeros(shape, np.uint32))
         free[box][mask] = label
     return np.stack(planes)
+
+
+@kernel
+def main_ring(mask: NDArray[np.uint8]) -> Points:
+    """The longest of the rings met from the top down, since a mask may have stray pixels."""
+    best, bottom = np.zeros((0, 2)), -1.0
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1] if y > bottom else 0):
+            if mask[y, x] and not (y and mask[y - 1, x]):
+                ring = trace_ring(mask, y, x)
+                for i in range(len(ring)):
+                    bottom = max(bottom, ring[i, 0])
+                if len(ring) > len(best):
+                    best = ring
+                break
+    return best
+
+
+@kernel
+def largest_piece(mask: Mask) -> Mask:
+    """The largest part of a mask whose pixels are joined by their sides."""
+    height, width = mask.shape
+    pieces, best, most, count = np.zeros((height, width), np.int32), -1, 0, 0
+    for y in range(height):
+        for x in range(width):
+            if mask[y, x] and not pieces[y, x]:
+                count, size, stack = count + 1, 0, [(y, x)]
+                pieces[y, x] = count
+                while stack:
+                    (row, column), size = stack.pop(), size + 1
+                    for r, c in (
+                        (row - 1, column),
+                        (row + 1, column),
+                        (row, column - 1),
+                        (row, column + 1),
+                    ):
+                        if 0 <= r < height and 0 <= c < width and mask[r, c] and not pieces[r, c]:
+                            pieces[r, c] = count
+                            stack.append((r, c))
+                if size > most:
+                    best, most = count, size
+    return pieces == best

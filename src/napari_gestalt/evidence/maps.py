@@ -4,19 +4,23 @@ from typing import Protocol
 
 from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import Progress
-from napari_gestalt.evidence.cascade.features import Pyramid
 
-FOREGROUND, DISTANCE, BOUNDARY = range(3)
-"""The maps: in an object; how deep in it, from 0 to 1; on a border between two objects."""
+FOREGROUND, DISTANCE, BOUNDARY, SIZE = range(4)
+"""The maps: in an object; how deep in it, from 0 to 1; on a border between two objects; and the
+object's diameter, in octaves above `UNIT_DIAMETER`."""
+
+UNIT_DIAMETER = 28.0
 
 
 class Evidence(Protocol):
     """What turns pixels into maps. Later stages do not know which kind made them."""
 
-    def maps(self, view: Pyramid, progress: Progress) -> Floats:
-        """The (3, H, W) maps of an image whose objects have the working size."""
+    @property
+    def channels(self) -> int:
+        """How many channels it reads."""
 
-    def guess_size(
-        self, view: Pyramid, working: float, seen: tuple[float, float]
-    ) -> tuple[float, tuple[int, int]]:
-        """The objects' likeliest diameter, and a pixel that has objects around it."""
+    def maps(self, channels: Floats, progress: Progress) -> Floats:
+        """The (4, H, W) maps of (C, H, W) channels, for objects near the working size."""
+
+    def zooms(self, channels: Floats, working: float) -> list[float]:
+        """The zooms, coarsest first, at which its maps can tell how large the objects are."""

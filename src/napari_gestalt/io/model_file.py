@@ -10,7 +10,13 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike, atomic, read_text, reading
 
 FORMAT = "napari-gestalt model"
-VERSION = 2
+VERSION = 3
+
+ADDED: dict[int, dict[str, Any]] = {
+    2: {"pinhole": 0},
+    3: {"channels": [], "either_polarity": False},
+}
+"""The keys that each version gave a segmenter, with the values that earlier ones behave by."""
 
 
 def write_model(path: PathLike, contents: Mapping[str, Any]) -> None:
@@ -36,9 +42,14 @@ def read_model(path: PathLike) -> dict[str, Any]:
                 f"this model has format version {version}, which is newer than {VERSION}, "
                 "the last that is known here. Upgrade napari-gestalt."
             )
-        if version < 2:  # Its segmenters fill no holes.
-            for name in {"splitter", "segmenter"} & contents.keys():
-                contents[name] = contents[name] and {**contents[name], "pinhole": 0}
+        added = {
+            key: value
+            for since, keys in ADDED.items()
+            if version < since
+            for key, value in keys.items()
+        }
+        for name in {"splitter", "segmenter"} & contents.keys():
+            contents[name] = contents[name] and {**contents[name], **added}
     return contents
 
 

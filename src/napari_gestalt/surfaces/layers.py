@@ -5,17 +5,14 @@ nothing is sure, so there the border is where the diffusion from both sides meet
 back by an edge if one is seen.
 """
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats
-from napari_gestalt.compute import Progress, fast_kernel, kernel
-from napari_gestalt.contours.regions import Regions, holes, window
+from napari_gestalt.compute import fast_kernel, kernel
+from napari_gestalt.contours.regions import holes, largest_piece
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE
 from napari_gestalt.image.filters import dilate
-from napari_gestalt.image.zoom import interpolate, sources
 from napari_gestalt.surfaces.diffusion import solve_window
 
 ANCHOR, PASSAGE = range(2)
@@ -82,36 +79,14 @@ def diffuse_layer(mask: NDArray[np.uint8], top: int, left: int, weights: Floats)
     return field
 
 
-def layers_of(
-    surfaces: Regions, weights: Floats, zoom: float, shape: tuple[int, ...], progress: Progress
-) -> list[Layer]:
-    """Each surface's layer on the grid of the image, which was zoomed to make the weights."""
-    height, width = weights.shape[1:]
-    back = [
-        sources(side, 1 / zoom)[:full] for side, full in zip((height, width), shape, strict=True)
-    ]
-    layers: list[Layer] = []
-    for start, stop in pairwise(surfaces.indptr):
-        if not len(layers) % 500:
-            progress(len(layers) / surfaces.shape[0], "Diffusing")
-        mask, top, left = window(surfaces.indices[start:stop], height, width, MARGIN)
-        field = diffuse_layer(mask, top, left, weights)
-        if zoom != 1:
-            first, last = np.searchsorted(back[0], [top - 0.5, top + len(field) - 0.4999])
-            begin, end = np.searchsorted(back[1], [left - 0.5, left + field.shape[1] - 0.4999])
-            field = interpolate(field, back[0][first:last] - top, back[1][begin:end] - left)
-            top, left = int(first), int(begin)
-        layers.append((field, top, left))
-    return layers
-
-
 def paint(
-    layers: list[Layer], shape: tuple[int, ...], pinhole: float
+    layers: list[Layer], shape: tuple[int, ...], pinhole: float, crossing: bool = False
 ) -> tuple[NDArray[np.uint32], Floats]:
     """Numbered from 1 and the largest P at each pixel.
 
     A pixel is figure when the layers together outweigh the ground, and goes to the strongest.
-    An object's holes are filled if they have at most `pinhole` times its area.
+    An object's holes are filled if they have at most `pinhole` times its area. Unless objects
+    are `crossing`, what a neighbour cuts off from one is left as ground.
     """
     labels, field = np.zeros(shape, np.uint32), np.full(shape, -1, np.float32)
     figure = np.zeros(shape, np.float32)
@@ -119,6 +94,9 @@ def paint(
         _paint(layer, top, left, label, labels, field, figure)
     labels[figure <= 1] = 0
     for label, (layer, top, left) in enumerate(layers, 1):
+        if not crossing:
+            seen = labels[top : top + len(layer), left : left + layer.shape[1]]
+            seen[(seen == label) & ~largest_piece(seen == label)] = 0
         _plug(top, left, len(layer), layer.shape[1], label, pinhole, labels, field)
     return labels, field
 

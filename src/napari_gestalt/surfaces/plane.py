@@ -1,42 +1,38 @@
-"""A plane as a segmenter is given it, to be read at one size after another."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""The channels of one plane as a model reads them, at one zoom after another."""
 
 import numpy as np
 
-from napari_gestalt.arrays import Floats, Numbered
-from napari_gestalt.evidence.cascade.features import Pyramid
-from napari_gestalt.evidence.cascade.size import OCTAVES
+from napari_gestalt.arrays import Floats
+from napari_gestalt.compute import Progress, silent
+from napari_gestalt.evidence.maps import Evidence
+from napari_gestalt.image.filters import without_spikes
 from napari_gestalt.image.zoom import zoomed
+from napari_gestalt.surfaces.superpixels import rough_diameters
 
-PATCH = 1200  # pixels; sizes are tried out on a square this wide of a larger plane
 
-
-@dataclass(frozen=True, eq=False)
 class Plane:
-    """An image without spikes and, if it is to be split, the clumps in it."""
+    """(C, H, W) channels without hot pixels. No zoom of them is made or read twice."""
 
-    image: Floats
-    clumps: Numbered | None
+    def __init__(self, channels: Floats, evidence: Evidence) -> None:
+        self.evidence, self.shape = evidence, channels.shape[1:]
+        self._pixels = {1.0: np.stack([without_spikes(plane) for plane in channels])}
+        self._maps: dict[float, Floats] = {}
+        self._diameters: dict[float, Floats] = {}
 
-    @cached_property
-    def view(self) -> Pyramid:
-        """The image's own pyramid, with enough octaves to judge the objects' size."""
-        return Pyramid(self.image, OCTAVES)
+    def pixels(self, zoom: float) -> Floats:
+        """The zoomed channels."""
+        if zoom not in self._pixels:
+            self._pixels[zoom] = np.stack([zoomed(plane, zoom) for plane in self._pixels[1]])
+        return self._pixels[zoom]
 
-    def at(self, zoom: float) -> Pyramid:
-        """The pyramid of the zoomed image."""
-        return self.view if zoom == 1 else Pyramid(zoomed(self.image, zoom))
+    def maps(self, zoom: float, progress: Progress = silent) -> Floats:
+        """The evidence in the zoomed channels."""
+        if zoom not in self._maps:
+            self._maps[zoom] = self.evidence.maps(self.pixels(zoom), progress)
+        return self._maps[zoom]
 
-    def around(self, centre: tuple[int, int], zoom: float) -> "Plane":
-        """A patch about a pixel that is quick to read at this zoom; or a small plane itself."""
-        side = int(PATCH / max(zoom / 2, 1))
-        if self.image.size <= side**2:
-            return self
-        last = np.subtract(self.image.shape, side)
-        top, left = np.minimum(np.subtract(centre, side // 2), last).clip(0)
-        box = np.s_[top : top + side, left : left + side]
-        return Plane(
-            self.image[box].copy(), None if self.clumps is None else self.clumps[box].copy()
-        )
+    def diameters(self, zoom: float) -> Floats:
+        """About how many zoomed pixels across the object at each pixel is, or 0."""
+        if zoom not in self._diameters:
+            self._diameters[zoom] = rough_diameters(self.maps(zoom))
+        return self._diameters[zoom]

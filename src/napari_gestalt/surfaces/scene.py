@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from napari_gestalt.arrays import Floats, Numbered
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours.regions import Regions
-from napari_gestalt.evidence.cascade.features import Pyramid
 from napari_gestalt.prior import Prior
+from napari_gestalt.surfaces.brightness import Brightness
 from napari_gestalt.surfaces.candidates import Clues, propose_all
 from napari_gestalt.surfaces.candidates.base import Candidates
 from napari_gestalt.surfaces.continuation import continued
@@ -20,7 +20,7 @@ from napari_gestalt.surfaces.selection import select
 from napari_gestalt.surfaces.shape_terms import shape_terms
 from napari_gestalt.surfaces.sizes import SizeStatistics
 from napari_gestalt.surfaces.superpixels import superpixels_of
-from napari_gestalt.surfaces.terms import NAMES, measure
+from napari_gestalt.surfaces.terms import NAMES, SIZE_TERMS, measure
 
 WHOLENESS = 0.3  # reward per typical area, so that a long object is followed to its tips
 HIDDEN = 0.5  # share of a crossing object that better ones may cover
@@ -29,20 +29,19 @@ HIDDEN = 0.5  # share of a crossing object that better ones may cover
 class Scene:
     """The candidates of one image at the working size.
 
-    With `clumps` they divide those, and with `structure` each must touch that mask.
+    With `clumps` they divide those.
     """
 
     def __init__(
         self,
-        view: Pyramid,
+        channels: Floats,
         maps: Floats,
         diameter: float,
-        build: SizeStatistics,
+        statistics: SizeStatistics,
         clumps: Numbered | None = None,
-        structure: NDArray[np.bool_] | None = None,
     ) -> None:
-        self.structure = structure
-        self.view, self.maps, self.diameter, self.build = view, maps, diameter, build
+        self.maps, self.diameter, self.statistics = maps, diameter, statistics
+        self.brightness = Brightness(channels[0])
         self.superpixels, chance = superpixels_of(maps, clumps)
         self.covering = clumps is not None
         self.zones = (self.superpixels > 0).astype(np.int32) if clumps is None else clumps
@@ -51,10 +50,9 @@ class Scene:
     @cached_property
     def candidates(self) -> Candidates:
         """The candidates of every kind."""
-        every = propose_all(
-            Clues(self.maps, self.superpixels, self.zones, self.diameter, self.build)
+        return propose_all(
+            Clues(self.maps, self.superpixels, self.zones, self.diameter, self.statistics)
         )
-        return every if self.structure is None else every.touching(self.structure)
 
     def sizes(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
         """Areas in pixels, as multiples of a typical object's."""
@@ -62,13 +60,13 @@ class Scene:
 
     def terms(self, regions: Regions, prior: Prior) -> dict[str, Floats]:
         """Every term of the energy, for each of at least one region."""
-        terms, rings = measure(regions, self.view, self.maps, self.weights, self.diameter)
+        terms, rings = measure(regions, self.brightness, self.maps, self.weights, self.diameter)
         return terms | shape_terms(rings, prior)
 
     def choose(self, costs: NDArray[np.float64], progress: Progress = silent) -> NDArray[np.intp]:
         """The compatible candidates with the lowest total cost."""
         candidates, claims = self.candidates, self.candidates.claims
-        if self.build.strand is None:
+        if self.statistics.strand is None:
             # Every way to cover all superpixels earns the same bonus, so it only rules out gaps.
             bonus = self.covering * 2.0 * np.diff(claims.indptr)
             return select(costs - bonus, claims, progress)
@@ -88,7 +86,7 @@ class Scene:
 
     def surfaces(self, chosen: NDArray[np.intp]) -> Regions:
         """The chosen candidates, with long objects continued behind each other."""
-        regions, strand = self.candidates[chosen], self.build.strand
+        regions, strand = self.candidates[chosen], self.statistics.strand
         if strand is None:
             return regions
         return continued(regions, self.zones, strand.half_width * self.diameter)
@@ -96,4 +94,4 @@ class Scene:
 
 def term_names(prior: Prior) -> list[str]:
     """The names of all the terms that `Scene.terms` gives."""
-    return [*NAMES, "size", *shape_terms([], prior)]
+    return [*NAMES, "size", *SIZE_TERMS, *shape_terms([], prior)]

@@ -25,7 +25,7 @@ def weigh(
     """
     candidates = scene.candidates
     counts = np.diff(candidates.members.indptr)
-    first = np.flatnonzero((counts <= 2) | (scene.build.strand is not None))
+    first = np.flatnonzero((counts <= 2) | (scene.statistics.strand is not None))
     chances = np.full((2, len(candidates)), -np.inf)
     chances[:, first] = judge(scene, energy, prior, candidates, first, within(progress, 0, 0.5))
     alone = np.flatnonzero(counts == 1)

@@ -1,37 +1,37 @@
 """Everything that is learned about finding one kind of object in one kind of picture."""
 
-from dataclasses import dataclass
-from functools import partial
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Floats, Numbered
+from napari_gestalt.arrays import Numbered, Reals
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.errors import InputError
 from napari_gestalt.evidence.maps import Evidence
-from napari_gestalt.evidence.noise import could_be_noise, is_lighting, structured
+from napari_gestalt.image import Image
 from napari_gestalt.image.zoom import resized, round_zoom, zoom_for
 from napari_gestalt.prior import Prior
-from napari_gestalt.surfaces import scoring
-from napari_gestalt.surfaces.bright_outliers import best_exposure, exposures
-from napari_gestalt.surfaces.detections import ONE_OBJECT, SURE, WORTH, Detections
+from napari_gestalt.surfaces import octaves, scoring
+from napari_gestalt.surfaces.channels import COLOURS, Feed, feeds_for
+from napari_gestalt.surfaces.detections import WORTH, Detections
 from napari_gestalt.surfaces.energy import Energy
-from napari_gestalt.surfaces.plane import PATCH, Plane
+from napari_gestalt.surfaces.plane import Plane
+from napari_gestalt.surfaces.reading import Reading, choose_reading
 from napari_gestalt.surfaces.scene import Scene
 from napari_gestalt.surfaces.sizes import SizeStatistics
 
 MAX_WORKING_PIXELS = 2**26
-"""The most pixels of a plane after zooming; nuclei take about 130 bytes for each."""
+"""The most pixels of a plane after zooming; nuclei take about 100 bytes for each."""
 
 PART_WORTH = 0.6
 """`WORTH` for a part of a clump, where "nothing" is no rival: at even odds, it stays whole."""
 
-MISJUDGED = 0.3  # octaves between the size assumed and the size found that call for another try
-LARGER_TRIES = 2  # half octaves by which a doubtful size may grow
-UNSURE = 0.75  # sureness below which what was found may be noise
-MIRRORED = 0.5  # of its gain that noise gives again as a negative; walled cells give up to 0.45
+SURVEYED, SURVEYED_PIXELS = (3, 8), 2**22
+"""A series' reading is chosen from so many of its planes: as many as have that many pixels."""
+
+MANY_TINY = 30  # pixels at the centres of tiny objects that call for a finer octave
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,108 +42,96 @@ class Segmenter:
     ----------
     working
         The objects' diameter in pixels after zooming.
-    seen
-        The smallest and largest diameter among the example images.
-    evidence
-        Finds the objects' size, and the evidence at each pixel.
     energy
         Gives the log-odds against a good outline, and those against any match.
+    channels
+        The names of the channels that it learned from, unless its examples had only one.
+    either_polarity
+        Whether it is also tried on the inverted image.
     """
 
     working: float
-    seen: tuple[float, float]
-    build: SizeStatistics
+    sizes: SizeStatistics
     evidence: Evidence
     energy: Energy
+    channels: tuple[str, ...] = ()
+    either_polarity: bool = False
 
     def __post_init__(self) -> None:
         if self.energy.combine.shape[1] != 2:
             raise ValueError("its energy does not have two outputs")
-        sized = 4 <= self.working <= 400 and 0 < self.seen[0] <= self.seen[1]
-        if not sized or self.build.largest <= 0 or not 0 <= self.build.pinhole <= 1:
+        if not 4 <= self.working <= 400:
             raise ValueError("its sizes are out of range")
+        if (len(self.channels) or 1) != self.evidence.channels:
+            raise ValueError("it does not name each channel that it reads")
 
     def zoom(self, diameter: float) -> float:
         """The factor by which an image with objects of this diameter is resized."""
         return zoom_for(self.working, diameter)
 
-    def find(
+    def read(
+        self, image: Image, diameter: float | None = None, progress: Progress = silent
+    ) -> tuple[Reading, dict[int, Plane]]:
+        """The one reading of an image or a series, and the frames that it was chosen from."""
+        frames = surveyed_frames(image.shape)
+        planes = [image.plane(frame) for frame in frames]
+        some = np.concatenate(planes, axis=1)
+        feeds = feeds_for(image, some, self.channels, self.evidence.channels, self.either_polarity)
+        rivals = {feed: [Plane(feed.of(one), self.evidence) for one in planes] for feed in feeds}
+        reading = choose_reading(rivals, self.working, self.sizes.seen, diameter, progress)
+        return replace(reading, source=_source(reading.feed, image)), dict(
+            zip(frames, rivals[reading.feed], strict=True)
+        )
+
+    def plane(self, image: Image, frame: int, reading: Reading) -> Plane:
+        """A frame in a reading."""
+        channels = reading.feed.of(image.plane(frame))
+        if len(channels) != self.evidence.channels:
+            raise InputError("The reading is that of a model with another number of channels.")
+        return Plane(channels, self.evidence)
+
+    def detect(
         self,
-        image: Floats,
+        plane: Plane,
         prior: Prior,
-        diameter: float | None = None,
+        diameter: float,
         clumps: Numbered | None = None,
         progress: Progress = silent,
     ) -> Detections:
-        """The set of candidates that is expected to have the fewest errors."""
-        planes = exposures(image, clumps)
-        if diameter is None:
-            share = 0.9 if image.size <= PATCH**2 else 0.2
-            try_sizes = partial(self._try_sizes, prior)
-            trial = best_exposure(try_sizes, planes, within(progress, 0, share))
-            if trial.plane.image.size == image.size:
-                return trial
-            diameter, progress = trial.diameter, within(progress, share, 1)
-            del trial  # The whole plane needs its memory.
-        found = best_exposure(partial(self._read, prior, diameter), planes, progress)
-        return found.emptied() if self._is_noise(prior, found, within(progress, 1, 1)) else found
+        """The candidates, for objects of about one size, that should give the fewest errors."""
+        zoom = self._affordable_zoom(plane, diameter)
+        return self._detect(plane, prior, zoom, diameter * zoom, clumps, progress)
 
-    def diameter(self, image: Floats, prior: Prior) -> float:
-        """The size at which `find` reads an image."""
-        return best_exposure(
-            partial(self._try_sizes, prior), exposures(image, None), silent
-        ).diameter
+    def detect_all_sizes(
+        self, plane: Plane, prior: Prior, diameter: float, progress: Progress = silent
+    ) -> list[Detections]:
+        """`detect`, and at the neighbouring octaves too if they show objects of other sizes."""
+        main = self.detect(plane, prior, diameter, None, within(progress, 0, 0.8))
+        ratios = [
+            ratio
+            for ratio in (1 / 2, 1 / 4)
+            if min(plane.shape) * main.zoom * ratio > self.working
+            and octaves.shows_outsized(plane, main.zoom * ratio, self.working, ratio)
+        ]
+        if main.zoom < 1 and octaves.shows_outsized(plane, main.zoom, self.working, 1, MANY_TINY):
+            ratios.append(2)
+        step = within(progress, 0.9, 0.9)
+        others = [
+            self._detect(plane, prior, main.zoom * r, self.working, None, step) for r in ratios
+        ]
+        return octaves.compete([main, *others], self.working)
 
     def judge(
         self, scene: Scene, regions: Regions, prior: Prior, progress: Progress = silent
-    ) -> NDArray[np.float64]:
+    ) -> Reals:
         """The chances (2, n) that each region is a good outline, and that it matches at all."""
         return scoring.judge(
             scene, self.energy, prior, regions, np.arange(regions.shape[0]), progress
         )
 
-    def _try_sizes(self, prior: Prior, plane: Plane, progress: Progress) -> Detections:
-        """Guess the size and check it on what is found, in the plane or a patch of a large one."""
-        progress(0, "Detections the size")
-        guess, centre = self.evidence.guess_size(plane.view, self.working, self.seen)
-        patch, again = plane.around(centre, self.zoom(guess)), within(progress, 0.9, 0.9)
-        best = self._read(prior, guess, patch, within(progress, 0.05, 0.9))
-        if abs(best.misfit) > MISJUDGED:
-            best = self._read(prior, best.diameter * 2**best.misfit, patch, again)
-        vast = best.diameter > min(patch.image.shape) / 2
-        unlit = vast and is_lighting(patch.image)
-        if unlit or not len(best.good) or self._is_noise(prior, best, again):
-            usual = float(np.sqrt(np.prod(self.seen)))
-            patch = plane.around(centre, self.zoom(usual))
-            best = self._read(prior, usual, patch, again)
-            if self._is_noise(prior, best, again):
-                return best.emptied()
-        # Too small a size confirms itself, by cutting the objects up. It shows in the doubt.
-        for _ in range(LARGER_TRIES):
-            if not (best.misfit > 0 and best.sureness < SURE):
-                break
-            larger = self._read(prior, best.diameter * 2**0.5, patch, again)
-            if larger.merit <= best.merit or larger.sureness <= best.sureness:
-                break
-            best = larger
-        return best
-
-    def _is_noise(self, prior: Prior, found: Detections, progress: Progress) -> bool:
-        """Whether a finding is weak, and the image's negative gives about as much.
-
-        That is not asked of clear structure at a known size, since objects in relief are their
-        own negative.
-        """
-        image, weak = found.plane.image, found.plane.clumps is None and found.sureness < UNSURE
-        if not weak or not (found.diameter < self.seen[0] or could_be_noise(image, found.diameter)):
-            return False
-        decoy = self._read(prior, found.diameter, Plane(-image, None), progress)
-        return found.gain <= decoy.gain / MIRRORED + ONE_OBJECT
-
-    def _read(self, prior: Prior, diameter: float, plane: Plane, progress: Progress) -> Detections:
-        """Find objects of a known size."""
+    def _affordable_zoom(self, plane: Plane, diameter: float) -> float:
         zoom = wanted = self.zoom(diameter)
-        while plane.image.size * zoom**2 > MAX_WORKING_PIXELS:
+        while math.prod(plane.shape) * zoom**2 > MAX_WORKING_PIXELS:
             zoom = round_zoom(zoom / 1.4)
         if zoom < wanted / 2:
             raise InputError(
@@ -151,16 +139,37 @@ class Segmenter:
                 f"this plane over the limit of {MAX_WORKING_PIXELS:,} pixels in one piece. Crop "
                 "it; `segment_large` and `napari-gestalt segment` work in tiles of their own."
             )
-        view = plane.at(zoom)
-        maps = self.evidence.maps(view, within(progress, 0, 0.6))
-        if plane.clumps is None:
-            clumps, structure = None, structured(plane.image, diameter, zoom)
-        else:
-            clumps, structure = resized(plane.clumps, zoom), None
-        scene = Scene(view, maps, diameter * zoom, self.build, clumps, structure)
-        worth = PART_WORTH if clumps is not None and self.build.strand is None else WORTH
+        return zoom
+
+    def _detect(
+        self,
+        plane: Plane,
+        prior: Prior,
+        zoom: float,
+        diameter: float,
+        clumps: Numbered | None,
+        progress: Progress,
+    ) -> Detections:
+        """`diameter` is in zoomed pixels. With `clumps`, the candidates divide exactly those."""
+        maps = plane.maps(zoom, within(progress, 0, 0.6))
+        clumps = None if clumps is None else resized(clumps, zoom)
+        scene = Scene(plane.pixels(zoom), maps, diameter, self.sizes, clumps)
+        worth = PART_WORTH if clumps is not None and self.sizes.strand is None else WORTH
         good, match = scoring.weigh(scene, self.energy, prior, worth, within(progress, 0.6, 0.9))
         chosen = scene.choose(worth - good, within(progress, 0.9, 1))
-        return Detections(
-            plane, scene, zoom, diameter, scene.surfaces(chosen), good[chosen], match[chosen]
-        )
+        return Detections(scene, zoom, scene.surfaces(chosen), good[chosen], match[chosen])
+
+
+def surveyed_frames(shape: tuple[int, ...]) -> list[int]:
+    """The frames of an image from which its reading is chosen."""
+    frames = math.prod(shape[:-2])
+    count = min(frames, int(np.clip(SURVEYED_PIXELS // math.prod(shape[-2:]), *SURVEYED)))
+    return [int((index + 0.5) * frames / count) for index in range(count)]
+
+
+def _source(feed: Feed, image: Image) -> str:
+    if feed.channels is None:
+        return "brightness"
+    names = COLOURS if image.colour else image.channels
+    chosen = dict.fromkeys(names[index] for index in feed.channels)
+    return f"channel{'s' * (len(chosen) > 1)} {', '.join(chosen)}" if len(names) > 1 else ""

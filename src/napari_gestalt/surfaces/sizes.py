@@ -28,8 +28,15 @@ class SizeStatistics:
         Their width and length, if they are long.
     pinhole
         The share of an object's area up to which a hole in it is filled.
+    seen
+        The smallest and largest typical diameter among the example images, in pixels.
     """
 
     largest: float
     strand: Elongation | None
     pinhole: float
+    seen: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        if not (self.largest > 0 and 0 <= self.pinhole <= 1 and 0 < self.seen[0] <= self.seen[1]):
+            raise ValueError("its sizes are out of range")

@@ -1,5 +1,6 @@
-"""A segmenter as plain numbers, and back with every part checked."""
+"""A segmenter as plain numbers and text, and back with every part checked."""
 
+import base64
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from napari_gestalt.arrays import Floats
 from napari_gestalt.evidence.cascade.cascade import Cascade
+from napari_gestalt.evidence.maps import Evidence
+from napari_gestalt.evidence.network import Network
 from napari_gestalt.perceptron import Perceptron
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.energy import Energy
@@ -21,13 +24,12 @@ LARGEST = 1e6
 
 def to_dict(segmenter: Segmenter) -> dict[str, Any]:
     """Describe a segmenter with lists, numbers and text."""
-    assert isinstance(segmenter.evidence, Cascade)
     return {
         "working": segmenter.working,
-        "seen": list(segmenter.seen),
-        **asdict(segmenter.build),
-        "sizer": _layers(segmenter.evidence.sizer),
-        "readers": [_layers(reader) for reader in segmenter.evidence.classifiers],
+        **asdict(segmenter.sizes),
+        "channels": list(segmenter.channels),
+        "either_polarity": segmenter.either_polarity,
+        **_evidence_to_dict(segmenter.evidence),
         "terms": list(segmenter.energy.terms),
         "energy": _layers(segmenter.energy.combine),
     }
@@ -41,11 +43,50 @@ def from_dict(data: Mapping[str, Any], prior: Prior) -> Segmenter:
     smallest, largest = map(float, data["seen"])
     return Segmenter(
         float(data["working"]),
-        (smallest, largest),
-        SizeStatistics(float(data["largest"]), strand, float(data["pinhole"])),
-        Cascade(_perceptron(data["sizer"]), tuple(map(_perceptron, data["readers"]))),
+        SizeStatistics(float(data["largest"]), strand, float(data["pinhole"]), (smallest, largest)),
+        _evidence(data, (smallest, largest)),
         Energy(tuple(data["terms"]), _perceptron(data["energy"])),
+        tuple(map(str, data["channels"])),
+        bool(data["either_polarity"]),
     )
+
+
+def network_to_dict(network: Network) -> dict[str, Any]:
+    """Each array's shape, and its values as little-endian float16 in base 64."""
+    return {
+        name: {
+            "shape": values.shape,
+            "float16": base64.b64encode(values.astype("<f2").tobytes()).decode(),
+        }
+        for name, values in network.weights.items()
+    }
+
+
+def network_from_dict(data: Mapping[str, Any]) -> Network:
+    """The network that `network_to_dict` described."""
+    return Network(
+        {
+            name: _floats(
+                np.frombuffer(base64.b64decode(one["float16"], validate=True), "<f2")
+            ).reshape(one["shape"])
+            for name, one in data.items()
+        }
+    )
+
+
+def _evidence_to_dict(evidence: Evidence) -> dict[str, Any]:
+    if isinstance(evidence, Network):
+        return {"network": network_to_dict(evidence)}
+    assert isinstance(evidence, Cascade)
+    readers = [_layers(reader) for reader in evidence.classifiers]
+    return {"sizer": _layers(evidence.sizer), "readers": readers}
+
+
+def _evidence(data: Mapping[str, Any], seen: tuple[float, float]) -> Evidence:
+    if "network" in data:
+        return network_from_dict(data["network"])
+    readers = tuple(map(_perceptron, data["readers"]))
+    return Cascade(_perceptron(data["sizer"]), seen, readers)
 
 
 def _layers(net: Perceptron) -> list[dict[str, Any]]:

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from napari_gestalt.arrays import Floats, Numbered
 from napari_gestalt.compute import kernel
@@ -14,6 +16,7 @@ FAINTEST = 0.3  # peak chance of figure that still makes a superpixel
 SHALLOW = 0.015  # a valley less deep than this, in units of core, divides nothing
 LOWEST = 0.12  # a basin whose core stays below this is only its neighbour's fringe
 SMALLEST = 12  # pixels; a smaller basin joins its neighbour
+UNSEEN = 0.2  # chance of a boundary below which two superpixels are likely one object
 
 
 class Adjacency(NamedTuple):
@@ -50,6 +53,18 @@ def adjacency(superpixels: Numbered, zones: Numbered, values: Floats) -> Adjacen
     lengths = np.bincount(which)
     pairs = np.column_stack(np.divmod(keys, count)) - 1
     return Adjacency(pairs, lengths, np.bincount(which, heights) / lengths)
+
+
+def rough_diameters(maps: Floats) -> Floats:
+    """The diameter of the object at each pixel, or 0: superpixels joined where no border is seen."""
+    superpixels = superpixels_of(maps)[0]
+    borders = adjacency(superpixels, (superpixels > 0).astype(np.int32), maps[BOUNDARY])
+    areas, pairs = np.bincount(superpixels.ravel()), borders.pairs[borders.heights < UNSEEN] + 1
+    links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (len(areas),) * 2)
+    objects = csgraph.connected_components(links, directed=False)[1]
+    diameters = np.sqrt(4 / np.pi * np.bincount(objects, areas))[objects].astype(np.float32)
+    diameters[0] = 0
+    return np.asarray(diameters.take(superpixels))
 
 
 @kernel

@@ -5,10 +5,17 @@ from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import fast_kernel, kernel
-from napari_gestalt.contours import Points, trace_ring
-from napari_gestalt.contours.regions import Regions, areas, depth_inside, some_pixels, window
-from napari_gestalt.evidence.cascade.features import QUIET, Pyramid
-from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND
+from napari_gestalt.contours import Points
+from napari_gestalt.contours.regions import (
+    Regions,
+    areas,
+    depth_inside,
+    main_ring,
+    some_pixels,
+    window,
+)
+from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND, SIZE, UNIT_DIAMETER
+from napari_gestalt.surfaces.brightness import QUIET, Brightness
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.layers import MARGIN, diffuse_layer
 
@@ -24,29 +31,33 @@ BORDER_TERMS = (
     *("border length", "cut by frame", "touching", "unseen border", "unseen contact"),
     *("core on border", "best core on border", "figure step", "contrast", "sharpness", "dip"),
 )
+SIZE_TERMS = ("size misfit", "size scatter", "size in pixels")
 NAMES = ENTROPY_TERMS + INSIDE_TERMS + BORDER_TERMS
 
 
 def measure(
     candidates: Regions,
-    view: Pyramid,
+    brightness: Brightness,
     maps: Floats,
     weights: Floats,
     diameter: float,
 ) -> tuple[dict[str, Floats], list[Points]]:
     """Each candidate's terms but the prior's, and its outline for the prior to judge."""
     pixels, starts, size = candidates.indices, candidates.indptr, areas(candidates)
-    values, rings = _measure_all(pixels, starts, view.fine, maps, weights, DOUBT)
+    values, rings = _measure_all(pixels, starts, brightness.fine, maps, weights, DOUBT)
     terms = dict(zip(NAMES, values.T, strict=True))
     terms["width"] = np.log(terms["width"] / diameter)
     terms["size"] = np.log(size / (np.pi / 4 * diameter**2))
     terms["border length"] = np.log(terms["border length"] / np.sqrt(size))
-    unit = view.contrast(*some_pixels(candidates, view.shape[1]))
+    unit = brightness.range_at(some_pixels(candidates, maps.shape[2]))
     step = np.abs(terms["contrast"]) + QUIET * unit
     for name in ("texture", "sharpness", "dip"):
         terms[name] = np.arcsinh(3 * terms[name] / step)
     terms["contrast"] = np.arcsinh(terms["contrast"] / (QUIET * unit))
-    return terms, rings
+    told, own = maps[SIZE].take(pixels), np.log2(np.sqrt(4 / np.pi * size) / UNIT_DIAMETER)
+    mean, square = (np.add.reduceat(v, starts[:-1]) / size for v in (told, told * told))
+    misfit, scatter = np.arcsinh(4 * (own - mean)), np.log(np.abs(square - mean**2) + 1e-3)
+    return terms | dict(zip(SIZE_TERMS, (misfit, scatter, own), strict=True)), rings
 
 
 @kernel
@@ -70,7 +81,7 @@ def _measure_all(
         row = (bits / len(own), bits / border[0], moved / len(own), *inside[1:], *border)
         for j in range(len(NAMES)):
             values[i, j] = row[j]
-        rings.append(_main_ring(mask))
+        rings.append(main_ring(mask))
     return values, rings
 
 
@@ -167,19 +178,3 @@ def _border(
         sharp / n,
         dip / (touching + 1),
     )
-
-
-@kernel
-def _main_ring(mask: NDArray[np.uint8]) -> Points:
-    """The longest of the rings met from the top down, since a mask may have stray pixels."""
-    best, bottom = np.zeros((0, 2)), -1.0
-    for y in range(mask.shape[0]):
-        for x in range(mask.shape[1] if y > bottom else 0):
-            if mask[y, x] and not (y and mask[y - 1, x]):
-                ring = trace_ring(mask, y, x)
-                for i in range(len(ring)):
-                    bottom = max(bottom, ring[i, 0])
-                if len(ring) > len(best):
-                    best = ring
-                break
-    return best

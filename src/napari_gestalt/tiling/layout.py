@@ -52,12 +52,6 @@ class Place(NamedTuple):
     window: Box
 
 
-def whole_plane(shape: tuple[int, ...], frame: int) -> Place:
-    """One tile for all of a plane."""
-    box = Box(0, 0, *shape[-2:])
-    return Place(frame, box, box)
-
-
 def cut_plane(
     shape: tuple[int, ...], frame: int, *, side: int | None, zoom: float, margin: float, grid: int
 ) -> list[Place]:
@@ -83,11 +77,6 @@ def cut_plane(
     cores = [Box(y[0], x[0], y[1], x[1]) for y, x in product(*map(pairwise, cuts))]
     margin = step * math.ceil(margin / step)
     return [Place(frame, core, core.grown(margin, shape)) for core in cores]
-
-
-def needs_cutting(shape: tuple[int, ...], side: int | None) -> bool:
-    """Whether a plane is longer than one tile."""
-    return max(shape[-2:]) > min(side or TILE, TILE)
 
 
 def check_side(side: int | None) -> None:

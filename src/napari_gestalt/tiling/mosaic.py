@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from napari_gestalt.compute import Progress, kernel, parallel_map
 from napari_gestalt.contours import Outline, mark_cut, trace_labels
 from napari_gestalt.surfaces.entropy import entropy
+from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.tables import Table, join_tables
 from napari_gestalt.tiling.layout import Box
 from napari_gestalt.tiling.tile import Tile
@@ -34,6 +35,8 @@ class Mosaic:
         self.shape = shape
         self._tiles: dict[int, list[Tile]] = defaultdict(list)
         self._count = 0
+        self.reading: Reading | None = None
+        self.warning = ""
 
     @classmethod
     def joined(cls, shape: tuple[int, ...], tiles: list[Tile], progress: Progress) -> "Mosaic":

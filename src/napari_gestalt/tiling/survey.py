@@ -1,12 +1,12 @@
 """The parts of a plane that stand for all of it, when it is too large to look at whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import TypeVar
 
 import numpy as np
-from dask.delayed import Delayed
 
 from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import Progress, within
@@ -17,34 +17,37 @@ from napari_gestalt.tiling.windows import Windows, patchwork
 R = TypeVar("R")
 
 WHOLE_SIDE = 4096
-"""A plane with up to this side squared is surveyed whole."""
+"""Planes with up to this side squared in all are surveyed whole."""
 
 ACROSS, PATCH = 4, 768
-"""A larger one is judged from 4 x 4 patches of this side: those with the most in them."""
+"""Larger ones are judged from 4 x 4 patches of this side: those with the most in them."""
 
 BIN = 4
 """Every other pixel is averaged over blocks of this side, which quiets noise and keeps objects."""
 
 
-def survey(windows: Windows, judge: Callable[[Image], R], progress: Progress) -> list[R]:
-    """What `judge` makes of the sample of each plane."""
-    samples = samples_of(windows, within(progress, 0, 0.5))
-    return windows.map(judge, [(sample,) for sample in samples], within(progress, 0.5, 1))
-
-
-def samples_of(windows: Windows, progress: Progress) -> list[Delayed]:
-    """For each plane, all of it or a patchwork of its tissue: most of a slide may be blank."""
+def survey(
+    windows: Windows, frames: Sequence[int], judge: Callable[[Image], R], progress: Progress
+) -> R:
+    """What `judge` makes of some frames, or of a patchwork of their tissue: a slide may be blank."""
     height, width = windows.shape[-2:]
-    if height * width <= WHOLE_SIDE**2:
-        return [windows.read(frame, Box(0, 0, height, width)) for frame in windows.frames]
-    boxes = _patches(height, width)
-    calls = [(windows.read(frame, box),) for frame in windows.frames for box in boxes]
-    details = np.reshape(windows.map(_detail, calls, progress), (-1, len(boxes)))
-    chosen = np.sort(np.argsort(-details, kind="stable")[:, : ACROSS**2])
-    return [
-        patchwork([windows.read(frame, boxes[index]) for index in chosen[frame]], ACROSS)
-        for frame in windows.frames
-    ]
+    if len(frames) * height * width <= WHOLE_SIDE**2:
+        planes = [windows.read(frame, Box(0, 0, height, width)) for frame in frames]
+        return windows.map(
+            partial(_as_stack, judge, len(frames)), [(patchwork(planes, 1),)], progress
+        )[0]
+    patches = [windows.read(frame, box) for frame in frames for box in _patches(height, width)]
+    details = windows.map(_detail, [(patch,) for patch in patches], within(progress, 0, 0.5))
+    chosen = np.resize(
+        np.sort(np.argsort(-np.array(details), kind="stable")[: ACROSS**2]), ACROSS**2
+    )
+    sample = patchwork([patches[index] for index in chosen], ACROSS)
+    return windows.map(judge, [(sample,)], within(progress, 0.5, 1))[0]
+
+
+def _as_stack(judge: Callable[[Image], R], count: int, column: Image) -> R:
+    pixels = column.pixels.reshape(count, -1, *column.pixels.shape[1:])
+    return judge(replace(column, pixels=pixels, frames=(("Q", count),)))
 
 
 def _patches(height: int, width: int) -> list[Box]:

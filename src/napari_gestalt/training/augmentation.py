@@ -1,82 +1,72 @@
 """Ways in which another image of the same objects might differ from the examples."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Floats
-from napari_gestalt.image.filters import blur
-from napari_gestalt.image.zoom import interpolate, nearest, sources, zoomed
+from napari_gestalt.arrays import Floats, Mask
+from napari_gestalt.training.textures import Random, caption, clouds, slope, smooth, spots, spread
 
-STRETCH = 0.2  # octaves, as a deviation
 PATCHINESS = 0.4  # log of the gain between neighbouring objects, at most, as a deviation
 HAZE = 0.3  # of the objects' contrast, at most
-NOISE = 0.4  # of the objects' contrast, at most
-SLOPE_LENGTH = 300  # pixels over which uneven light changes by about its strength
+NOISE = 0.35  # of the objects' contrast, at most
+GLARING = 60  # contrasts by which debris, a line or a caption may stand out
 
 
-def stretch(
-    image: Floats, masks: Sequence[NDArray[Any]], random: np.random.Generator
-) -> tuple[Floats, list[NDArray[Any]]]:
-    """An image and its masks, longer along one axis and shorter along the other."""
-    factor = 2 ** random.normal(0, STRETCH)
-    rows, columns = sources(image.shape[0], factor), sources(image.shape[1], 1 / factor)
-    down, across = nearest(rows, image.shape[0]), nearest(columns, image.shape[1])
-    return interpolate(image, rows, columns), [m.take(down, -2).take(across, -1) for m in masks]
-
-
-def relight(image: Floats, figure: NDArray[np.bool_], random: np.random.Generator) -> Floats:
-    """The image under another gamma, focus, staining, lighting, noise and bit depth."""
+def relight(image: Floats, foreground: Mask, random: Random) -> Floats:
+    """A plane under another gamma, focus, staining, lighting, noise and bit depth."""
     shape = image.shape
     image = (image - image.min()) / (np.ptp(image) or 1)
-    image = blur(
-        image ** np.float32(2 ** random.normal(0, 0.25)), max(int(random.integers(-3, 3)), 0)
+    image = image ** np.float32(2 ** random.normal(0, 0.25))
+    if random.random() < 0.3:
+        image = smooth(image, random.uniform(0.3, 1.3))
+    contrast = contrast_of(image, foreground)
+    gain = PATCHINESS * random.random() ** 2 * clouds(shape, 40, random) + 0.3 * slope(
+        shape, random
     )
-    some, inside = image[::3, ::3], figure[::3, ::3]
-    contrast = float(some[inside].std() if inside.any() else some.std())
-    if inside.any() and not inside.all():
-        contrast = max(contrast, float(abs(np.median(some[inside]) - np.median(some[~inside]))))
-    gain = PATCHINESS * random.random() * _clouds(shape, 40, random) + 0.4 * _slope(shape, random)
-    image = (image - np.quantile(some, 0.05)) * np.exp(gain)
-    glow = zoomed(blur(zoomed(image, 1 / 8), 4), 8)[: shape[0], : shape[1]]
-    image += 2 * random.random() ** 2 * glow
-    image += contrast * HAZE * random.random() ** 2 * _clouds(shape, 60, random)
-    image += contrast * random.random() ** 2 * _slope(shape, random)
-    image += contrast * NOISE * random.random() ** 3 * random.standard_normal(shape, np.float32)
-    if contrast and random.random() < 0.2:
+    image = (image - np.median(image[::5, ::5])) * np.exp(gain)
+    if random.random() < 0.3:
+        image += random.uniform(0, 1.5) * smooth(image, 11)
+    image += contrast * HAZE * random.random() ** 3 * clouds(shape, 60, random)
+    image += contrast * random.random() ** 2 * slope(shape, random)
+    if random.random() < 0.5:
+        image += contrast * NOISE * random.random() ** 2 * random.standard_normal(shape, np.float32)
+    if contrast and random.random() < 0.15:
         image = np.round(image * (random.uniform(10, 60) / contrast))
     return image.astype(np.float32, copy=False)
 
 
-def noise(shape: tuple[int, int], random: np.random.Generator) -> Floats:
-    """Noise as cameras make it: white, counted, banded or smooth, under uneven light."""
-    zoom = random.choice([0.5, 1, 1.5, 2, 3, 4, 6])
-    drawn = [int(side / zoom) + 1 for side in shape]
-    image = random.poisson(10 ** random.uniform(-2, 2), drawn).astype(np.float32)
-    if random.random() < 0.25:
-        image = random.random(drawn, np.float32)
-    image += (
-        image.std()
-        * random.choice([0, 0, 0, 1])
-        * random.standard_normal((drawn[0], 1), np.float32)
+def grainy(image: Floats, foreground: Mask, random: Random) -> Floats:
+    """A plane with grain of a few pixels, which may be stronger in the objects."""
+    grain = clouds(image.shape, spread(random, 2, 8), random) * (random.random() + foreground)
+    return (image + spread(random, 0.02, 0.25) * contrast_of(image, foreground) * grain).astype(
+        np.float32
     )
-    image = zoomed(blur(image, max(int(random.integers(-1, 4)), 0)), zoom)[: shape[0], : shape[1]]
-    image = image + image.std() * 30 * random.random() ** 4 * _slope(shape, random)
-    if random.random() < 0.25:
-        image[: random.integers(shape[0] // 2, 2 * shape[0])] = image.min()
-    return image.astype(np.float32)
 
 
-def _clouds(shape: tuple[int, ...], size: float, random: np.random.Generator) -> Floats:
-    """A random field of about unit spread that changes over `size` pixels."""
-    coarse = random.standard_normal([int(2 * side / size) + 2 for side in shape], np.float32)
-    return 3.7 * interpolate(blur(coarse, 2), *(np.arange(side) * 2 / size for side in shape))
+def blemish(image: Floats, foreground: Mask, diameter: float, random: Random) -> Floats:
+    """A plane with one thing on it that is no object: a caption, a line, debris or padding."""
+    shape, kind = image.shape, random.integers(5)
+    strength = (
+        contrast_of(image, foreground) * spread(random, 1, GLARING) * random.choice([-1, 1, 1])
+    )
+    mark = np.zeros(shape, np.float32)
+    y, x = random.integers(shape)
+    if kind <= 1:
+        mark = caption(shape, diameter * spread(random, 0.3, 1.6), random)
+    elif kind == 2:
+        mark[:, x : x + random.integers(1, 3)] = 1
+    elif kind == 3:
+        mark[y : y + random.integers(2, 11), x : x + random.integers(2, 11)] = 1
+        mark += spots(shape, 100, 0.4, random)
+    else:
+        mark[: y // 4], mark[:, : x // 4] = 1, 1
+        level = image.min() - image.std() * random.exponential(0.5)
+        return np.where((mark > 0) & ~foreground, level, image).astype(np.float32)
+    return image + np.float32(strength) * mark
 
 
-def _slope(shape: tuple[int, ...], random: np.random.Generator) -> Floats:
-    """A random tilt and bowl."""
-    y, x = (np.arange(side, dtype=np.float32) / SLOPE_LENGTH - 0.5 for side in shape)
-    a, b, c = random.standard_normal(3, np.float32)
-    return (a * y + c * y * y)[:, None] + (b * x + c * x * x)
+def contrast_of(image: Floats, foreground: Mask) -> float:
+    """About how much the objects differ from the background, or vary within."""
+    some, inside = image[::3, ::3], foreground[::3, ::3]
+    if not inside.any() or inside.all():
+        return float(some.std())
+    return float(max(some[inside].std(), abs(some[inside].mean() - some[~inside].mean())))

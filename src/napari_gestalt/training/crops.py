@@ -1,179 +1,144 @@
-"""Labelled crops at the working size, varied so that a few images teach a lot."""
+"""Training crops: parts of the examples near the working size, varied so that a few teach a lot."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Floats
+from napari_gestalt.arrays import Floats, Mask, Reals
 from napari_gestalt.compute import kernel
-from napari_gestalt.contours.regions import (
-    Regions,
-    areas,
-    depth_inside,
-    figure_of,
-    regions_of,
-    typical_diameter,
-    window,
-)
-from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND
-from napari_gestalt.image.filters import blur, dilate
+from napari_gestalt.contours.regions import figure_of
 from napari_gestalt.image.zoom import resized, zoom_for, zoomed
-from napari_gestalt.training.augmentation import noise, relight, stretch
+from napari_gestalt.training.augmentation import blemish, grainy, relight
+from napari_gestalt.training.example import Example
+from napari_gestalt.training.textures import Random, noise
 
-SIDE = 288  # pixels of a crop; several objects across, and most of the widest octave's range
-PLAIN_SHARE = 0.4  # crops left exactly as `segment` would see them
-EMPTY_SHARE = 0.15  # crops of pure noise, which make "nothing here" a hypothesis
-SQUARE = 6  # diameters
-PADDED_SHARE = 0.12  # varied crops with a blank margin, as stitching and registration leave
-CONTACT_REACH = 3  # pixels from a second object at which contact has faded to nothing
-
-
-@dataclass(frozen=True, eq=False)
-class Example:
-    """An image, its (K, H, W) labels, whose planes may overlap, and where they are complete."""
-
-    image: Floats
-    labels: NDArray[np.uint32]
-    valid: NDArray[np.bool_]
-
-    @cached_property
-    def objects(self) -> Regions:
-        """The pixels of each object."""
-        return regions_of(self.labels)[0]
-
-    @cached_property
-    def diameter(self) -> float:
-        """The objects' typical size, or NaN without objects."""
-        return typical_diameter(areas(self.objects))
-
-    @cached_property
-    def half(self) -> NDArray[np.bool_]:
-        """Squares of a chessboard, each some objects wide, with one corner amid the objects."""
-        count, width = self.objects.shape[0], self.image.shape[1]
-        if not count:
-            return np.zeros(self.image.shape, bool)
-        middle = np.median(np.divmod(self.objects.indices, width), axis=1)
-        rows, columns = (
-            (np.arange(side) - at) // (SQUARE * self.diameter) % 2 == 0
-            for side, at in zip(self.image.shape, middle, strict=True)
-        )
-        return rows[:, None] ^ columns
+SIDE = 192  # pixels; several objects across, and most of what their contrast is judged against
+RELIT, TURNED, BLEMISHED = 0.5, 0.6, 0.06  # shares of the crops
+EMPTY = 0.04  # share of crops of noise alone, which make "nothing here" a hypothesis
+MISJUDGED = 0.2  # share of the crops at a wrong size, from which sizes are learned
+WRONG_OCTAVES = (-4.5, 3.0)
+JITTER, STRETCH = 0.3, 0.12  # deviations in octaves, of the size and between the axes
 
 
 @dataclass(frozen=True, eq=False)
-class Crop:
-    """A cut_out as a model sees it, with what it should see there.
+class Crop(Example):
+    """An example as a model sees it. `shown` is False where it reaches past its image."""
 
-    `half` says in which of two halves of all the examples each pixel lies.
+    shown: Mask
+
+
+Draw = Callable[[Random], Crop]
+"""Where training gets its crops."""
+
+
+def crops_of(
+    examples: Sequence[Example],
+    working: float,
+    masks: bool = False,
+    *,
+    varied: bool = True,
+    turning: bool = True,
+) -> Draw:
+    """Crops of the examples. Unless `varied`, they are as `segment` would see them.
+
+    Images that are `masks` get no other light.
     """
+    # Crowded examples come more often, but not so often that they drown the others.
+    odds = np.array([len(example.anchors) + 2 for example in examples]) ** 0.6
 
-    image: Floats
-    objects: Regions
-    valid: NDArray[np.bool_]
-    half: NDArray[np.bool_]
-    diameter: float
+    def draw(random: Random) -> Crop:
+        if varied and not masks and random.random() < EMPTY:
+            return empty_crop(len(examples[0].image), random)
+        example = examples[random.choice(len(examples), p=odds / odds.sum())]
+        wrong = varied and random.random() < MISJUDGED
+        octaves = random.uniform(*WRONG_OCTAVES) if wrong else random.normal(0, JITTER * varied)
+        zoom = 2**-octaves if np.isnan(example.diameter) else working / example.diameter
+        turned = varied and turning and random.random() < TURNED
+        # Unturned crops are zoomed as `segment` zooms, so they show the image's own grain.
+        zoom = zoom * 2**octaves if turned or wrong else zoom_for(zoom * 2**octaves, 1)
+        crop = cut_out(example, zoom, turned, random)
+        if masks or not varied:
+            return crop
+        return replace(crop, image=_varied(crop, working, zoom > 2 and wrong, random))
 
-    def targets(self) -> Floats:
-        """The (3, H, W) true maps. Contact is NaN where a neighbour may be unlabelled."""
-        maps = _true_maps(self.objects.indices, self.objects.indptr, *self.image.shape)
-        if not self.valid.all():
-            unsure = dilate((~self.valid).astype(np.float32), CONTACT_REACH - 1) > 0
-            maps[BOUNDARY][unsure & (maps[BOUNDARY] < 1)] = np.nan
-        return maps
-
-    def weights(self, step: int) -> Floats:
-        """How much every `step`th pixel counts: most near small objects, and not where unknown."""
-        smallness = (self.diameter / np.sqrt(4 / np.pi * areas(self.objects))).clip(0.6, 4)
-        near = (self.objects.T @ smallness.astype(np.float32)).reshape(self.image.shape)
-        near = dilate(near[::step, ::step].copy(), 4 // step)
-        return blur(np.where(near > 0, near, 1), 2) * self.valid[::step, ::step]
+    return draw
 
 
-def draw_crop(
-    examples: Sequence[Example], working: float, seed: Sequence[int], vary: bool = True
-) -> Crop:
-    """A random cut_out with objects about `working` pixels across. `vary` changes its light too."""
-    random = np.random.default_rng(seed)
-    if vary and random.random() < EMPTY_SHARE:
-        return empty_crop(working, random)
-    example = choose(examples, random)
-    plain = random.random() < PLAIN_SHARE
-    guess = example.diameter * 2 ** random.normal(0, 0.15 if plain else 0.35)
-    zoom = 1.0 if np.isnan(guess) else zoom_for(working, guess)
-    image, labels, valid, half = cut_out(example, zoom, SIDE, random)
-    if vary and not plain:
-        image, (labels, valid, half) = stretch(image, (labels, valid, half), random)
-        image = relight(image, figure_of(labels), random)
-        if random.random() < PADDED_SHARE:
-            margins = [(0, 0), *random.integers(0, 40, (2, 2))]
-            image = np.pad(
-                image,
-                margins[1:],
-                constant_values=image.min() - image.std() * random.exponential(2),
-            )
-            labels, half = np.pad(labels, margins), np.pad(half, margins[1:], "edge")
-            valid = np.pad(valid, margins[1:], constant_values=True)
-    diameter = working if np.isnan(example.diameter) else example.diameter * zoom
-    diameter *= 2 ** random.normal(0, 0.22)  # as far as the estimate of it is usually off
-    return Crop(image, regions_of(labels)[0], valid, half, diameter)
-
-
-def choose(examples: Sequence[Example], random: np.random.Generator) -> Example:
-    """An example; crowded ones more often, but not so often that they drown the others."""
-    weights = np.array([example.objects.shape[0] + 2 for example in examples]) ** 0.6
-    return examples[random.choice(len(examples), p=weights / weights.sum())]
+def _varied(crop: Crop, working: float, enlarged: bool, random: Random) -> Floats:
+    planes, foreground = list(crop.image), figure_of(crop.labels)
+    # The channels of a colour image change together, or its hues would be lost.
+    same = random.integers(2**32)
+    if random.random() < RELIT:
+        planes = [relight(plane, foreground, np.random.default_rng(same)) for plane in planes]
+    if enlarged and random.random() < 0.7:  # Objects that are really this large have sharp grain.
+        planes = [grainy(plane, foreground, random) for plane in planes]
+    if random.random() < BLEMISHED:
+        planes = [blemish(one, foreground, working, np.random.default_rng(same)) for one in planes]
+    return np.stack(planes)
 
 
 def cut_out(
-    example: Example, zoom: float, side: int, random: np.random.Generator
-) -> tuple[Floats, NDArray[np.uint32], NDArray[np.bool_], NDArray[np.bool_]]:
-    """Image, labels, valid mask and half, at most `side` pixels wide and usually at an object."""
-    shape, objects = example.image.shape, example.objects
-    pixel = random.integers(example.image.size)
-    if objects.shape[0] and random.random() < 0.8:
-        pixel = objects.indices[objects.indptr[random.integers(objects.shape[0])]]
-    span = int(side / zoom)
-    corner = np.array(np.unravel_index(pixel, shape)) - (span * random.uniform(0.2, 0.8, 2))
-    top, left = corner.clip(0, np.maximum(np.array(shape) - span, 0)).astype(int)
+    example: Example, zoom: float, turned: bool, random: Random, anywhere: bool = False
+) -> Crop:
+    """A zoomed part, usually at an object. If `turned`, it is also rotated and stretched."""
+    shape = np.array(example.valid.shape)
+    pixel = random.integers(example.valid.size)
+    if len(anchors := example.anchors) and random.random() < 0.85 and not anywhere:
+        pixel = anchors[random.integers(len(anchors))]
+    span = max(int(SIDE * (1.3 if turned else 1) / zoom), 1)
+    corner = np.array(np.unravel_index(pixel, tuple(shape))) - span * random.uniform(0.3, 0.7, 2)
+    top, left = corner.clip(0, np.maximum(shape - span, 0)).astype(int)
     box = np.s_[..., top : top + span, left : left + span]
+    image = np.stack([zoomed(plane, zoom) for plane in example.image[box]])
     labels, valid = resized(example.labels[box], zoom), resized(example.valid[box], zoom)
-    return zoomed(example.image[box], zoom), labels, valid, resized(example.half[box], zoom)
+    if not turned:
+        return Crop(image, labels, valid, np.ones_like(valid))
+    angle, stretch = random.uniform(0, 2 * np.pi), 2 ** random.normal(0, STRETCH)
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    side = min(SIDE, max(valid.shape))
+    image, sources, shown = _warp(image, turn * (stretch, 1 / stretch), side)
+    labels = labels.reshape(len(labels), -1).take(sources, axis=1) * shown
+    return Crop(image, labels, valid.take(sources) & shown, shown)
 
 
-def empty_crop(diameter: float, random: np.random.Generator) -> Crop:
-    """A crop of noise alone."""
-    image = noise((SIDE // 2, SIDE // 2), random)
-    nothing = Regions((0, image.size), dtype=np.float32)
-    everywhere, half = np.ones(image.shape, bool), np.full(image.shape, random.random() < 0.5)
-    return Crop(image, nothing, everywhere, half, diameter)
+def empty_crop(channels: int, random: Random) -> Crop:
+    """A crop of noise alone. It may be as small as a whole image is at a coarse octave."""
+    shape = tuple(random.choice([24, 48, 128, 128, 160], 1).repeat(2))
+    everywhere = np.ones(shape, bool)
+    image = np.stack([noise(shape, random) for _ in range(channels)])
+    return Crop(image, np.zeros((1, *shape), np.uint32), everywhere, everywhere)
 
 
 @kernel
-def _true_maps(
-    pixels: NDArray[np.int32], starts: NDArray[np.int32], height: int, width: int
-) -> Floats:
-    maps = np.zeros((3, height, width), np.float32)
-    closest = np.zeros((height, width), np.float32)
-    for index in range(len(starts) - 1):
-        own = pixels[starts[index] : starts[index + 1]]
-        mask, top, left = window(own, height, width, CONTACT_REACH)
-        depth, deepest = depth_inside(mask), 1.0
-        for y in range(mask.shape[0]):
-            for x in range(mask.shape[1]):
-                deepest, mask[y, x] = max(deepest, depth[y, x]), 1 - mask[y, x]
-        away = depth_inside(mask)
-        for y in range(mask.shape[0]):
-            for x in range(mask.shape[1]):
-                r, c = top + y, left + x
-                near = min(max((CONTACT_REACH - away[y, x]) / (CONTACT_REACH - 1.4), 0.0), 1.0)
-                maps[BOUNDARY, r, c] = max(maps[BOUNDARY, r, c], min(near, closest[r, c]))
-                closest[r, c] = max(closest[r, c], near)
-                if not mask[y, x]:
-                    maps[FOREGROUND, r, c] = 1
-                    maps[DISTANCE, r, c] = max(
-                        maps[DISTANCE, r, c], (depth[y, x] - 0.5) / (deepest - 0.5)
-                    )
-    return maps
+def _warp(image: Floats, matrix: Reals, side: int) -> tuple[Floats, np.ndarray, Mask]:
+    """A square about the centre, mirrored past the border; each pixel's source; and what is real."""
+    count, height, width = image.shape
+    out = np.empty((count, side, side), np.float32)
+    sources, shown = np.empty((side, side), np.int64), np.empty((side, side), np.bool_)
+    for row in range(side):
+        for column in range(side):
+            down, across = row - side / 2, column - side / 2
+            y = (height - 1) / 2 + matrix[0, 0] * down + matrix[0, 1] * across
+            x = (width - 1) / 2 + matrix[1, 0] * down + matrix[1, 1] * across
+            shown[row, column] = -0.5 < y < height - 0.5 and -0.5 < x < width - 0.5
+            y = max(height - 1 - abs(height - 1 - abs(y)), 0.0)
+            x = max(width - 1 - abs(width - 1 - abs(x)), 0.0)
+            sources[row, column] = int(y + 0.5) * width + int(x + 0.5)
+            top, left = int(y), int(x)
+            bottom, right = min(top + 1, height - 1), min(left + 1, width - 1)
+            for c in range(count):
+                upper = image[c, top, left] + (x - left) * (
+                    image[c, top, right] - image[c, top, left]
+                )
+                lower = image[c, bottom, left] + (x - left) * (
+                    image[c, bottom, right] - image[c, bottom, left]
+                )
+                out[c, row, column] = upper + (y - top) * (lower - upper)
+    return out, sources, shown
+
+
+def mixture(parts: Sequence[tuple[float, Draw]]) -> Draw:
+    """Crops from several sources, each with its share."""
+    shares = np.array([share for share, _ in parts])
+    return lambda random: parts[random.choice(len(parts), p=shares / shares.sum())][1](random)

@@ -1,173 +1,128 @@
-"""Fitting a perceptron by gradient descent.
+"""Gradient descent for the network and for perceptrons. Importing this loads JAX."""
 
-The steps run in a kernel: as NumPy calls they are so short that threads would only trade the GIL.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from numpy.typing import NDArray
+import optax
+from scipy.special import entr
 
-from napari_gestalt.arrays import Floats, Ints
-from napari_gestalt.compute import Progress, fast_kernel, kernel, serial_blas, silent
+from napari_gestalt.arrays import Floats
+from napari_gestalt.compute import parallel_map
+from napari_gestalt.evidence.maps import SIZE
+from napari_gestalt.evidence.network import MAPS, Network
+from napari_gestalt.evidence.unet import Weights, forward
 from napari_gestalt.perceptron import Perceptron
+from napari_gestalt.training.batches import Batch
 
-JITTER = 0.2  # noise on the inputs, in their deviations, so that no faint detail is relied on
-LEAST_SPREAD = 0.01  # an input that varies less than this is not amplified further
-BATCH = 256
-PEAK_RATE = 0.008
-DECAY = 0.05  # shrinkage per unit of learning rate; it keeps a few examples from being memorised
-STEPS_PER_REPORT = 200
-SETTLED = 1e-7  # a smaller miss, like one that is NaN, teaches nothing; it would turn denormal
+MEMORY = 0.98  # of the running mean of the weights, for each step
+
+# Muon makes each layer's step orthogonal, which in short runs gains far more than it costs.
+_NETWORK = optax.chain(
+    optax.clip_by_global_norm(1.0),
+    optax.contrib.muon(1.0, ns_steps=4, beta=0.9, weight_decay=0.05, consistent_rms=0.2),
+)
 
 
-@serial_blas()
-def fit_perceptron(
-    values: Floats,
-    targets: Floats,
-    hidden: Sequence[int],
-    steps: int,
-    seed: int,
-    progress: Progress = silent,
-    rows: NDArray[np.intp] | None = None,
-) -> Perceptron:
-    """Fit log-odds of (n, outputs) targets in [0, 1] to (n, inputs) values, with Adam.
+def _loss(weights: Weights, batch: Batch) -> jax.Array:
+    # One formula for all the maps: the gradient through slices is slow.
+    raw, truth = forward(weights, batch.views), batch.truth
+    sized = (np.arange(MAPS) == SIZE)[:, None, None]
+    chances = jax.nn.relu(raw) + jnp.log(1 + jnp.exp(-jnp.abs(raw))) - raw * truth
+    misses = jnp.where(sized, optax.huber_loss(raw, truth, delta=0.5), chances)
+    return MAPS * jnp.mean(batch.weights * misses)
 
-    A target of NaN is unknown, and teaches nothing. With `rows`, only those teach.
-    """
-    random = np.random.default_rng(seed)
-    values, targets = np.ascontiguousarray(values), np.ascontiguousarray(targets)
-    rows = np.arange(len(values)) if rows is None or not len(rows) else rows
-    some = values[:: max(1, len(values) // 20_000)]
-    mean, spread = some.mean(axis=0), some.std(axis=0)
-    gain = np.where(spread > 1e-4, 1 / (spread + LEAST_SPREAD), 0).astype(np.float32)
-    sizes = list(pairwise([values.shape[1], *hidden, targets.shape[1]]))
-    weights = tuple(random.normal(0, a**-0.5, (b, a)).astype(np.float32) for a, b in sizes)
-    biases = tuple(np.zeros(b, np.float32) for _, b in sizes)
-    moments = tuple(np.zeros((2, part.size), np.float32) for part in weights + biases)
-    numbers = BATCH * values.shape[1]
-    jitter = np.float32(JITTER) * random.standard_normal(8 * numbers, np.float32)
-    every = np.arange(steps)
-    rates = PEAK_RATE * np.minimum((every + 1) / (0.05 * steps), 1 - every / steps)
-    for first in range(0, steps, STEPS_PER_REPORT):
-        progress(first / steps, "Learning")
-        own = rates[first : first + STEPS_PER_REPORT]
-        batches = rows[random.integers(len(rows), size=(len(own), BATCH))]
-        shifts = random.integers(7 * numbers, size=len(own))
-        _descend(
-            values,
-            targets,
-            batches,
-            mean,
-            gain,
-            jitter,
-            shifts,
-            weights,
-            biases,
-            moments,
-            own,
-            first,
+
+_measure, _slopes, _begin = jax.jit(_loss), jax.jit(jax.grad(_loss)), jax.jit(_NETWORK.init)
+
+
+@jax.jit
+def _update(weights: Weights, mean: Weights, state: Any, parts: list[Weights], rate: float) -> Any:
+    slopes = jax.tree.map(lambda *each: sum(each) / len(parts), *parts)
+    updates, state = _NETWORK.update(slopes, state, weights)
+    weights = jax.tree.map(lambda old, update: old + rate * update, weights, updates)
+    return weights, optax.incremental_update(weights, mean, 1 - MEMORY), state
+
+
+def loss_of(network: Network, batches: Sequence[Batch]) -> float:
+    """The mean loss over some batches, less what even a perfect answer would have."""
+
+    def one(batch: Batch) -> float:
+        chances, weights = batch.truth[:, :SIZE], batch.weights[:, :SIZE]
+        floor = (weights * (entr(chances) + entr(1 - chances))).sum(axis=1).mean()
+        return float(_measure(dict(network.weights), batch) - floor)
+
+    return float(np.mean(parallel_map(one, batches)))
+
+
+class Descent:
+    """A network in training."""
+
+    def __init__(self, network: Network) -> None:
+        self._weights = self._mean = jax.device_put(dict(network.weights))
+        self._state = _begin(self._weights)
+
+    def step(self, batches: Sequence[Callable[[], Batch]], rate: float) -> None:
+        """Take one step on several batches, each made and differentiated on a thread of its own."""
+        parts = parallel_map(
+            lambda make: jax.block_until_ready(_slopes(self._weights, make())), batches
         )
-    scaled = weights[0] * gain
-    return Perceptron((scaled, *weights[1:]), (biases[0] - scaled @ mean, *biases[1:]))
+        self._weights, self._mean, self._state = _update(
+            self._weights, self._mean, self._state, parts, float(rate)
+        )
+
+    @property
+    def network(self) -> Network:
+        """The running mean of the weights, rounded as a model file holds them."""
+        return Network(
+            {k: np.asarray(v).astype(np.float16).astype(np.float32) for k, v in self._mean.items()}
+        )
 
 
-@fast_kernel
-def _descend(
-    values: Floats,
-    targets: Floats,
-    batches: Ints,
-    mean: Floats,
-    gain: Floats,
-    jitter: Floats,
-    shifts: Ints,
-    weights: tuple[Floats, ...],
-    biases: tuple[Floats, ...],
-    moments: tuple[Floats, ...],
-    rates: NDArray[np.float64],
-    done: int,
-) -> None:
-    """Take a step for each batch of rows. `layers[k]` is the input of layer k, a row per sample."""
-    count = len(weights)
-    layers = [np.empty((BATCH, len(mean)), np.float32)]
-    for bias in biases:
-        layers.append(np.empty((BATCH, len(bias)), np.float32))
-    for step in range(len(batches)):
-        _standardise(values, batches[step], mean, gain, jitter[shifts[step] :], layers[0])
-        for k in range(count):
-            np.dot(layers[k], weights[k].T, layers[k + 1])
-            _activate(layers[k + 1], biases[k], k + 1 < count)
-        error = _error(layers[count], targets, batches[step])
-        for k in range(count - 1, -1, -1):
-            slopes, totals = np.dot(error.T, layers[k]), _column_sums(error)
-            if k:
-                error = np.dot(error, weights[k])
-                _gate(error, layers[k])
-            _adam(
-                weights[k].reshape(-1), slopes.reshape(-1), moments[k], rates[step], done + step + 1
-            )
-            _adam(biases[k], totals, moments[count + k], rates[step], done + step + 1)
+JITTER = 0.2  # noise on a perceptron's inputs, in their deviations, so no faint detail is relied on
+LEAST_SPREAD = 0.01  # an input that varies less than this is not amplified further
+ROWS, STEPS_PER_CALL, PEAK_RATE = 256, 100, 0.008
+_PERCEPTRON = optax.adamw(1.0, b2=0.99, weight_decay=0.05)
 
 
-@fast_kernel
-def _activate(layer: Floats, bias: Floats, rectify: bool) -> None:
-    floor = np.float32(0 if rectify else -1e30)
-    for i in range(len(layer)):
-        for j in range(len(bias)):
-            layer[i, j] = max(layer[i, j] + bias[j], floor)
+@jax.jit
+def _perceptron_steps(layers: Any, state: Any, values: Any, truth: Any, rates: Any) -> Any:
+    def loss(layers: Any, x: jax.Array, y: jax.Array) -> jax.Array:
+        for index, (weight, bias) in enumerate(layers):
+            x = (jax.nn.relu(x) if index else x) @ weight.T + bias
+        return optax.sigmoid_binary_cross_entropy(x, y).sum(axis=1).mean()
+
+    def step(carried: Any, given: Any) -> Any:
+        (layers, state), (x, y, rate) = carried, given
+        updates, state = _PERCEPTRON.update(jax.grad(loss)(layers, x, y), state, layers)
+        return (jax.tree.map(lambda old, update: old + rate * update, layers, updates), state), None
+
+    return jax.lax.scan(step, (layers, state), (values, truth, rates))[0]
 
 
-@kernel
-def _error(logits: Floats, targets: Floats, chosen: Ints) -> Floats:
-    """The slope of the mean cross-entropy."""
-    error = np.empty_like(logits)
-    for i in range(len(chosen)):
-        for j in range(logits.shape[1]):
-            miss = 1 / (1 + np.exp(-logits[i, j])) - targets[chosen[i], j]
-            error[i, j] = miss / len(chosen) if abs(miss) > SETTLED else 0
-    return error
-
-
-@fast_kernel
-def _column_sums(error: Floats) -> Floats:
-    totals = np.zeros(error.shape[1], np.float32)
-    for i in range(len(error)):
-        for j in range(len(totals)):
-            totals[j] += error[i, j]
-    return totals
-
-
-@fast_kernel
-def _gate(error: Floats, layer: Floats) -> None:
-    for i in range(len(error)):
-        for j in range(error.shape[1]):
-            error[i, j] = error[i, j] if layer[i, j] > 0 else np.float32(0)
-
-
-@fast_kernel
-def _standardise(
-    values: Floats,
-    chosen: Ints,
-    mean: Floats,
-    gain: Floats,
-    jitter: Floats,
-    out: Floats,
-) -> None:
-    for i in range(len(chosen)):
-        source, noise, target = values[chosen[i]], jitter[i * len(mean) :], out[i]
-        for j in range(len(mean)):
-            target[j] = (source[j] - mean[j]) * gain[j] + noise[j]
-
-
-@fast_kernel
-def _adam(weights: Floats, slope: Floats, moments: Floats, rate: float, step: int) -> None:
-    stride = np.float32(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
-    keep = np.float32(1 - rate * DECAY)
-    mean, square = moments[0], moments[1]
-    for i in range(len(weights)):
-        # The tiny offset keeps the moments of dead units from becoming denormal, which is slow.
-        push = slope[i] + np.float32(1e-15)
-        mean[i] += np.float32(0.1) * (push - mean[i])
-        square[i] += np.float32(0.01) * (push * push - square[i])
-        weights[i] = keep * weights[i] - stride * mean[i] / (np.sqrt(square[i]) + np.float32(1e-8))
+def fit_perceptron(
+    values: Floats, truth: Floats, hidden: Sequence[int], steps: int, seed: int
+) -> Perceptron:
+    """Fit the log-odds of (n, outputs) chances to (n, inputs) values."""
+    random, mean, spread = np.random.default_rng(seed), values.mean(axis=0), values.std(axis=0)
+    gain = np.where(spread > 1e-4, 1 / (spread + LEAST_SPREAD), 0).astype(np.float32)
+    values = (values - mean) * gain
+    layers = [
+        (random.normal(0, a**-0.5, (b, a)).astype(np.float32), np.zeros(b, np.float32))
+        for a, b in pairwise([values.shape[1], *hidden, truth.shape[1]])
+    ]
+    state = jax.jit(_PERCEPTRON.init)(layers)
+    jitter = np.float32(JITTER) * random.standard_normal(
+        (STEPS_PER_CALL, ROWS, len(mean)), np.float32
+    )
+    done = np.linspace(0, 1, STEPS_PER_CALL * -(-steps // STEPS_PER_CALL), dtype=np.float32)
+    for rates in (PEAK_RATE * np.minimum(done / 0.05, 1 - done)).reshape(-1, STEPS_PER_CALL):
+        rows = random.integers(len(values), size=(STEPS_PER_CALL, ROWS))
+        layers, state = _perceptron_steps(layers, state, values[rows] + jitter, truth[rows], rates)
+    weights, biases = (list(map(np.array, part)) for part in zip(*layers, strict=True))
+    weights[0] *= gain
+    biases[0] -= weights[0] @ mean
+    return Perceptron(tuple(weights), tuple(biases))

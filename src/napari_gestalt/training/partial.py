@@ -1,65 +1,111 @@
-"""Telling ground from unlabelled objects, where only some objects are labelled.
+"""Telling background from unlabelled objects, where only some objects are labelled.
 
-A small perceptron learns labelled pixels against all others, half and half. It cannot tell an
-unlabelled object from a labelled one, so it gives both even odds or better, and the ground none.
+A network that finds the labelled objects, and was never told that anything else is background,
+also finds their like. Nothing is learned where it does.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
-from napari_gestalt.arrays import Floats
+from napari_gestalt.arrays import Mask
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.regions import figure_of
-from napari_gestalt.evidence.cascade.features import Pyramid, features_at
-from napari_gestalt.evidence.cascade.stages import Stage, StagePixels
-from napari_gestalt.evidence.maps import FOREGROUND
-from napari_gestalt.image.filters import blur, dilate
+from napari_gestalt.evidence.contrast import local_contrast
+from napari_gestalt.evidence.maps import DISTANCE, FOREGROUND, SIZE
+from napari_gestalt.evidence.network import Network
+from napari_gestalt.image.filters import dilate
 from napari_gestalt.image.zoom import zoom_for, zoomed
-from napari_gestalt.perceptron import Perceptron
-from napari_gestalt.training.crops import Example, draw_crop
-from napari_gestalt.training.optimiser import fit_perceptron
+from napari_gestalt.training.crops import cut_out
+from napari_gestalt.training.example import Example
+from napari_gestalt.training.fit_network import fit_network
 
-CLOSE = Stage(1, 2, (0, 0, 0))  # wider features would tell where the labels happen to be
-LESSONS, PLACES, HIDDEN, STEPS = 24, 400, (6,), 400
-UNLIKE = 0.2  # chance of being an object below which a pixel is taken for ground
-RIM = 0.1  # diameters around a labelled object in which it takes less to count as ground
+FINDS = 0.6  # share of the labelled objects that a network must find to be asked about others
+STEPS = 150  # on the labelled objects alone, for one that does not
+RIM = 0.06  # diameters around a labelled object that count as background
+UNLIKE = 0.15  # chance of foreground below which a pixel is taken for background
+CROPS = 24
+ALIKE = 3.0  # deviations of the labelled objects' size and contrast within which another is alike
+LEAST_DEVIATION = 0.2  # in octaves, and in units of local contrast
+MISSING, FEWEST_MISSING = 0.5, 3  # unlabelled objects for each labelled one, and in all
+
+
+class Census(NamedTuple):
+    """What a network sees in some crops: the share of the labelled objects, and how many others."""
+
+    found: float
+    labelled: int
+    unlabelled: int
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether too many objects like the labelled ones have no label."""
+        return self.unlabelled >= max(MISSING * self.labelled, FEWEST_MISSING)
+
+
+def finder_of(
+    start: Network, examples: Sequence[Example], working: float, seed: int, progress: Progress
+) -> tuple[Network, Census]:
+    """A network that finds objects like the labelled ones, and what it sees."""
+    if (census := take_census(start, examples, working, seed)).found > FINDS:
+        return start, census
+    alone = [replace(one, valid=one.valid & _with_rim(one)) for one in examples if one.labels.any()]
+    finder = fit_network(
+        start, alone, working, masks=False, most_steps=STEPS, seed=seed, progress=progress
+    )
+    return finder, take_census(finder, examples, working, seed)
+
+
+def take_census(network: Network, examples: Sequence[Example], working: float, seed: int) -> Census:
+    """Count the centres of objects in crops, and tell those that look like the labelled ones."""
+    random, looks, marked, hits = np.random.default_rng([seed, 3]), [], [], []
+    labelled = [example for example in examples if example.objects.shape[0]]
+    for index in range(CROPS):
+        example = labelled[index * len(labelled) // CROPS]
+        crop = cut_out(
+            example, zoom_for(working, example.diameter), False, random, anywhere=index % 2 > 0
+        )
+        maps, foreground = network.maps(crop.image), figure_of(crop.labels)
+        hits += list(maps[FOREGROUND].take(crop.anchors) > 0.5)
+        centres, count = ndimage.label(
+            (maps[FOREGROUND] > 0.8) & (maps[DISTANCE] > 0.5) & crop.valid
+        )
+        planes = foreground, maps[SIZE], *local_contrast(crop.image)[::2]
+        inside, *look = (ndimage.mean(plane, centres, np.arange(1, count + 1)) for plane in planes)
+        looks.append(np.column_stack(look))
+        marked.append(inside > 0.3)
+    known, every = np.concatenate(marked), np.concatenate(looks)
+    if not known.any():
+        return Census(0, len(hits), 0)
+    usual, deviation = (
+        np.median(every[known], axis=0),
+        every[known].std(axis=0).clip(LEAST_DEVIATION),
+    )
+    alike = (np.abs(every[~known] - usual) < ALIKE * deviation).all(axis=1)
+    return Census(float(np.mean(hits)), len(hits), int(alike.sum()))
 
 
 def mark_known(
-    examples: Sequence[Example], working: float, seed: int, progress: Progress
+    examples: Sequence[Example], finder: Network, working: float, progress: Progress
 ) -> list[Example]:
-    """The examples, valid only on labelled objects, their rims and what is clearly ground."""
+    """The examples, valid only on labelled objects, their rims and what is clearly background."""
     labelled = [example for example in examples if example.objects.shape[0]]
-    reader = _teach_likeness(labelled, working, seed)
     marked = []
     for index, example in enumerate(labelled):
-        progress(index / len(labelled), "Telling ground from unlabelled objects")
-        zoom = zoom_for(working, example.diameter)
-        likeness = (
-            StagePixels(Pyramid(zoomed(example.image, zoom)), CLOSE, None).read(reader).values
-        )
-        rows, columns = example.image.shape
-        likeness = zoomed(blur(likeness[FOREGROUND]), 1 / zoom)[:rows, :columns]
-        figure = figure_of(example.labels).astype(np.float32)
-        near = dilate(figure, max(2, round(RIM * example.diameter))) > 0
-        known = (likeness < UNLIKE) | (dilate(figure) > 0) | near & (likeness < 0.5)
+        progress(index / len(labelled), "Telling background from unlabelled objects")
+        zoom, (rows, columns) = zoom_for(working, example.diameter), example.valid.shape
+        maps = finder.maps(np.stack([zoomed(plane, zoom) for plane in example.image]))
+        likeness = zoomed(maps[FOREGROUND], 1 / zoom)[:rows, :columns]
+        near = _with_rim(example)
+        doubtful = dilate(((likeness > UNLIKE) & ~near).astype(np.float32), 2) > 0
+        known = ~doubtful | figure_of(example.labels)
         marked.append(replace(example, valid=example.valid & known))
     return marked
 
 
-def _teach_likeness(examples: Sequence[Example], working: float, seed: int) -> Perceptron:
-    random = np.random.default_rng(seed)
-    features: list[Floats] = []
-    answers: list[Floats] = []
-    for index in range(LESSONS):
-        crop = draw_crop(examples, working, [seed, index, 3], vary=False)
-        figure = crop.objects.sum(axis=0) > 0
-        for answer in (False, True) if figure.any() and not figure.all() else ():
-            pixels = random.choice(np.flatnonzero(figure == answer), PLACES)
-            rows, columns = np.array(np.divmod(pixels, crop.image.shape[1]), np.float32)
-            features.append(features_at(Pyramid(crop.image), rows, columns, CLOSE.depth).T)
-            answers.append(np.full((PLACES, 3), answer, np.float32))
-    values = np.ascontiguousarray(np.concatenate(features))
-    return fit_perceptron(values, np.concatenate(answers), HIDDEN, STEPS, seed)
+def _with_rim(example: Example) -> Mask:
+    foreground = figure_of(example.labels).astype(np.float32)
+    return dilate(foreground, max(2, round(RIM * example.diameter))) > 0

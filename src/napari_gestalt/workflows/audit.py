@@ -14,7 +14,8 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.zoom import nearest, sources
 from napari_gestalt.surfaces.detections import Detections
-from napari_gestalt.surfaces.segmenter import Segmenter
+from napari_gestalt.surfaces.familiarity import warning_for
+from napari_gestalt.workflows.clumps import ClumpReader
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import join_tables
 from napari_gestalt.workflows.result import Table
@@ -25,7 +26,6 @@ from napari_gestalt.workflows.sheets import (
     picture_shape,
     sheets_of,
 )
-from napari_gestalt.workflows.split import read_clumps
 
 SUSPECT = 0.4  # oddness from which an object gets a reason
 RAGGED = 0.97  # share of the examples whose outline the prior likes better
@@ -57,9 +57,12 @@ def audit(
     Returns
     -------
     A row per object: `label`, `oddness` from 0 to 1, and `reason`, which is "merged", "fragment",
-    "wrong size", "ragged", "no object", "misplaced border" or "fine". Stacks add `frame`.
+    "wrong size", "ragged", "no object", "misplaced border" or "fine". It is "unfamiliar image"
+    for all the objects of an image that the model cannot judge. Stacks add `frame`.
     """
-    model, picture = as_model(model), None if image is None else as_image(image).greys()
+    model, picture = as_model(model), None if image is None else as_image(image)
+    reader = ClumpReader(model, picture, within(progress, 0, 0.2))
+    progress = within(progress, 0.2, 1)
     frames: Iterable[NDArray[np.uint32]]
     if is_outlines(labels):
         shape = picture_shape(picture, shape)
@@ -71,50 +74,45 @@ def audit(
         if picture is not None and picture.shape != shape:
             if picture.shape != shape[-2:]:
                 raise InputError(f"The labels have shape {shape} but their image {picture.shape}.")
-            tables = _audit_sheets(planes, picture, model, progress)
+            tables = _audit_sheets(planes, 0, reader, progress)
             return join_tables(tables, "frame", range(len(tables)))
         frames = planes.reshape(-1, 1, *shape[-2:])
     tables, count = [], math.prod(shape[:-2])
     for frame, sheets in enumerate(frames):
         step = within(progress, frame / count, (frame + 1) / count)
-        one = None if picture is None else picture.reshape(count, *shape[-2:])[frame]
-        tables.append(merged(_audit_sheets(sheets, one, model, step)))
+        tables.append(merged(_audit_sheets(sheets, frame, reader, step)))
     return tables[0] if len(shape) == 2 else join_tables(tables, "frame", range(count))
 
 
 def _audit_sheets(
-    sheets: NDArray[np.uint32], image: NDArray[np.float32] | None, model: Model, progress: Progress
+    sheets: NDArray[np.uint32], frame: int, reader: ClumpReader, progress: Progress
 ) -> list[Table]:
     """A table for each sheet. An image is read once; without one, each sheet is a picture."""
-    groups = [sheets] if image is not None else list(sheets[:, None])
-    tables, diameter = [], None
+    groups = [sheets] if reader.image is not None else list(sheets[:, None])
+    tables = []
     for index, planes in enumerate(groups):
         step = within(progress, index / len(groups), (index + 1) / len(groups))
-        reader, finding = read_clumps(
-            relabel(planes[0])[0], image, model, image is None, within(step, 0, 0.8), diameter
+        found = reader.detect(
+            relabel(planes[0])[0], frame, reader.image is None, within(step, 0, 0.8)
         )
-        diameter = finding.diameter
-        tables += _judge(planes, reader, finding, model, image is not None, step)
+        tables += _judge(planes, reader, found, step)
     return tables
 
 
 def _judge(
-    planes: NDArray[np.uint32],
-    reader: Segmenter,
-    finding: Detections,
-    model: Model,
-    has_image: bool,
-    progress: Progress,
+    planes: NDArray[np.uint32], reader: ClumpReader, own: Detections, progress: Progress
 ) -> list[Table]:
-    """Compare the objects of each plane with what the reader found."""
-    scene, zoom, found = finding.scene, finding.zoom, finding.surfaces
+    """Compare the objects of each plane with what the model found."""
+    assert reader.reading is not None
+    has_image = reader.image is not None
+    scene, zoom, found = own.scene, own.zoom, own.surfaces
     given, ids = regions_of(planes)
     size = scene.sizes(areas(given) * zoom**2)
     given = _zoomed(given, planes.shape[1:], zoom)
     seen, good = np.flatnonzero(areas(given)), np.zeros(len(ids))
-    good[seen] = reader.judge(scene, given[seen], model.prior, within(progress, 0.8, 1)).mean(
-        axis=0
-    )
+    good[seen] = reader.segmenter.judge(
+        scene, given[seen], reader.prior, within(progress, 0.8, 1)
+    ).mean(axis=0)
     outlines = trace_labels(planes)
     # The energy sees one outline, so an object in several pieces counts only for its largest.
     good *= [signed_area(o.points) / sum(map(signed_area, (o.points, *o.pieces))) for o in outlines]
@@ -128,8 +126,11 @@ def _judge(
     def total(values: NDArray[np.bool_] | NDArray[np.float64]) -> NDArray[np.float64]:
         return np.bincount(both.row, values, len(ids)).astype(float)
 
-    shape = model.prior.oddness([outline.points for outline in outlines])
+    shape = reader.prior.oddness([outline.points for outline in outlines])
     causes = {
+        "unfamiliar image": np.full(
+            len(ids), has_image and bool(warning_for(reader.reading, own.match))
+        ),
         "fine": oddness < SUSPECT,
         "merged": total(of_found > 0.5) > 1,
         "fragment": total((of_given > 0.5) & (of_found < 0.6)) > 0,

@@ -15,14 +15,15 @@ from napari_gestalt.contours.regions import figure_of, pack, relabel
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.filters import without_spikes
-from napari_gestalt.training.crops import Example
+from napari_gestalt.surfaces.channels import COLOURS, MOST_CHANNELS
+from napari_gestalt.training.example import Example
 from napari_gestalt.workflows.sheets import is_outlines, sheets_of
 
 
 def gather(
-    labels: Any, images: Any, valid: Any, progress: Progress
-) -> tuple[list[list[Outline]], list[Example]]:
-    """The outlines of each picture, and the pictures' planes.
+    labels: Any, images: Any, valid: Any, channel: int | Sequence[int] | None, progress: Progress
+) -> tuple[list[list[Outline]], list[Example], tuple[str, ...]]:
+    """The outlines of each picture, the pictures' planes, and the names of their channels.
 
     Without images, an example's image is the mask of its labels, and outlines give no example.
     """
@@ -35,32 +36,82 @@ def gather(
     ]
     outlines: list[list[Outline]] = []
     examples: list[Example] = []
+    kinds: list[tuple[str, ...]] = []
     for index, (item, image, known) in enumerate(zip(items, *partners, strict=True)):
         progress(index / len(items), "Tracing outlines")
         try:
-            image = None if image is None else as_image(image).greys()
+            image = None if image is None else as_image(image)
             known = None if known is None else as_ids(known) > 0
             if is_outlines(item):
                 if image is None:
                     outlines.append(list(item))
                     continue
                 outlines.append([mark_cut(outline, image.shape[-2:]) for outline in item])
-                framed = image.ndim == 3
+                framed = bool(image.frames)
                 planes = (
                     to_labels(item, image.shape) if framed else next(sheets_of(item, image.shape))
                 )
             else:
                 planes = as_labels(item)
                 outlines.append(trace_labels(planes))
-            examples += _examples(planes, image, known)
+            own = list(_examples(planes, image, known))
+            if image is not None:
+                own, names = _chosen_channels(own, image, channel)
+                kinds += [names] * len(own)
+            examples += own
         except InputError as error:
             raise InputError(f"Example {index + 1}: {error}") if len(items) > 1 else error from None
-    return outlines, examples
+    return outlines, *_with_common_channels(examples, kinds)
 
 
-def mask_image(planes: NDArray[np.uint32]) -> NDArray[np.float32]:
-    """A (K, H, W) stack of labels as a splitter sees it: 1 on any object."""
-    return figure_of(planes).astype(np.float32)
+def as_mask(example: Example) -> Example:
+    """An example as a splitter sees it: 1 on any object."""
+    return replace(example, image=figure_of(example.labels)[None].astype(np.float32))
+
+
+def _chosen_channels(
+    examples: list[Example], image: Image, channel: int | Sequence[int] | None
+) -> tuple[list[Example], tuple[str, ...]]:
+    """The examples of one image with the channels to learn from, and their names if it has several."""
+    names = COLOURS if image.colour else image.channels
+    chosen = (
+        list(range(len(names)))
+        if channel is None
+        else list(dict.fromkeys(np.ravel(channel).tolist()))
+    )
+    if not chosen or not set(chosen) <= set(range(len(names))):
+        raise InputError(
+            f"The image has no channel {channel!r}; it has {len(names)}, counted from 0."
+        )
+    if len(chosen) > MOST_CHANNELS:
+        raise InputError(
+            f"A model reads at most {MOST_CHANNELS} channels, not {len(chosen)}. Choose some (--channel)."
+        )
+    if image.colour and all((one.image == one.image[0]).all() for one in examples):
+        chosen, names = [0], names[:1]
+    examples = [replace(one, image=one.image[chosen]) for one in examples]
+    if any(one.labels.any() and not np.ptp(one.image, axis=(1, 2)).any() for one in examples):
+        raise InputError("The image is blank, so it cannot show what was labelled on it.")
+    return examples, tuple(names[index] for index in chosen) if len(names) > 1 else ()
+
+
+def _with_common_channels(
+    examples: list[Example], kinds: list[tuple[str, ...]]
+) -> tuple[list[Example], tuple[str, ...]]:
+    """The examples with the same channels in the same order. Grey ones may stand among colours."""
+    names = max(kinds, key=len, default=())
+    for index, own in enumerate(kinds):
+        if len(set(own)) == len(names) and set(own) == set(names):
+            order = [own.index(name) for name in names] or [0]
+        elif (len(own) or 1) == (len(names) or 1) or (not own and names == COLOURS):
+            order = list(range(len(own))) or [0] * (len(names) or 1)
+        else:
+            raise InputError(
+                f"Some images have {len(names)} channels and others {len(own) or 1}. Choose "
+                "channels that all of them have (--channel)."
+            )
+        examples[index] = replace(examples[index], image=examples[index].image[order])
+    return examples, names
 
 
 def _items(given: Any) -> list[Any]:
@@ -92,7 +143,7 @@ def _partners(given: Any, items: list[Any], name: str) -> list[Any]:
 
 
 def _examples(
-    planes: NDArray[np.uint32], image: NDArray[np.float32] | None, known: NDArray[np.bool_] | None
+    planes: NDArray[np.uint32], image: Image | None, known: NDArray[np.bool_] | None
 ) -> Iterator[Example]:
     stack = planes.reshape(-1, *planes.shape[-2:])
     if image is None:
@@ -100,7 +151,7 @@ def _examples(
         counts = [ndimage.label(plane, np.ones((3, 3)))[1] for plane in stack[:20]]
         framed = len(stack) > 1 and np.median(counts) > 1
     else:
-        framed = image.ndim == 3
+        framed = bool(image.frames)
         if image.shape != (stack.shape if framed else stack.shape[1:]):
             raise InputError(f"The labels have shape {planes.shape} but their image {image.shape}.")
     if known is not None and known.shape not in (stack.shape[1:], stack.shape):
@@ -108,19 +159,15 @@ def _examples(
             f"The labels have shape {planes.shape} but their valid mask {known.shape}."
         )
     masks = np.broadcast_to(True if known is None else known, stack.shape)
-    for frame, layers in enumerate(stack[:, None] if framed else [_packed(stack)]):
-        picture = (
-            mask_image(layers)
-            if image is None
-            else without_spikes(image[frame] if framed else image)
-        )
-        if image is not None and layers.any() and not np.ptp(picture):
-            raise InputError("The image is blank, so it cannot show what was labelled on it.")
+    for frame, layers in enumerate(stack[:, None] if framed else [packed(stack)]):
         whole = masks[frame] if known is None else masks[frame] | figure_of(layers)
-        yield Example(picture, layers, whole)
+        if image is None:
+            yield as_mask(Example(np.empty(0, np.float32), layers, whole))
+        else:
+            yield Example(np.stack(list(map(without_spikes, image.plane(frame)))), layers, whole)
 
 
-def _packed(stack: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def packed(stack: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """The objects of many sparse planes in a few."""
     if len(stack) < 4:
         return stack

@@ -1,32 +1,31 @@
 """Learning a model from labelled examples."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from napari_gestalt.compute import Progress, parallel_map, silent, within
-from napari_gestalt.contours import Outline, Points, signed_area
-from napari_gestalt.contours.regions import typical_diameter
-from napari_gestalt.errors import InputError
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.contours import Points, signed_area
+from napari_gestalt.contours.arguments import real_number
+from napari_gestalt.errors import InputError, LearningWarning
+from napari_gestalt.evidence.network import Network
+from napari_gestalt.io.files import PathLike
 from napari_gestalt.prior import Prior, learn_prior
 from napari_gestalt.prior.examples import usable_by_index
 from napari_gestalt.prior.learning import Watch
 from napari_gestalt.prior.sampler import check_seed
-from napari_gestalt.training.clumps import paste_clumps
-from napari_gestalt.training.crops import Example
-from napari_gestalt.training.fit_segmenter import fit_segmenter, size_statistics
-from napari_gestalt.training.partial import mark_known
-from napari_gestalt.workflows.examples import gather, mask_image
-from napari_gestalt.workflows.model import Model
+from napari_gestalt.training.example import Example
+from napari_gestalt.training.invention import Stock
+from napari_gestalt.workflows.examples import as_mask, gather
+from napari_gestalt.workflows.model import Model, as_model, pretrained
 
 SIZE_QUANTILES = np.linspace(0.005, 0.995, 51)
-SPLITTER_EFFORT = 0.35  # masks are simple pictures
-LEAST_EFFORT = 0.2
-FULL_EFFORT_AT = 1000  # labelled objects; fewer are learned sooner, and no worse
-PASTED_SCENES = 16
+MASK_EFFORT, INVENTED_EFFORT = 0.06, 0.15  # of that for images; the networks know both well
+FULL_EFFORT_AT, LEAST_EFFORT = 300, 0.15  # labelled objects; fewer are learned sooner
+PASTED, STRANGE, INVENTED = 16, 24, 120  # scenes
 
 
 def learn(
@@ -34,16 +33,18 @@ def learn(
     images: Any = None,
     valid: Any = None,
     *,
+    start: Model | PathLike | None = None,
+    channel: int | Sequence[int] | None = None,
     features: Iterable[str] | None = None,
     nodes: int | None = None,
     prior: Prior | None = None,
-    partial: bool = False,
+    partial: bool | None = None,
     effort: float | None = None,
     seed: int = 0,
     progress: Progress = silent,
     watch: Watch | None = None,
 ) -> Model:
-    """Learn the shapes and sizes of labelled objects and, given images, how they look.
+    """Learn the shapes and sizes of labelled objects, and how they look.
 
     Parameters
     ----------
@@ -51,77 +52,120 @@ def learn(
         A label image or a list of outlines, or a list of those. A label stack paired with a 2D
         image holds objects that may overlap; paired with a stack, it holds frames.
     images
-        The image of each. Without them the model can sample, split and audit, but not segment.
+        The image of each. Without them, the model learns from scenes invented from its prior.
     valid
         For each, a mask of where labelling is complete. Elsewhere only labelled objects teach.
+    start
+        A model to go on from, in place of the pretrained network. Its prior and sizes are kept,
+        unless `features`, `nodes` or `prior` ask for another.
+    channel
+        The channel or channels to learn from, counting from 0. By default all are used.
     features, nodes
         The prior's features, chosen by pursuit if not named, and the sides of its polygons.
     prior
         Use this prior, and learn only the rest.
     partial
-        Only some objects are labelled, so what looks like them is not taken for ground.
+        True if only some objects are labelled, so that their like is not taken for background;
+        False if all are. By default learning finds out, and warns if they are not.
     effort
-        Scales the time spent on images, from 0.1 to 4. By default it grows with the number of
-        objects, up to 1.
+        Scales the most time that is spent on images, from 0.1 to 4. By default it grows with the
+        number of objects, up to 1. Learning stops earlier when it stops helping.
     watch
         Called with the prior's histograms and potentials as they are learned.
     """
-    if effort is not None and not 0.1 <= effort <= 4:
-        raise InputError(f"The effort must be from 0.1 to 4, not {effort}.")
+    from napari_gestalt.training.fit_segmenter import fit_segmenter  # This loads JAX.
+
+    effort = None if effort is None else real_number(effort, "The effort", 0.1, 4)
     check_seed(seed)
-    groups, examples = gather(labels, images, valid, within(progress, 0, 0.03))
+    earlier = None if start is None else as_model(start)
+    groups, examples, names = gather(labels, images, valid, channel, within(progress, 0, 0.02))
     outlines = [outline for group in groups for outline in group]
-    share = 0.6 if images is None else 0.3
-    step = within(progress, 0.03, share)
+    if earlier and prior is None and features is None and nodes is None:
+        prior = earlier.prior
+    step = within(progress, 0.02, 0.1)
     prior = prior or learn_prior(
         outlines, features=features, nodes=nodes, seed=seed, progress=step, watch=watch
     )
     usable = usable_by_index(outlines, np.random.default_rng(seed))
-    rings = list(usable.values())
-    sizes = np.quantile([_diameter(ring) for ring in rings], SIZE_QUANTILES)
-    reach = float(np.quantile([np.hypot(*np.ptp(ring, axis=0)) for ring in rings], 0.99))
+    stock = Stock.of_examples(groups, usable, seed)
+    effort = effort or float(np.clip(len(outlines) / FULL_EFFORT_AT, LEAST_EFFORT, 1))
 
-    effort = effort or float(np.clip(np.sqrt(len(outlines) / FULL_EFFORT_AT), LEAST_EFFORT, 1))
-    masks = [replace(example, image=mask_image(example.labels)) for example in examples]
-    masks += _pasted(groups, usable, seed)
-    step = within(progress, share, 1 if images is None else 0.45)
-    splitter = fit_segmenter(
-        masks, prior, masks=True, effort=min(effort / 2, SPLITTER_EFFORT), seed=seed, progress=step
-    )
+    if earlier and prior is earlier.prior and isinstance(earlier.splitter.evidence, Network):
+        splitter = earlier.splitter
+    else:
+        masks = [*map(as_mask, examples), *stock.clumps(PASTED)]
+        splitter = fit_segmenter(
+            pretrained("masks"),
+            masks,
+            prior,
+            masks=True,
+            effort=MASK_EFFORT * effort**0.5,
+            seed=seed,
+            progress=within(progress, 0.1, 0.18),
+        )
+
+    network, notes = _network_of(earlier), tuple[str, ...]()
     if images is None:
-        return Model(prior, sizes, reach, splitter, None)
+        stock = replace(stock, shapes=Stock.of_prior(prior, stock.sizes, seed).shapes)
+        examples, strange, effort = stock.scenes(INVENTED), [], effort * INVENTED_EFFORT
+    else:
+        examples, notes = _with_known_background(
+            examples, network, partial, seed, within(progress, 0.18, 0.24)
+        )
+        strange = stock.scenes(STRANGE)
+    segmenter = fit_segmenter(
+        network,
+        examples,
+        prior,
+        masks=False,
+        effort=effort,
+        seed=seed,
+        progress=within(progress, 0.24, 1),
+        strange=strange,
+        channels=names,
+    )
+    for note in notes:
+        warnings.warn(note, LearningWarning, stacklevel=2)
+    kept = earlier is not None and prior is earlier.prior
+    sizes, reach = (
+        (earlier.sizes, earlier.reach) if earlier and kept else _sizes(list(usable.values()))
+    )
+    return Model(prior, sizes, reach, splitter, segmenter, notes)
+
+
+def _network_of(start: Model | None) -> Network:
+    evidence = start and start.segmenter and start.segmenter.evidence
+    return evidence if isinstance(evidence, Network) else pretrained("images")
+
+
+def _with_known_background(
+    examples: list[Example], start: Network, partial: bool | None, seed: int, progress: Progress
+) -> tuple[list[Example], tuple[str, ...]]:
+    """The examples, not valid on objects that lack a label; and a note if that was found out."""
+    from napari_gestalt.training.fit_network import adapted
+    from napari_gestalt.training.partial import finder_of, mark_known
+    from napari_gestalt.training.statistics import size_statistics
 
     if not any(example.objects.shape[0] for example in examples):
         raise InputError("No outline lies on its image. Check that they belong together.")
-    if partial:
-        examples = mark_known(
-            examples, size_statistics(examples)[0], seed, within(progress, 0.45, 0.5)
-        )
-    step = within(progress, 0.5, 1)
-    segmenter = fit_segmenter(examples, prior, masks=False, effort=effort, seed=seed, progress=step)
-    return Model(prior, sizes, reach, splitter, segmenter)
-
-
-def _diameter(ring: Points) -> float:
-    return float(np.sqrt(4 / np.pi * abs(signed_area(ring))))
-
-
-def _pasted(
-    groups: Sequence[Sequence[Outline]], usable: Mapping[int, Points], seed: int
-) -> list[Example]:
-    """Masks of clumps, made of the usable rings at the sizes that they have in their pictures."""
-    rings, shapes = usable.values(), []
-    for start, stop in pairwise(accumulate(map(len, groups), initial=0)):
-        own = [usable[index] for index in range(start, stop) if index in usable]
-        unit = typical_diameter(np.array([abs(signed_area(ring)) for ring in own]))
-        shapes += [(ring - ring.mean(axis=0)) / unit for ring in own]
-
-    def scene(index: int, diameter: float, crossing: bool) -> Example:
-        labels = paste_clumps(shapes, diameter, crossing, np.random.default_rng([seed, index, 4]))
-        return Example(mask_image(labels), labels, np.ones(labels.shape[1:], bool))
-
-    working, build = size_statistics([scene(0, 40, True), scene(1, 40, True)])
-    diameter = float(np.clip(np.median([_diameter(ring) for ring in rings]), working / 2, working))
-    return parallel_map(
-        lambda i: scene(i, diameter, build.strand is not None), range(PASTED_SCENES)
+    if partial is False:
+        return examples, ()
+    working = size_statistics(examples)[0]
+    start = adapted(start, examples, working, seed)
+    finder, census = finder_of(start, examples, working, seed, within(progress, 0, 0.7))
+    if not (partial or census.is_partial):
+        return examples, ()
+    share = census.unlabelled / (census.labelled + census.unlabelled or 1)
+    note = (
+        f"About {share:.0%} of the objects that look like the labelled ones have no label, so the "
+        "labels were treated as partial. If those objects are not wanted, say that the labels are "
+        "complete (--complete, or partial=False)."
     )
+    return mark_known(examples, finder, working, within(progress, 0.7, 1)), (note,) * (not partial)
+
+
+def _sizes(rings: list[Points]) -> tuple[Any, float]:
+    """The quantiles of the diameters, and the longest extent."""
+    diameters = [np.sqrt(4 / np.pi * abs(signed_area(ring))) for ring in rings]
+    extents = [np.hypot(*np.ptp(ring, axis=0)) for ring in rings]
+    return np.quantile(diameters, SIZE_QUANTILES), float(np.quantile(extents, 0.99))

@@ -1,5 +1,6 @@
 """What `learn` makes: a shape prior, sizes, and how to read images and masks."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours import Outline, signed_area
 from napari_gestalt.errors import InputError
+from napari_gestalt.evidence.network import Network
 from napari_gestalt.io.files import PathLike, reading
 from napari_gestalt.io.model_file import read_model, write_model
 from napari_gestalt.prior import Prior
@@ -19,7 +21,7 @@ from napari_gestalt.surfaces import storage
 from napari_gestalt.surfaces.segmenter import Segmenter
 
 FITTED = Path(__file__).parent / "fitted"
-BUILTIN_MODELS = ("nuclei", "rods", "worms")
+BUILTIN_MODELS = ("nuclei", "objects", "rods", "worms")
 """The names that `load` knows. The first is used where no model is given."""
 
 
@@ -36,7 +38,10 @@ class Model:
     reach
         The longest extent of an example, in pixels.
     splitter, segmenter
-        Find the objects in a mask, and in an image. Without example images there is no segmenter.
+        Find the objects in a mask, and in an image. A file of format 1 or 2 that was learned
+        without images has no segmenter.
+    notes
+        What `learn` found out about the examples. They are not saved.
     """
 
     prior: Prior
@@ -44,6 +49,7 @@ class Model:
     reach: float
     splitter: Segmenter = field(repr=False)
     segmenter: Segmenter | None = field(repr=False)
+    notes: tuple[str, ...] = ()
 
     @property
     def diameter(self) -> float:
@@ -52,15 +58,15 @@ class Model:
 
     @property
     def reads_images(self) -> bool:
-        """Whether it was learned with images, and so can segment them."""
+        """Whether it can segment images."""
         return self.segmenter is not None
 
     def image_reader(self) -> Segmenter:
         """The segmenter, or an error that says how to get one."""
         if self.segmenter is None:
             raise InputError(
-                "This model was learned from labels alone, so it cannot read images. "
-                "Learn it again with the images that the labels belong to."
+                "An earlier version learned this model from labels alone, so it cannot read "
+                "images. Learn it again."
             )
         return self.segmenter
 
@@ -106,7 +112,7 @@ class Model:
 
 
 def load(path: PathLike) -> Model:
-    """Open a model file, or a built-in model by its name: "nuclei", "rods" or "worms"."""
+    """Open a model file, or a built-in model by its name: "nuclei", "objects", "rods" or "worms"."""
     if str(path) in BUILTIN_MODELS and not Path(path).is_file():
         return _builtin(str(path))
     if not Path(path).suffix and not Path(path).exists():
@@ -131,3 +137,9 @@ def as_model(model: Model | PathLike | None) -> Model:
 @cache
 def _builtin(name: str) -> Model:
     return load(FITTED / f"{name}.json")
+
+
+@cache
+def pretrained(kind: str) -> Network:
+    """The network from which learning starts, for "images" or for "masks"."""
+    return storage.network_from_dict(json.loads((FITTED / "pretrained.json").read_bytes())[kind])

@@ -25,13 +25,25 @@ def by_plane(function: Callable[..., S], *stacks: Any, progress: Progress = sile
     for other in stacks[1:]:
         if other is not None and other.shape != first.shape:
             raise InputError(f"The shapes {first.shape} and {other.shape} must be the same.")
-    if first.ndim == 2:
-        return function(*stacks, progress=progress)
+
+    def one(frame: int, progress: Progress) -> S:
+        planes = (s if s is None or first.ndim == 2 else s[frame] for s in stacks)
+        return function(*planes, progress=progress)
+
+    return by_frame(one, first.shape, progress)
+
+
+def by_frame(
+    function: Callable[[int, Progress], S], shape: tuple[int, ...], progress: Progress
+) -> S:
+    """`by_plane`, for a function that is told the frame's index and reads it for itself."""
+    if len(shape) == 2:
+        return function(0, progress)
     results = []
-    for frame in range(len(first)):
-        step = within(progress, frame / len(first), (frame + 1) / len(first))
-        step(0, f"Plane {frame + 1} of {len(first)}")
-        results.append(function(*(s if s is None else s[frame] for s in stacks), progress=step))
+    for frame in range(shape[0]):
+        step = within(progress, frame / shape[0], (frame + 1) / shape[0])
+        step(0, f"Plane {frame + 1} of {shape[0]}")
+        results.append(function(frame, step))
     names = [field.name for field in fields(results[0])]
     return replace(results[0], **{n: _join([getattr(r, n) for r in results]) for n in names})
 

@@ -1,6 +1,6 @@
 """What `segment`, `split` and `figure_ground` return."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.surfaces.entropy import entropy
+from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.tables import Table
 
 
@@ -25,12 +26,19 @@ class Segmentation:
         One row per object: `label`, and what the workflow knows about it.
     whole
         Each object's whole outline where objects may overlap or hide each other, else None.
+    reading
+        The channel, polarity and size in which the image was read, where that was chosen.
+    warning
+        Why the result may be wrong as a whole, and what to do about it; or "".
     """
 
     labels: NDArray[np.uint32]
     field: NDArray[np.float32]
     table: Table
     whole: list[Outline] | None = None
+    _: KW_ONLY
+    reading: Reading | None = None
+    warning: str = ""
 
     @cached_property
     def contours(self) -> list[Outline]:

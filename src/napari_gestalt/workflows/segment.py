@@ -1,8 +1,6 @@
 """Finding the objects of an image."""
 
-import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,15 +9,19 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
+from napari_gestalt.image.limits import check_size
+from napari_gestalt.surfaces.borders import layers_of
+from napari_gestalt.surfaces.detections import Detections
+from napari_gestalt.surfaces.familiarity import warning_for
 from napari_gestalt.surfaces.layers import Layer, paint
+from napari_gestalt.surfaces.plane import Plane
+from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.planes import by_plane
+from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
 
 DIAMETERS = (2, 5000)
 """The smallest and largest diameter that may be asked for, in pixels."""
-
-SIZED_PLANES = 8  # the most planes of a stack that `find_diameter` looks at
 
 
 def segment(
@@ -31,24 +33,28 @@ def segment(
     channel: int | None = None,
     axes: str | None = None,
     spacing: ArrayLike | None = None,
+    reading: Reading | None = None,
     progress: Progress = silent,
 ) -> Segmentation:
     """Find the objects that are sharp surfaces of a likely shape.
 
     Parameters
     ----------
-    image : (H, W) or (T, H, W) array, grey or with a last axis of colours
-        A stack is segmented plane by plane.
+    image : `Image`, or (H, W) or (T, H, W) array, which may have a last axis of channels
+        A stack is segmented plane by plane, all in one reading.
     model
-        From `learn` or `load`. The default is the built-in one for fluorescent nuclei.
+        From `learn` or `load`. The default is the built-in one for nuclei.
     diameter
         That of a disc with a typical object's area, in pixels. It is found if not given.
     overlaps
         Keep each object whole where they cross, in the result's `contours`.
     channel
-        Use this channel alone, counting from 0.
+        Use this channel alone, counting from 0. By default a model takes the channels that it
+        learned from, or else the one that it explains best.
     axes, spacing
         The names of the axes, and a pixel's size, as in `as_image`.
+    reading
+        That of an earlier result, to read this image in the same channel, polarity and size.
 
     Returns
     -------
@@ -64,9 +70,25 @@ def segment(
     """
     model = as_model(model)
     check_reading(model, diameter)
-    plane = partial(_segment_plane, model=model, diameter=diameter, overlaps=overlaps)
-    image = as_image(image, channel, axes=axes, spacing=spacing)
-    return by_plane(plane, image.greys(), progress=progress)
+    image, segmenter = as_image(image, channel, axes=axes, spacing=spacing), model.image_reader()
+    check_size(image.shape, "An image")
+    surveyed: dict[int, Plane] = {}
+    if reading is None:
+        reading, surveyed = segmenter.read(image, diameter, within(progress, 0, 0.3))
+    elif diameter is not None:
+        reading = replace(reading, diameter=diameter)
+
+    def one(frame: int, progress: Progress) -> Segmentation:
+        plane = surveyed.pop(frame, None) or segmenter.plane(image, frame, reading)
+        octaves = segmenter.detect_all_sizes(
+            plane, model.prior, reading.diameter, within(progress, 0, 0.9)
+        )
+        return _painted(octaves, model, plane.shape, overlaps, within(progress, 0.9, 1))
+
+    result = by_frame(one, image.shape, within(progress, 0.3, 1))
+    return replace(
+        result, reading=reading, warning=warning_for(reading, result.table["confidence"])
+    )
 
 
 def check_reading(model: Model, diameter: float | None) -> None:
@@ -78,25 +100,21 @@ def check_reading(model: Model, diameter: float | None) -> None:
         )
 
 
-def find_diameter(image: Image | ArrayLike, model: Model | None = None) -> float:
-    """The diameter that `segment` assumes for a plane; for a stack, the median over its planes."""
-    model, planes = as_model(model), as_image(image).greys()
-    reader, planes = model.image_reader(), planes.reshape(-1, *planes.shape[-2:])
-    some = planes[:: math.ceil(len(planes) / SIZED_PLANES)]
-    return float(np.median([reader.diameter(plane, model.prior) for plane in some]))
-
-
-def _segment_plane(
-    image: NDArray[np.float32],
-    *,
+def _painted(
+    octaves: list[Detections],
     model: Model,
-    diameter: float | None,
+    shape: tuple[int, ...],
     overlaps: bool,
     progress: Progress,
 ) -> Segmentation:
-    found = model.image_reader().find(image, model.prior, diameter, None, within(progress, 0, 0.9))
-    layers = found.layers(image.shape, within(progress, 0.9, 1))
-    labels, field = paint(layers, image.shape, found.scene.build.pinhole)
+    layers = [
+        layer for found in octaves for layer in layers_of(found, model.prior, shape, progress)
+    ]
+    sizes, confidence = (
+        octaves[0].scene.statistics,
+        np.concatenate([found.match for found in octaves]),
+    )
+    labels, field = paint(layers, shape, sizes.pinhole, sizes.strand is not None)
     seen = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(layers) + 1)[1:])
     numbers = np.arange(1, len(seen) + 1, dtype=np.uint32)
     if len(seen) < len(layers):
@@ -106,7 +124,7 @@ def _segment_plane(
     whole = None
     if overlaps:
         whole = [_whole(labels, label, layers[i]) for label, i in enumerate(seen, 1)]
-    return Segmentation(labels, field, {"label": numbers, "confidence": found.match[seen]}, whole)
+    return Segmentation(labels, field, {"label": numbers, "confidence": confidence[seen]}, whole)
 
 
 def _whole(labels: NDArray[np.uint32], label: int, layer: Layer) -> Outline:

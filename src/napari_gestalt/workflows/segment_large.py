@@ -6,8 +6,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.evidence.cascade.features import WIDEST
 from napari_gestalt.image import Image, as_image
+from napari_gestalt.surfaces.familiarity import warning_for
+from napari_gestalt.surfaces.reading import Reading
+from napari_gestalt.surfaces.segmenter import surveyed_frames
 from napari_gestalt.tiling import layout
 from napari_gestalt.tiling.layout import Place
 from napari_gestalt.tiling.mosaic import Mosaic
@@ -16,9 +18,9 @@ from napari_gestalt.tiling.survey import survey
 from napari_gestalt.tiling.tile import Tile
 from napari_gestalt.tiling.windows import Windows
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.segment import check_reading, find_diameter, segment
+from napari_gestalt.workflows.segment import check_reading, segment
 
-CONTEXT, GRID = 48, 2 ** (WIDEST + 1)
+CONTEXT, GRID = 64, 32
 """In pixels at the model's working size: how far the evidence looks beyond an object, and the step
 of the coarsest octave, on which all the tiles must agree."""
 
@@ -67,22 +69,21 @@ def segment_large(
     model = as_model(model)
     check_settings(model, diameter, tile, scheduler)
     image = as_image(image, channel, axes=axes, spacing=spacing)
-    image.check_grey()
     layout.check_fewest(shape := image.shape, tile, GRID)
     with runner_for(scheduler) as runner:
         windows = Windows(image, runner)
-        readings: list[float | None] = [diameter] * len(windows.frames)
-        if diameter is None and layout.needs_cutting(shape, tile):
-            judge = partial(find_diameter, model=model)
-            readings = survey(windows, judge, within(progress, 0, 0.03))
+        judge = partial(_reading_of, model=model, diameter=diameter)
+        reading = survey(windows, surveyed_frames(shape), judge, within(progress, 0, 0.03))
         calls = [
-            (windows.read(frame, place.window), place, reading)
-            for frame, reading in enumerate(readings)
-            for place in _places(shape, frame, model, reading, tile)
+            (windows.read(frame, place.window), place)
+            for frame in windows.frames
+            for place in _places(shape, frame, model, reading.diameter, tile)
         ]
-        find = partial(_segment_tile, model=model, overlaps=overlaps, field=field)
+        find = partial(_segment_tile, model=model, reading=reading, overlaps=overlaps, field=field)
         tiles = windows.map(find, calls, within(progress, 0.03, 0.98))
-    return Mosaic.joined(shape, tiles, within(progress, 0.98, 1))
+    mosaic = Mosaic.joined(shape, tiles, within(progress, 0.98, 1))
+    mosaic.reading, mosaic.warning = reading, warning_for(reading, mosaic.table["confidence"])
+    return mosaic
 
 
 def check_settings(model: Model, diameter: float | None, tile: int | None, scheduler: Any) -> None:
@@ -92,22 +93,21 @@ def check_settings(model: Model, diameter: float | None, tile: int | None, sched
     check_scheduler(scheduler)
 
 
-def _places(
-    shape: tuple[int, ...], frame: int, model: Model, diameter: float | None, tile: int | None
-) -> list[Place]:
-    """Tiles whose margins hold an object and the surroundings that its evidence depends on.
+def _reading_of(sample: Image, model: Model, diameter: float | None) -> Reading:
+    return model.image_reader().read(sample, diameter)[0]
 
-    With no diameter the plane is one tile, and `segment` finds the size itself.
-    """
-    if diameter is None:
-        return [layout.whole_plane(shape, frame)]
+
+def _places(
+    shape: tuple[int, ...], frame: int, model: Model, diameter: float, tile: int | None
+) -> list[Place]:
+    """Tiles whose margins hold an object and the surroundings that its evidence depends on."""
     zoom = model.image_reader().zoom(diameter)
     margin = model.reach * diameter / model.diameter / 2 + CONTEXT / zoom
     return layout.cut_plane(shape, frame, side=tile, zoom=zoom, margin=margin, grid=GRID)
 
 
 def _segment_tile(
-    image: Image, place: Place, diameter: float | None, *, model: Model, overlaps: bool, field: bool
+    image: Image, place: Place, *, model: Model, reading: Reading, overlaps: bool, field: bool
 ) -> Tile:
-    found = segment(image, model, diameter=diameter, overlaps=overlaps)
+    found = segment(image, model, reading=reading, overlaps=overlaps)
     return Tile.of(place, found.labels, found.table, found.field if field else None, found.whole)

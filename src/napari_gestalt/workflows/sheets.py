@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from napari_gestalt.contours import Outline, signed_area, to_labels, to_window
 from napari_gestalt.contours.regions import pack
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image
 from napari_gestalt.image.limits import MAX_PLANE_PIXELS, check_size
 from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.workflows.result import Table
@@ -20,7 +21,7 @@ def is_outlines(given: Any) -> TypeGuard[Sequence[Outline]]:
     return isinstance(given, Sequence) and all(isinstance(one, Outline) for one in given)
 
 
-def picture_shape(image: NDArray[Any] | None, shape: tuple[int, ...] | None) -> tuple[int, ...]:
+def picture_shape(image: Image | None, shape: tuple[int, ...] | None) -> tuple[int, ...]:
     """The shape of the picture that outlines lie in."""
     if image is not None:
         return image.shape

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import cast
 
@@ -16,12 +15,14 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, trace_labels
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.contours.regions import relabel
+from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
+from napari_gestalt.surfaces.borders import layers_of
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.layers import Layer
-from napari_gestalt.surfaces.segmenter import Segmenter
+from napari_gestalt.workflows.clumps import ClumpReader
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.planes import by_plane
+from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import window_outline
 from napari_gestalt.workflows.sheets import (
@@ -75,69 +76,50 @@ def split(
     >>> split(pair).table["source"]
     array([1, 1], dtype=uint32)
     """
-    model, picture = as_model(model), None if image is None else as_image(image).greys()
+    model, picture = as_model(model), None if image is None else as_image(image)
+    frames: Iterator[NDArray[np.uint32]] | None = None
     if not is_outlines(labels):
         planes = as_labels(cast(ArrayLike, labels))
-        check_plane(planes.shape)
-        if picture is None or planes.ndim == 2 or planes.shape[1:] != picture.shape:
-            plane = partial(_split_plane, model=model, overlaps=overlaps)
-            return by_plane(plane, planes, picture, progress=progress)
-        labels = [replace(outline, frame=0) for outline in trace_labels(planes)]
-    shape = picture_shape(picture, shape)
-    frames = sheets_of(labels, shape)
+        check_plane(shape := planes.shape)
+        if picture is not None and picture.shape != shape:
+            if picture.shape != shape[1:]:
+                raise InputError(f"The shapes {shape} and {picture.shape} must be the same.")
+            labels = [replace(outline, frame=0) for outline in trace_labels(planes)]
+    if is_outlines(labels):
+        frames = sheets_of(labels, shape := picture_shape(picture, shape))
+    assert shape is not None
+    reader = ClumpReader(model, picture, within(progress, 0, 0.2))
 
-    def frame(_: object, image: NDArray[np.float32] | None, progress: Progress) -> Segmentation:
-        return _split_sheets(next(frames), image, model, overlaps, progress)
+    def one(frame: int, progress: Progress) -> Segmentation:
+        if frames is not None:
+            return _split_sheets(next(frames), frame, reader, overlaps, progress)
+        plane = planes.reshape(-1, *shape[-2:])[frame]
+        return _split_plane(plane, frame, reader, None, overlaps, progress)
 
-    return by_plane(frame, np.broadcast_to(0, shape), picture, progress=progress)
-
-
-def read_clumps(
-    clumps: Numbered,
-    image: NDArray[np.float32] | None,
-    model: Model,
-    covering: bool,
-    progress: Progress,
-    diameter: float | None = None,
-) -> tuple[Segmenter, Detections]:
-    """Read the image or, without one, the clumps' own shapes. `covering` confines it to them."""
-    reader = model.splitter if image is None else model.image_reader()
-    if image is None:
-        # A line of ground shows the reader the borders that the labels already have.
-        image = (clumps > 0).astype(np.float32)
-        image[1:][(clumps[1:] != clumps[:-1]) & (clumps[:-1] > 0)] = 0
-        image[:, 1:][(clumps[:, 1:] != clumps[:, :-1]) & (clumps[:, :-1] > 0)] = 0
-    return reader, reader.find(image, model.prior, diameter, clumps if covering else None, progress)
+    return replace(by_frame(one, shape, within(progress, 0.2, 1)), reading=reader.reading)
 
 
 def _split_plane(
     labels: NDArray[np.uint32],
-    image: NDArray[np.float32] | None,
-    *,
-    model: Model,
+    frame: int,
+    reader: ClumpReader,
+    fresh: Iterator[int] | None,
     overlaps: bool,
     progress: Progress,
 ) -> Segmentation:
     clumps, ids = relabel(labels)
-    found = read_clumps(clumps, image, model, True, within(progress, 0, 0.85))[1]
-    return _divide_all(labels, clumps, ids, found, _fresh(ids), overlaps, progress)
+    found = reader.detect(clumps, frame, True, within(progress, 0, 0.85))
+    layers = layers_of(found, reader.prior, labels.shape, within(progress, 0.85, 0.9))
+    return _divide_all(labels, clumps, ids, found, layers, fresh or _fresh(ids), overlaps, progress)
 
 
 def _split_sheets(
-    sheets: NDArray[np.uint32],
-    image: NDArray[np.float32] | None,
-    model: Model,
-    overlaps: bool,
-    progress: Progress,
+    sheets: NDArray[np.uint32], frame: int, reader: ClumpReader, overlaps: bool, progress: Progress
 ) -> Segmentation:
-    """Split each sheet, at the size found in the first, which holds the most objects."""
-    fresh, diameter, parts = _fresh(np.unique(sheets[sheets > 0])), None, []
+    fresh, parts = _fresh(np.unique(sheets[sheets > 0])), []
     for index, sheet in enumerate(sheets):
         step = within(progress, index / len(sheets), (index + 1) / len(sheets))
-        clumps, ids = relabel(sheet)
-        found = read_clumps(clumps, image, model, True, within(step, 0, 0.85), diameter)[1]
-        diameter = found.diameter
-        parts.append(_divide_all(sheet, clumps, ids, found, fresh, overlaps, step))
+        parts.append(_split_plane(sheet, frame, reader, fresh, overlaps, step))
     whole = [outline for part in parts for outline in part.contours]
     seen = [outline for part in parts for outline in trace_labels(part.labels)]
     return Segmentation(
@@ -159,12 +141,12 @@ def _divide_all(
     clumps: Numbered,
     ids: NDArray[np.uint32],
     found: Detections,
+    layers: list[Layer],
     fresh: Iterator[int],
     overlaps: bool,
     progress: Progress,
 ) -> Segmentation:
     """Share each clump among the surfaces found in it. `clumps` numbers the labels' `ids`."""
-    layers = found.layers(labels.shape, within(progress, 0.85, 0.9))
     surfaces, confidence = found.surfaces, found.match
     members: list[list[int]] = [[] for _ in ids]
     homes = found.scene.zones.ravel()[surfaces.indices[surfaces.indptr[:-1]]]

@@ -1,4 +1,4 @@
-"""Detections how large the objects of an image are.
+"""Finding how large the objects of an image are.
 
 One perceptron asks at every octave whether a pixel lies in an object of about the working size,
 and how far off that size is. The answers are pooled, each object counting by its size and its
@@ -31,13 +31,13 @@ STRAY = 1.2  # nats per octave against a size unlike any example's
 
 def guess_size(
     view: Pyramid, sizer: Perceptron, working: float, seen: tuple[float, float]
-) -> tuple[float, tuple[int, int]]:
-    """The likeliest diameter, and a pixel that surely has objects around it.
+) -> float:
+    """The likeliest diameter.
 
     `seen` is the range of diameters among the examples.
     """
     sizes = np.arange(OFFSETS[0], OFFSETS[-1] + LEVELS - 0.75, 0.5)
-    votes, asked, places = np.zeros(len(sizes)), np.zeros(len(sizes)), []
+    votes, asked = np.zeros(len(sizes)), np.zeros(len(sizes))
     spacing = max(SPACING, np.sqrt(view.image.size / MOST_PLACES))
     for level in range(LEVELS):
         if level and working * 2 ** (level - 1) > min(view.shape):
@@ -48,13 +48,12 @@ def guess_size(
         figure = chance.sum(axis=0) * view.contrast(rows, columns, level + OBJECT_WIDE)
         votes[2 * level : 2 * level + len(OFFSETS)] += (chance * figure).mean(axis=1)
         asked[2 * level : 2 * level + len(OFFSETS)] += 1
-        places.append((figure.max(), int(rows[figure.argmax()]), int(columns[figure.argmax()])))
     low, high = np.log2(np.array(seen) / working)
     odds = np.exp(-STRAY * abs(sizes - sizes.clip(low, high)))
     votes = (votes + 1e-12) / np.maximum(asked, 1) * odds
     peak = int(np.convolve(votes / 2 ** (sizes / 2), [0.5, 1, 0.5], "same").argmax())
     near = slice(max(peak - 1, 0), peak + 2)
-    return float(working * 2 ** np.average(sizes[near], weights=votes[near])), max(places)[1:]
+    return float(working * 2 ** np.average(sizes[near], weights=votes[near]))
 
 
 def _grid(shape: tuple[int, ...], spacing: float) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Geiger's edges e(k), learned: what each pixel says about figure, ground and borders.
+"""The cascade's stages, which give the maps of foreground, distance and boundary.
 
 The image is read in a few stages, from coarse to fine. Each stage sees the maps of the one before,
 so it can continue a border that the image only hints at, and skips what is surely ground.
@@ -74,18 +74,16 @@ class StagePixels:
         rows, columns = _coordinates(places, self.shape[1], self.stage.step)
         return features_at(self.view, rows, columns, self.stage.depth, self.context)
 
-    def read(
-        self, reader: Perceptron, progress: Progress = silent, only: NDArray[np.bool_] | None = None
-    ) -> Maps:
-        """Apply the stage's perceptron, to the whole image or `only` to some of its pixels."""
+    def read(self, classifier: Perceptron, progress: Progress) -> Maps:
+        """Apply the stage's classifier."""
         step, wanted = self.stage.step, self.places
-        if only is not None:
-            wanted = wanted[only[::step, ::step].ravel()[wanted]]
         maps = np.zeros((3, self.shape[0] * self.shape[1]), np.float32)
 
         def read_chunk(start: int) -> None:
             places = wanted[start : start + CHUNK]
-            for plane, values in zip(maps, logistic(reader(self.features(places))), strict=True):
+            for plane, values in zip(
+                maps, logistic(classifier(self.features(places))), strict=True
+            ):
                 plane[places] = values
 
         starts = range(0, len(wanted), CHUNK)

@@ -83,7 +83,7 @@ def find_borders(regions: InkRegions, progress: Progress) -> list[Border]:
     _refuse_texture(sum(len(rings) for _, rings in traced))
     borders = []
     for done, (region, rings) in enumerate(traced):
-        progress(done / len(traced), "Detections corners and line ends")
+        progress(done / len(traced), "Finding corners and line ends")
         rings = [evenly(np.append(ring, ring[0]))[:-1] for ring in rings]
         width = 2 * sum(map(area, rings)) / max(sum(map(len, rings)), 1)
         borders += [_border(region, ring, width, regions) for ring in rings]

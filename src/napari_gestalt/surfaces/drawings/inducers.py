@@ -93,7 +93,7 @@ def find_inducers(borders: list[Border], regions: Labels, progress: Progress) ->
     """Every hypothesis of an unseen surface. Some overlap, and so exclude each other."""
     inducers, writing = [], find_writing(borders)
     for done, border in enumerate(borders):
-        progress(done / len(borders), "Detections inducers")
+        progress(done / len(borders), "Finding inducers")
         if border.region not in writing:
             inducers += [*_stretches(border, regions), *_line_ends(border)]
     broken = _breaks([one for one in inducers if one.is_end])

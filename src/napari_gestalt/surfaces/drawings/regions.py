@@ -14,7 +14,7 @@ from napari_gestalt.surfaces.drawings.ink import Ink
 
 SPECK = 8
 """Regions and holes of fewer pixels are noise."""
-STEP = "Detections the ink"
+STEP = "Finding the ink"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,69 @@
+"""Objects of very different sizes in one image: detections at neighbouring octaves compete."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from napari_gestalt.arrays import Floats, Mask
+from napari_gestalt.contours.regions import Regions, areas, from_lists
+from napari_gestalt.evidence.maps import DISTANCE, FOREGROUND
+from napari_gestalt.image.zoom import nearest
+from napari_gestalt.surfaces.detections import WORTH, Detections
+from napari_gestalt.surfaces.plane import Plane
+from napari_gestalt.surfaces.selection import select
+
+LARGE = 1.8  # working sizes, at the main zoom, from which a coarser octave may offer an object
+TINY = 0.35  # the same, below which a finer one may
+SURE = 0.8  # chance of foreground for such an object to be worth a reading of its octave
+RIVALS = 0.3  # share of the smaller of two detections that they may have in common
+HANDICAP = 0.1  # of a good outline's chance, for objects outside the main octave
+
+
+def outsized(sizes: Floats, working: float, ratio: float) -> Mask:
+    """Which diameters, at a zoom `ratio` times the main one, the main zoom reads badly."""
+    return sizes > LARGE * working * ratio if ratio < 1 else sizes < TINY * working * ratio
+
+
+def shows_outsized(plane: Plane, zoom: float, working: float, ratio: float, least: int = 1) -> bool:
+    """Whether the centres of objects that are `outsized` take up more than `least` pixels."""
+    maps = plane.maps(zoom)
+    sizes = plane.diameters(zoom)[(maps[FOREGROUND] > SURE) & (maps[DISTANCE] > 0.5)]
+    return bool(np.count_nonzero(outsized(sizes, working, ratio)) > least)
+
+
+def compete(octaves: Sequence[Detections], working: float) -> list[Detections]:
+    """Of the main octave's detections and the others' outsized ones, the best that fit together.
+
+    A detection counts by its area, so that one large object outweighs the crumbs of it.
+    """
+    main, *others = octaves
+    if not others:
+        return [main]
+    found = [main]
+    for other in others:
+        sizes = np.sqrt(4 / np.pi * areas(other.surfaces))
+        found.append(other.only(np.flatnonzero(outsized(sizes, working, other.zoom / main.zoom))))
+    regions = sparse.vstack([_on_grid_of(main, one) for one in found], format="csr")
+    octave = np.repeat(np.arange(len(found)), [len(one.good) for one in found])
+    size, both = areas(regions), sparse.triu(regions @ regions.T, 1).tocoo()
+    clash = (both.data > RIVALS * np.minimum(size[both.row], size[both.col])) & (
+        octave[both.row] != octave[both.col]
+    )
+    pairs = np.column_stack([both.row[clash], both.col[clash]])
+    claims = from_lists(pairs.ravel(), 2 * np.arange(len(pairs) + 1), len(size)).T.tocsr()
+    gains = np.concatenate([one.good for one in found]) - WORTH
+    gains = np.where(octave > 0, gains - HANDICAP, gains.clip(1e-3))
+    chosen = np.isin(np.arange(len(size)), select(-gains * size, claims))
+    return [one.only(np.flatnonzero(chosen[octave == i])) for i, one in enumerate(found)]
+
+
+def _on_grid_of(main: Detections, other: Detections) -> Regions:
+    if other is main:
+        return main.surfaces
+    shape, own = main.scene.zones.shape, other.scene.zones.shape
+    rows, columns = (
+        nearest((np.arange(side) + 0.5) * other.zoom / main.zoom - 0.5, count)
+        for side, count in zip(shape, own, strict=True)
+    )
+    return other.surfaces[:, (rows[:, None] * own[1] + columns).ravel()]

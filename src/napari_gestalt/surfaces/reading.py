@@ -1,0 +1,163 @@
+"""The one choice among readings of an image: which channel, which polarity and which size.
+
+Geiger's test is global. The right reading draws sharp borders along the image's strongest edges;
+a wrong one leaves those edges unused, or is in doubt about the surfaces that it puts there.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_gestalt.arrays import Floats, Reals
+from napari_gestalt.compute import Progress, fast_kernel
+from napari_gestalt.evidence.maps import BOUNDARY, FOREGROUND
+from napari_gestalt.image.filters import blur, dilate
+from napari_gestalt.surfaces.channels import Feed
+from napari_gestalt.surfaces.entropy import entropy
+from napari_gestalt.surfaces.plane import Plane
+
+STEP = 0.125  # octaves between the diameters that are scored
+OCTAVES = np.arange(1, 12.5, STEP)
+"""Those diameters, as logarithms to base 2."""
+
+SPREAD = 0.4  # octaves by which the objects of one reading differ, as a deviation
+NOISE = 3.0  # times the median squared gradient, below which it is no edge
+OUTSCORED = 0.2  # of the best score so far; a feed with less is not read at finer zooms
+CLEAR = 0.25  # score from which others can be outscored
+FINEST_USUAL = 0.5  # the zoom beyond which only planes with small objects, or none, are read
+SMALL = 0.7  # working sizes below which objects call for a finer zoom
+OTHER_FEED = 0.9  # weight of all but the first feed's score, so that a tie goes to the plain one
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How an image was read.
+
+    Attributes
+    ----------
+    feed
+        The channels and the polarity.
+    diameter
+        That of a disc with a typical object's area, in pixels.
+    score
+        From 0 to 1: the share of the image's edges that lie along the borders of objects of about
+        that size, each counted by how little entropy its surface has. "Nothing here" scores 0.
+    source
+        The channels in words, for images that have several.
+    """
+
+    feed: Feed
+    diameter: float
+    score: float
+    source: str = ""
+
+    @property
+    def channel(self) -> int | None:
+        """The one channel that was read, or None for several."""
+        chosen = set(self.feed.channels or ())
+        return chosen.pop() if len(chosen) == 1 else None
+
+    @property
+    def inverted(self) -> bool:
+        """Whether the objects are dark where the model's examples were bright, or the reverse."""
+        return self.feed.inverted
+
+    def __str__(self) -> str:
+        size = f"objects {self.diameter:.0f} px across" if self.score else "no clear objects"
+        return ", ".join(filter(None, [self.source, "inverted" * self.inverted, size]))
+
+
+def choose_reading(
+    rivals: Mapping[Feed, Sequence[Plane]],
+    working: float,
+    diameter: float | None,
+    progress: Progress,
+) -> Reading:
+    """The feed and size with the best score over some planes. `diameter` fixes the size."""
+    votes = {feed: np.zeros(len(OCTAVES)) for feed in rivals}
+    surveys = {feed: _survey(planes, working, diameter) for feed, planes in rivals.items()}
+    allowed = (
+        1.0 if diameter is None else np.exp(-(((OCTAVES - np.log2(diameter)) / SPREAD) ** 2) / 2)
+    )
+    scores, rounds = dict(votes), 0
+    while surveys:
+        for feed in list(surveys):
+            progress(1 - 0.8**rounds, "Choosing how to read it")
+            if (found := next(surveys[feed], None)) is None:
+                del surveys[feed]
+                continue
+            votes[feed] = found
+            weight = 1 if feed == next(iter(rivals)) else OTHER_FEED
+            scores[feed] = _pooled(found) * allowed * weight
+        best, rounds = max(score.max() for score in scores.values()), rounds + 1
+        if best > CLEAR:
+            surveys = {f: s for f, s in surveys.items() if scores[f].max() > OUTSCORED * best}
+    feed = max(scores, key=lambda feed: scores[feed].max())
+    peak = scores[feed].argmax()
+    if not (score := min(float(scores[feed][peak]), 1)):
+        return Reading(feed, diameter or working, 0)
+    near = votes[feed] * (abs(OCTAVES - OCTAVES[peak]) < 2 * SPREAD)
+    return Reading(feed, diameter or float(2 ** np.average(OCTAVES, weights=near)), score)
+
+
+def _survey(planes: Sequence[Plane], working: float, diameter: float | None) -> Iterator[Reals]:
+    """The votes for each diameter so far, from coarse zooms to fine, for as long as it pays."""
+    zooms = planes[0].evidence.zooms(planes[0].pixels(1), working)
+    if diameter is not None:
+        zooms = [min(zooms, key=lambda zoom: abs(np.log(zoom * diameter / working)))]
+    found: list[Reals] = []
+    trust: list[Reals] = []
+    for zoom in zooms:
+        found.append(np.mean([votes_at(plane, zoom) for plane in planes], axis=0))
+        # Each size is judged at the zooms that bring it nearest to the working size.
+        trust.append(np.exp(-2 * (OCTAVES - np.log2(working / zoom)) ** 2) + 1e-200)
+        votes = np.average(found, axis=0, weights=trust)
+        if 2 * zoom >= FINEST_USUAL / 2 or zoom == zooms[-1]:
+            yield votes
+        pooled = _pooled(votes)
+        settled = pooled.max() > CLEAR and 2 ** OCTAVES[pooled.argmax()] * zoom > SMALL * working
+        if zoom >= FINEST_USUAL and settled:
+            return
+
+
+def _pooled(votes: Reals) -> Reals:
+    """The votes for objects of about each size."""
+    steps = np.arange(-12, 13) * STEP / (1.5 * SPREAD)
+    return np.convolve(votes, np.exp(-(steps**2) / 2), "same")
+
+
+def votes_at(plane: Plane, zoom: float) -> Reals:
+    """For each diameter, the share of the edges at this zoom that such objects explain."""
+    maps = plane.maps(zoom)
+    foreground = maps[FOREGROUND]
+    edges = sum(map(_edges, plane.pixels(zoom)), np.zeros_like(foreground))
+    nearby = dilate(foreground, 2)
+    border = np.maximum(nearby + dilate(-foreground, 2), dilate(maps[BOUNDARY], 2))
+    diameters = dilate(plane.diameters(zoom), 2)
+    places = np.flatnonzero((nearby > 0.5) & (edges > 0) & (diameters > 0))
+    sharp = 1 - entropy(2 * nearby.take(places) - 1)
+    bins = np.rint((np.log2(diameters.take(places) / zoom) - OCTAVES[0]) / STEP)
+    explained = edges.take(places) * border.take(places) * sharp / len(plane.pixels(zoom))
+    return np.bincount(bins.clip(0, len(OCTAVES) - 1).astype(int), explained, len(OCTAVES)).astype(
+        float
+    )
+
+
+def _edges(channel: Floats) -> Floats:
+    """Each pixel's share of the gradient that stands out of the noise."""
+    power = _squared_gradient(blur((channel - channel.flat[0]) / (np.ptp(channel) or 1), 2))
+    edges = np.sqrt(power) - np.sqrt(NOISE * np.median(power[::3, ::3]))
+    np.maximum(edges, 0, out=edges)
+    return np.asarray(edges / (edges.sum() or 1), np.float32)
+
+
+@fast_kernel
+def _squared_gradient(plane: Floats) -> Floats:
+    out = np.zeros_like(plane)
+    for y in range(1, plane.shape[0] - 1):
+        for x in range(1, plane.shape[1] - 1):
+            out[y, x] = (plane[y + 1, x] - plane[y - 1, x]) ** 2 + (
+                plane[y, x + 1] - plane[y, x - 1]
+            ) ** 2
+    return out

@@ -1,0 +1,123 @@
+"""Teaching a network new objects, for as long as crops that it has not seen get better."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from napari_gestalt.arrays import Mask, Reals
+from napari_gestalt.compute import Progress, parallel_map
+from napari_gestalt.evidence.network import Network
+from napari_gestalt.training.batches import BATCH, Batch, Stream, batch_of, prepared
+from napari_gestalt.training.crops import crops_of
+from napari_gestalt.training.example import Example
+from napari_gestalt.training.optimiser import Descent, loss_of
+
+RATE, WARM_UP = 0.001, 30
+STREAMS = 2  # batches in a step; fixed, so that a seed gives one result on any number of cores
+CHECK_EVERY, PATIENCE, GAIN = 100, 3, 0.015
+"""Training ends when so many checks in a row have not cut the held-out loss by that share."""
+COOLING = 0.4  # steps on all the examples with a falling rate, for each step before
+SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held out
+JUDGED, PROBED = 24, 6  # batches that judge a network, and that choose its inputs
+
+
+def fit_network(
+    start: Network,
+    examples: Sequence[Example],
+    working: float,
+    *,
+    masks: bool,
+    most_steps: int,
+    seed: int,
+    progress: Progress,
+) -> Network:
+    """The start, improved. It comes back unchanged if training does not help held-out crops."""
+    random = np.random.default_rng([seed, 5])
+    held = [held_out(example, random) for example in examples]
+    seen = [replace(one, valid=one.valid & ~mask) for one, mask in zip(examples, held, strict=True)]
+    unseen = [
+        replace(one, valid=one.valid & mask) for one, mask in zip(examples, held, strict=True)
+    ]
+    judges = _judges(unseen, working, masks, seed, JUDGED)
+
+    def streams(of: Sequence[Example], phase: int) -> list[Stream]:
+        draw = crops_of(of, working, masks)
+        return [
+            Stream(draw, working, np.random.default_rng([seed, phase, i])) for i in range(STREAMS)
+        ]
+
+    best = start
+    losses, descent, batches = [loss_of(start, judges)], Descent(start), streams(seen, 0)
+    budget, step = most_steps / (1 + COOLING), 0
+    while step < budget and not _settled(losses):
+        for _ in range(min(CHECK_EVERY, int(budget - step) + 1)):
+            progress(step / most_steps, "Learning edges")
+            descent.step(batches, RATE * min((step := step + 1) / WARM_UP, 1))
+        losses.append(loss_of(network := descent.network, judges))
+        best = network if losses[-1] == min(losses) else best
+    batches, count = streams(examples, 1), int(COOLING * step)
+    for done in range(count):
+        progress(1 - (1 - step / most_steps) * (1 - done / count), "Learning edges")
+        descent.step(batches, RATE * (1 - done / count))
+    import os
+
+    if os.getenv("LOSSES"):
+        print(step, np.round(losses, 4), loss_of(descent.network, judges))
+    return descent.network if loss_of(descent.network, judges) < min(losses) else best
+
+
+def _settled(losses: list[float]) -> bool:
+    return len(losses) > PATIENCE and min(losses) > (1 - GAIN) * min(losses[:-PATIENCE])
+
+
+def held_out(example: Example, random: np.random.Generator) -> Mask:
+    """Scattered squares of an example, with about one in `HELD_OUT` of its objects."""
+    shape = example.valid.shape
+    # Few objects need small squares, or none or all of them would be held out.
+    across = SQUARE if example.objects.shape[0] > 50 else SQUARE / 2
+    side = max(across * example.diameter, 8) if example.objects.shape[0] else min(shape) / 3
+    rows, columns = ((np.arange(n) / side + random.random()).astype(int) for n in shape)
+    return (rows[:, None] + 3 * columns + random.integers(HELD_OUT)) % HELD_OUT == 0
+
+
+def _judges(
+    examples: Sequence[Example], working: float, masks: bool, seed: int, count: int
+) -> list[Batch]:
+    """Batches around the valid part of the examples, as plain as `segment` would see them."""
+    draw = crops_of(examples, working, masks, varied=False)
+
+    def judge(index: int) -> Batch:
+        random = np.random.default_rng([seed, 6, index])
+        return batch_of([prepared(draw(random), working) for _ in range(BATCH)], random)
+
+    return parallel_map(judge, range(count))
+
+
+def adapted(start: Network, examples: Sequence[Example], working: float, seed: int) -> Network:
+    """The start, with the examples' channels wired to its inputs in the way that does best.
+
+    Its first input gets a channel or their mean, of either sign. Any second gets another channel.
+    """
+    count, probes = len(examples[0].image), _judges(examples, working, False, seed, PROBED)
+
+    def best(mixes: list[Reals]) -> Reals:
+        return min(mixes, key=lambda mix: loss_of(start.rewired(mix), probes))
+
+    def wired(*inputs: Reals) -> Reals:
+        return np.vstack([*inputs, np.zeros((start.channels - len(inputs), count))])
+
+    each = list(np.eye(count))
+    firsts = [
+        sign * one for one in each + [np.full(count, 1 / count)] * (count > 1) for sign in (1, -1)
+    ]
+    mixes = [wired(first) for first in firsts]
+    if start.channels == count:
+        mixes.insert(0, np.eye(count))
+    if start.channels > 1 and count > 1:
+        # A marker helps the channel that shows whole cells, which may not be the best alone.
+        leaders = sorted(mixes, key=lambda mix: loss_of(start.rewired(mix), probes))[:4]
+        mixes = leaders + [
+            wired(mix[0], one) for mix in leaders for one in each if not mix[0] @ one
+        ]
+    return start.rewired(best(mixes))
