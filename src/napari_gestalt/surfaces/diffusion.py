@@ -12,7 +12,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image.limits import as_numbers
 from napari_gestalt.surfaces.multigrid import NEGLIGIBLE, Multigrid, Stencil, Vector
 
-Plane = NDArray[np.floating[Any]]
+Values = NDArray[np.floating[Any]]
 Window = NDArray[np.float32]
 
 MAX_PIXELS = 2**26
@@ -67,7 +67,7 @@ def diffuse(
     return field.clip(sources.min(initial=0), sources.max(initial=0), out=field)
 
 
-def edge_strengths(image: Plane) -> tuple[Plane, Plane, Plane]:
+def edge_strengths(image: Values) -> tuple[Values, Values, Values]:
     """e(k), and e(k, j) downwards (H - 1, W) and rightwards (H, W - 1), each from 0 to 1."""
     down, right = np.diff(image, axis=0), np.diff(image, axis=1)
     largest = max(np.abs(step, out=step).max(initial=0) for step in (down, right)) or 1
@@ -97,10 +97,10 @@ def as_plane(array: ArrayLike, name: str) -> NDArray[np.float64]:
 
 
 def solve(
-    anchor: Plane,
-    load: Plane,
-    down: Plane,
-    right: Plane,
+    anchor: Values,
+    load: Values,
+    down: Values,
+    right: Values,
     tolerance: float = 2e-5,
     progress: Progress = silent,
 ) -> NDArray[np.float64]:
@@ -114,7 +114,7 @@ def solve(
     unit = max(part.max(initial=0) for part in (anchor, down, right)) or 1
     size = max(load.max(), -load.min()) or 1
 
-    def flat(values: Plane, scale: float) -> Vector:
+    def flat(values: Values, scale: float) -> Vector:
         padded = np.zeros((height + 2, width + 1))
         np.divide(values, scale, out=padded[1 : 1 + values.shape[0], : values.shape[1]])
         return padded.ravel()

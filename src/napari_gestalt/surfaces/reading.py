@@ -27,6 +27,7 @@ OUTSCORED = 0.2  # of the best score so far; a feed with less is not read at fin
 CLEAR = 0.25  # score from which others can be outscored
 FINEST_USUAL = 0.5  # the zoom beyond which only planes with small objects, or none, are read
 SMALL = 0.7  # working sizes below which objects call for a finer zoom
+STRAY = 0.2  # nats for each octave by which a size lies outside those that the model has seen
 OTHER_FEED = 0.9  # weight of all but the first feed's score, so that a tie goes to the plain one
 
 
@@ -71,15 +72,16 @@ class Reading:
 def choose_reading(
     rivals: Mapping[Feed, Sequence[Plane]],
     working: float,
+    seen: tuple[float, float],
     diameter: float | None,
     progress: Progress,
 ) -> Reading:
     """The feed and size with the best score over some planes. `diameter` fixes the size."""
     votes = {feed: np.zeros(len(OCTAVES)) for feed in rivals}
     surveys = {feed: _survey(planes, working, diameter) for feed, planes in rivals.items()}
-    allowed = (
-        1.0 if diameter is None else np.exp(-(((OCTAVES - np.log2(diameter)) / SPREAD) ** 2) / 2)
-    )
+    allowed = np.exp(-STRAY * abs(OCTAVES - OCTAVES.clip(*np.log2(seen))))
+    if diameter is not None:
+        allowed = np.exp(-(((OCTAVES - np.log2(diameter)) / SPREAD) ** 2) / 2)
     scores, rounds = dict(votes), 0
     while surveys:
         for feed in list(surveys):

@@ -35,7 +35,7 @@ class Bodies:
 
     def _nuclei(self, deepest: Light) -> Light:
         """An ellipse about each object's deepest point, for the styles that show whole cells."""
-        random, (y, x) = self.random, np.indices(self.labels.shape, np.float32)
+        random, (y, x) = self.random, list[Light](np.indices(self.labels.shape))
         middle = np.zeros(len(deepest), np.intp)
         peaks = np.flatnonzero(self.inward >= 1)
         middle[self.labels.flat[peaks]] = peaks
@@ -110,7 +110,7 @@ def stain(b: Bodies) -> Light:
 def phase(b: Bodies) -> Light:
     """Transparent cells, seen by the halo of phase contrast or the fringes of defocus."""
     random = b.random
-    thick = (
+    thick: Light = (
         b.inside * (b.dome + 1e-3) ** random.uniform(0.2, 1.5) * b.each(0.35) * b.grain(0.3, 0.5, 2)
     )
     thick += b.inside * (

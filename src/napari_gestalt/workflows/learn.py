@@ -87,6 +87,7 @@ def learn(
         outlines, features=features, nodes=nodes, seed=seed, progress=step, watch=watch
     )
     usable = usable_by_index(outlines, np.random.default_rng(seed))
+    own_sizes, own_reach = _sizes(list(usable.values()))
     stock = Stock.of_examples(groups, usable, seed)
     effort = effort or float(np.clip(len(outlines) / FULL_EFFORT_AT, LEAST_EFFORT, 1))
 
@@ -124,12 +125,13 @@ def learn(
         strange=strange,
         channels=names,
     )
+    if images is None:  # Scenes are invented near the working size, whatever the examples' own.
+        seen = float(np.quantile(own_sizes, 0.25)), float(np.quantile(own_sizes, 0.75))
+        segmenter = replace(segmenter, sizes=replace(segmenter.sizes, seen=seen))
     for note in notes:
         warnings.warn(note, LearningWarning, stacklevel=2)
     kept = earlier is not None and prior is earlier.prior
-    sizes, reach = (
-        (earlier.sizes, earlier.reach) if earlier and kept else _sizes(list(usable.values()))
-    )
+    sizes, reach = (earlier.sizes, earlier.reach) if earlier and kept else (own_sizes, own_reach)
     return Model(prior, sizes, reach, splitter, segmenter, notes)
 
 

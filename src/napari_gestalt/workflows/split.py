@@ -36,7 +36,7 @@ from napari_gestalt.workflows.sheets import (
 
 THINNEST = 3  # pixels across a clump that can show a notch
 SMALLEST_PART = 0.03  # share of a typical object's area; a clump is not split for less
-Box = tuple[slice, ...]
+Slices = tuple[slice, ...]
 
 
 def split(
@@ -181,13 +181,13 @@ def _divide_all(
     return Segmentation(out, field, table, whole if overlaps else None)
 
 
-Part = tuple[int | None, NDArray[np.bool_], NDArray[np.bool_], Box]
+Part = tuple[int | None, NDArray[np.bool_], NDArray[np.bool_], Slices]
 """Its candidate, its visible and its whole mask, and where those lie in the image."""
 
 
 def _divide(
     mask: NDArray[np.bool_],
-    box: Box,
+    box: Slices,
     layers: dict[int, Layer],
     smallest: float,
     field: NDArray[np.float32],
@@ -231,13 +231,13 @@ def _divide(
     return parts
 
 
-def _moved(box: Box, shift: list[int]) -> Box:
+def _moved(box: Slices, shift: list[int]) -> Slices:
     return tuple(
         slice(side.start + by, side.stop + by) for side, by in zip(box, shift, strict=True)
     )
 
 
-def _within(layer: Layer, box: Box) -> tuple[NDArray[np.float32], Box]:
+def _within(layer: Layer, box: Slices) -> tuple[NDArray[np.float32], Slices]:
     """The part of a layer inside a box, and where it lies in that box."""
     values, *corner = layer
     common = tuple(
