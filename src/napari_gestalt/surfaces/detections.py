@@ -9,7 +9,7 @@ from napari_gestalt.arrays import Reals
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.surfaces.scene import Scene
 
-WORTH = 0.46
+WORTH = 0.4
 """The chance of being a good outline from which a candidate beats "nothing here"."""
 
 

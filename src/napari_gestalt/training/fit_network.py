@@ -13,7 +13,7 @@ from napari_gestalt.training.crops import crops_of
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.optimiser import Descent, loss_of
 
-RATE, WARM_UP = 0.001, 30
+RATE, WARM_UP = 0.0015, 30
 STREAMS = 2  # batches in a step; fixed, so that a seed gives one result on any number of cores
 CHECK_EVERY, PATIENCE, GAIN = 100, 3, 0.015
 """Training ends when so many checks in a row have not cut the held-out loss by that share."""

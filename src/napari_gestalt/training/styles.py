@@ -88,8 +88,8 @@ def fluorescence(b: Bodies) -> Light:
     light *= b.each(random.uniform(0.05, 0.55))
     around = np.minimum(3 * smooth(b.inside, b.diameter * random.uniform(0.2, 0.7)), 1)
     light += b.maybe(0.4, 0.3) * around * b.grain(0.5, 0.1, 0.8)
-    speckle = b.dots(spread(random, 0.15, 0.8), spread(random, 0.03, 0.075))
-    return light + b.maybe(0.25, 0.45) * speckle * b.grain(0.5, 1, 3)
+    speckle = b.dots(spread(random, 0.15, 0.8), spread(random, 0.03, 0.1))
+    return light + b.maybe(0.3, 0.5) * speckle * b.grain(0.5, 1, 3)
 
 
 def stain(b: Bodies) -> Light:
