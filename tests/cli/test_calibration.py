@@ -86,7 +86,8 @@ def test_axes_name_the_planes_of_a_plain_file(run):
         assert ng.read_labels("out/a.tif").axes == axes
     run("contours a.tif -o b.tif --axes ZYX")
     assert ng.read_labels("b.tif").axes == "ZYX"
-    assert "5 channels" in run("segment a.tif -o out --axes CYX", status=1)
+    run("segment a.tif -o channels --axes CYX")
+    assert ng.read_labels("channels/a.tif").axes == "YX"
     assert "do not fit" in run("segment a.tif -o out --axes TZYX", status=1)
 
 

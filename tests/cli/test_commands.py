@@ -2,6 +2,7 @@
 
 import csv
 import json
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -31,7 +32,18 @@ def pair():
 
 
 @pytest.mark.parametrize(
-    "command", ["contours", "learn", "sample", "segment", "figure", "split", "audit", "complete"]
+    "command",
+    [
+        "contours",
+        "learn",
+        "sample",
+        "synthesize",
+        "segment",
+        "figure",
+        "split",
+        "audit",
+        "complete",
+    ],
 )
 def test_the_example_in_each_help_parses(command, capsys, run):
     with pytest.raises(SystemExit, match="0"):
@@ -40,7 +52,8 @@ def test_the_example_in_each_help_parses(command, capsys, run):
     assert "no such file" in run(example, status=1)
 
 
-def test_learn_sample_and_segment(run, crops):
+def test_learn_sample_and_segment(run, crops, monkeypatch):
+    monkeypatch.setattr("napari_gestalt.workflows.learn.learn", partial(ng.learn, effort=0.1))
     ng.write_outlines("labels/b.geojson", ng.extract_contours(crops["b"][1]))
     Path("labels/b.png").unlink()
     for name, (image, _) in crops.items():
@@ -63,8 +76,7 @@ def test_segment_writes_every_extra_in_physical_units(run, crops, tiles):
     metadata = {"axes": "TCYX", "unit": "um"}
     stack = np.array([[0 * image, image]] * 2)
     tifffile.imwrite("a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
-    assert "2 channels" in run("segment a.tif -o out", status=1)
-    run(f"segment a.tif -o out --channel 1 --outlines --table --field --overlay {tiles}")
+    run(f"segment a.tif -o out --outlines --table --field --overlay {tiles}")
     labels = ng.read_labels("out/a.tif")
     assert (labels.shape, labels.spacing) == ((2, *image.shape), (0.5, 0.5))
     outlines = ng.read_outlines("out/a.geojson").outlines

@@ -9,6 +9,7 @@ from importlib import import_module
 from napari_gestalt.cli.parser import parse
 
 INTERRUPTED = 130
+RUN_NETWORKS = ("segment", "learn", "split", "audit")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,6 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # again, and once more on the way out, would take a third of a short command's time.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        if options.command in RUN_NETWORKS:
+            from napari_gestalt.cli.jax_cache import keep_compiled_networks
+
+            keep_compiled_networks()
     try:
         from napari_gestalt.cli.batch import Batch
 
@@ -27,6 +32,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             getattr(import_module(f"{__name__}.{options.module}"), options.command)(options, batch)
     except KeyboardInterrupt:
         resumes = " What was finished is saved, and a rerun resumes."
-        print("Interrupted." + resumes * (options.module == "to_folder"), file=sys.stderr)
+        print("Interrupted." + resumes * (options.module != "to_file"), file=sys.stderr)
         return INTERRUPTED
     return int(batch.failures > 0)

@@ -35,6 +35,10 @@ class Batch:
         if not self.options.quiet:
             _say(text)
 
+    def warn(self, text: str) -> None:
+        """Tell the user, even under --quiet, that a result may not be what they expect."""
+        _say(f"warning: {text}")
+
     @contextmanager
     def guarded(self, about: object = "") -> Iterator[None]:
         """Report an error in one line that names `about`, and go on after the block."""

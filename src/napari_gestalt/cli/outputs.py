@@ -49,12 +49,13 @@ def output_writers(
             labels = replace(like, pixels=masks)
         write_image(path, replace(labels, is_labels=True))
 
+    read = result.reading.feed.channels if result.reading else None
     outline_set = OutlineSet.of(outlines, like, given.name, columns)
     writers: dict[str, Callable[[Path], None]] = {
         "outlines": lambda path: write_outlines(path, [outline_set]),
         "table": lambda path: write_table(path, table_on(like, given.name, outlines, columns)),
         "field": lambda path: write_image(path, replace(like, pixels=result.field)),
-        "overlay": lambda path: write_image(path, overlay(like, outlines)),
+        "overlay": lambda path: write_image(path, overlay(like, outlines, read or ())),
         "tiff": write_labels,
         "zarr": write_labels,
     }

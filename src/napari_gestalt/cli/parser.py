@@ -9,13 +9,16 @@ from typing import Any
 
 from napari_gestalt import __version__
 
-IMAGES = "files or folders: TIFF, PNG, JPEG or OME-Zarr (a plate too)"
+IMAGES = "files or folders: TIFF, PNG, JPEG, OME-Zarr (a plate too), CZI, ND2 or LIF"
 LABELS = "files or folders: label images, masks, or outline files (.geojson .roi .zip .txt .csv)"
 OUTLINES = (
     "the suffix picks the format: .geojson (QuPath), .zip or .roi (ImageJ), .csv (napari shapes), "
     ".txt (Cellpose)"
 )
-MODEL = "a file from `learn`, or a built-in model: nuclei, rods or worms"
+MODEL = (
+    "a file from `learn`, or a built-in model: nuclei (fluorescent or stained), objects, rods or "
+    "worms"
+)
 
 
 def _number(kind: Callable[[str], Any], lowest: int) -> Callable[[str], Any]:
@@ -37,11 +40,41 @@ def _pixel_size(text: str) -> tuple[float, float]:
     return sides[0], sides[-1]
 
 
+def _channels(text: str) -> list[int]:
+    if not all(part.strip().isdecimal() for part in text.split(",")):
+        raise ArgumentTypeError(f"must be channels counted from 0, as 1 or 0,2, not {text}")
+    return [int(part) for part in text.split(",")]
+
+
 OPTIONS: dict[str, dict[str, Any]] = {
-    "--model": {"help": f"{MODEL} (default: nuclei, for fluorescence)"},
+    "--model": {"help": f"{MODEL} (default: nuclei)"},
     "--images": {"type": Path, "metavar": "DIR", "help": "the images, paired with LABELS by stem"},
     "--valid": {"type": Path, "metavar": "DIR", "help": "masks of where labelling is complete"},
-    "--partial": {"action": "store_true", "help": "only some of the objects are labelled"},
+    "--start": {
+        "metavar": "MODEL",
+        "help": f"go on from this model, and keep its shapes and sizes: {MODEL} (default: a "
+        "pretrained network)",
+    },
+    "--partial": {
+        "action": "store_const",
+        "const": True,
+        "help": "only some of the objects are labelled (default: learning finds out)",
+    },
+    "--complete": {
+        "action": "store_const",
+        "const": False,
+        "dest": "partial",
+        "help": "all the objects are labelled, so whatever else looks like them is not wanted",
+    },
+    "--style": {
+        "metavar": "NAME",
+        "help": "fluorescence, stain, phase, relief, membranes or cytoplasm (default: all in turn)",
+    },
+    "--side": {
+        "type": _number(int, 1),
+        "metavar": "PX",
+        "help": "of each image (default: ten objects wide, from 256 to 2048)",
+    },
     "--features": {
         "nargs": "+",
         "metavar": "NAME",
@@ -65,7 +98,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "also write N other likely completions of each line",
     },
-    "--channel": {"type": _number(int, 0), "metavar": "C", "help": "the images' channel, from 0"},
+    "--channel": {
+        "type": _number(int, 0),
+        "metavar": "C",
+        "help": "read this channel alone, counted from 0 (default: the model chooses)",
+    },
     "--axes": {
         "metavar": "LETTERS",
         "help": "each file's axes, such as ZYX or TCYX: T time, Z depth, C channels, S RGB, Q "
@@ -124,9 +161,28 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "replace existing files that would be refused; inputs are never replaced",
     },
-    "--quiet": {"action": "store_true", "help": "print errors only"},
+    "--quiet": {"action": "store_true", "help": "print errors and warnings only"},
     "--debug": {"action": "store_true", "help": "print a traceback with each error"},
 }
+OWN_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
+    ("learn", "--channel"): {
+        "type": _channels,
+        "action": "extend",
+        "metavar": "C[,C...]",
+        "help": "the channels to learn from, counted from 0 (default: all)",
+    },
+    ("figure", "--channel"): {"help": "the images' channel, from 0"},
+    ("synthesize", "-n"): {"default": 12, "help": "how many images (default: 12)"},
+    ("synthesize", "--diameter"): {
+        "help": "the objects' typical size in pixels (default: that of the model's examples)"
+    },
+    ("synthesize", "--overlaps"): {
+        "help": "let objects cross: the labels are then a stack in which each object is whole"
+    },
+}
+"""Where a command's option differs from the usual one of that name."""
+
+EXCLUSIVE = ("--partial", "--complete")
 EXTRAS = "--pixel-size --table --field --overlay --zarr"
 
 
@@ -149,16 +205,21 @@ def _parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def add(
-        example: str, about: str, inputs: tuple[str, str], output: tuple[str, str], options: str
+        example: str,
+        about: str,
+        inputs: tuple[str, str],
+        output: tuple[str, str],
+        options: str,
+        module: str = "",
     ) -> None:
         command = commands.add_parser(
-            example.split()[0],
+            verb := example.split()[0],
             help=about[0].lower() + about.partition(".")[0][1:],
             description=fill(about, 79),
             epilog=f"example:\n  napari-gestalt {example}",
             formatter_class=RawDescriptionHelpFormatter,
         )
-        module = "to_folder" if output[0] == "DIR" else "to_file"
+        module = module or ("to_folder" if output[0] == "DIR" else "to_file")
         command.set_defaults(module=module, images=None, pixel_size=None)
         if inputs[0] == "MODEL":
             command.add_argument("model", metavar="MODEL", help=inputs[1])
@@ -172,8 +233,10 @@ def _parser() -> ArgumentParser:
             metavar=output[0],
             help=output[1],
         )
+        either = command.add_mutually_exclusive_group() if EXCLUSIVE[0] in options else command
         for name in [*options.split(), "--overwrite", "--quiet", "--debug"]:
-            command.add_argument(name, **OPTIONS[name])
+            settings = OPTIONS[name] | OWN_OPTIONS.get((verb, name), {})
+            (either if name in EXCLUSIVE else command).add_argument(name, **settings)
 
     folder = "DIR", "gets <stem>.tif, the labels; a rerun skips the files that are up to date"
     add(
@@ -186,11 +249,13 @@ def _parser() -> ArgumentParser:
     )
     add(
         "learn labels --images images -o cells.json",
-        "Learn a model from labelled objects. It holds their shapes and sizes and, given images, "
-        "how they look. A label stack paired with a 2D image holds overlapping objects.",
+        "Learn a model from labelled objects. It holds their shapes, their sizes and how they "
+        "look: in their images or, without --images, in scenes that it invents. A label stack "
+        "paired with a 2D image holds overlapping objects.",
         ("LABELS", LABELS),
         ("MODEL.json", "the model file"),
-        "--images --valid --partial --channel --axes --features --nodes --seed --jobs",
+        "--images --valid --start --partial --complete --channel --axes --features --nodes "
+        "--seed --jobs",
     )
     add(
         "sample cells.json -n 100 -o shapes.geojson",
@@ -198,6 +263,15 @@ def _parser() -> ArgumentParser:
         ("MODEL", MODEL),
         ("OUT", f"{OUTLINES}, .tif (labels)"),
         "-n --seed --pixel-size",
+    )
+    add(
+        "synthesize cells.json -n 20 -o scenes",
+        "Invent images of a model's objects, with their true labels. `learn scenes/labels --images "
+        "scenes/images` and `segment scenes/images` take them.",
+        ("MODEL", MODEL),
+        ("DIR", "gets images/<stem>.tif and labels/<stem>.tif"),
+        "-n --seed --style --side --diameter --overlaps",
+        module="scenes",
     )
     add(
         "contours labels -o outlines.geojson --measure sizes.csv",

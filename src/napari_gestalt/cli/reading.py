@@ -1,5 +1,6 @@
 """Opening an input as the options say: its channel, its axes and its pixel size."""
 
+from dataclasses import replace
 from typing import Any
 
 from napari_gestalt.cli.batch import Batch, counted
@@ -7,7 +8,7 @@ from napari_gestalt.cli.inputs import Input
 from napari_gestalt.cli.pairing import Partners
 from napari_gestalt.contours import to_window
 from napari_gestalt.errors import InputError
-from napari_gestalt.image import Image
+from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.limits import check_size
 from napari_gestalt.io import read_image, read_labels
 from napari_gestalt.workflows.rasterise import extent, fitted, grid_of, painted, with_calibration
@@ -24,6 +25,18 @@ def open_image(given: Input, batch: Batch) -> Image:
         spacing=options.pixel_size,
     )
     return _noted(image, given, batch)
+
+
+def open_channels(given: Input, batch: Batch) -> Image:
+    """An image with all its channels, which must include those that `learn --channel` lists."""
+    chosen = batch.options.channel or ()
+    image = read_image(given.path, scene=given.scene, axes=batch.options.axes)
+    if chosen and "Q" in image.axes and "C" not in image.axes:
+        # As for the other commands, --channel says that unnamed planes are channels.
+        axes = "C".join(image.source_axes.rsplit("Q", 1))
+        image = read_image(given.path, scene=given.scene, axes=axes)
+    notes = [note for channel in chosen for note in as_image(image, channel).notes]
+    return _noted(replace(image, notes=(*dict.fromkeys([*image.notes, *notes]),)), given, batch)
 
 
 def open_labels(given: Input, batch: Batch) -> Image:

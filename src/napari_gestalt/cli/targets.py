@@ -1,4 +1,4 @@
-"""The rule for a single output file: one that exists is replaced only with --overwrite."""
+"""What -o may name. A single file that exists is replaced only with --overwrite."""
 
 import os
 from collections.abc import Collection
@@ -7,6 +7,7 @@ from pathlib import Path
 from napari_gestalt.cli.batch import Batch
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import suffix_of
+from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.io.protection import Protection
 
 
@@ -16,6 +17,12 @@ def check_target(path: Path, suffixes: Collection[str], batch: Batch) -> None:
         raise InputError(f"{path}: the output's name must end in {', '.join(suffixes)}.")
     Protection(batch.input_paths).check(path)
     check_replaceable(path, batch)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a file, or a file's name, where a folder is wanted."""
+    if is_zarr(folder) or (not folder.is_dir() and (folder.exists() or is_image(folder))):
+        raise InputError(f"{folder} is a file's name, but -o names a folder for this command.")
 
 
 def check_replaceable(path: Path, batch: Batch) -> None:

@@ -1,5 +1,6 @@
 """The commands that write one file: contours, learn, sample, audit and complete."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,11 +13,12 @@ import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
 from napari_gestalt.cli.inputs import Input, find_files, find_labels, outline_files
 from napari_gestalt.cli.pairing import Partners
-from napari_gestalt.cli.reading import check_shapes, open_image, open_labels, open_objects
+from napari_gestalt.cli.reading import check_shapes, open_channels, open_labels, open_objects
+from napari_gestalt.cli.remarks import give_way_out
 from napari_gestalt.cli.targets import check_replaceable, check_target
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import as_labels, trace_labels
-from napari_gestalt.errors import InputError
+from napari_gestalt.errors import InputError, LearningWarning
 from napari_gestalt.image import Image
 from napari_gestalt.io import (
     OutlineSet,
@@ -32,6 +34,7 @@ from napari_gestalt.workflows.rasterise import fitted, grid_of, painted
 from napari_gestalt.workflows.table import join_object_tables, outlines_in, table_on
 
 OUTLINES_OR_LABELS = (*OUTLINE_FORMATS, *WRITTEN)
+UNFAMILIAR = "unfamiliar image"
 
 
 def contours(options: Namespace, batch: Batch) -> None:
@@ -80,13 +83,16 @@ def contours(options: Namespace, batch: Batch) -> None:
 
 def learn(options: Namespace, batch: Batch) -> None:
     """Learn a model."""
+    start = options.start and ng.load(options.start)
+    if options.start:
+        batch.input_paths.add(Path(options.start))
     inputs = find_labels(options.inputs, batch)
     images, masks = (Partners(place, inputs, batch) for place in (options.images, options.valid))
     check_target(options.output, [".json"], batch)
 
     def example(given: Input, progress: Progress) -> tuple[Any, Any, Any]:
         partners = images.of(given), masks.of(given)
-        image = open_image(partners[0], batch) if partners[0] else None
+        image = open_channels(partners[0], batch) if partners[0] else None
         valid = open_labels(partners[1], batch) if partners[1] else None
         labels: Any
         if given.outline_set is None:
@@ -103,13 +109,22 @@ def learn(options: Namespace, batch: Batch) -> None:
         return
     check_replaceable(options.output, batch)
     labels, pixels, valid = map(list, zip(*examples, strict=True))
-    settings = {name: getattr(options, name) for name in ("features", "nodes", "partial", "seed")}
-    with batch.bar() as progress:
+    names = ("channel", "features", "nodes", "partial", "seed")
+    settings = {name: getattr(options, name) for name in names}
+    with (
+        batch.bar() as progress,
+        warnings.catch_warnings(action="ignore", category=LearningWarning),
+    ):
         beside = options.images and pixels, options.valid and valid
-        model = ng.learn(labels, *beside, progress=progress, **settings)
+        model = ng.learn(labels, *beside, start=start, progress=progress, **settings)
     check_replaceable(options.output, batch)
     model.save(options.output)
-    batch.note(str(model.prior.report))
+    kept = start and model.prior is start.prior
+    batch.note(
+        f"The shapes and sizes are those of {options.start}." if kept else str(model.prior.report)
+    )
+    for note in model.notes:
+        batch.warn(note)
     batch.note(f"A model from {counted(len(examples), 'file')} is in {options.output}.")
 
 
@@ -134,6 +149,8 @@ def audit(options: Namespace, batch: Batch) -> None:
     def rank(given: Input, progress: Progress) -> Table:
         objects, grid, image = open_objects(given, images, batch)
         found = ng.audit(objects, model, image, shape=grid.shape, progress=progress)
+        if UNFAMILIAR in found["reason"]:
+            batch.warn(f"{given}: {UNFAMILIAR}, so the model cannot judge its objects.")
         outlines = objects if isinstance(objects, list) else trace_labels(as_labels(objects))
         ranked = outlines_in(found, outlines)
         return table_on(grid, names[given], ranked, found)
@@ -144,6 +161,7 @@ def audit(options: Namespace, batch: Batch) -> None:
     check_replaceable(options.output, batch)
     write_table(options.output, table)
     batch.note(f"{counted(len(table['label']), 'object')} in {options.output}, the oddest first.")
+    give_way_out(len(set(table["file"][table["reason"] == UNFAMILIAR])), batch)
 
 
 def complete(options: Namespace, batch: Batch) -> None:

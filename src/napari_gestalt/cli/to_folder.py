@@ -16,11 +16,12 @@ from napari_gestalt.cli.inputs import Input, find_images, find_labels
 from napari_gestalt.cli.outputs import asked_kinds, output_writers
 from napari_gestalt.cli.pairing import Partners
 from napari_gestalt.cli.reading import open_image, open_objects
+from napari_gestalt.cli.remarks import Remarks, summary_of
+from napari_gestalt.cli.targets import check_folder
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.io.files import normal_stem
-from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.io.lazy import EAGER_PIXELS
 from napari_gestalt.io.protection import Protection
 from napari_gestalt.io.record import (
@@ -112,14 +113,13 @@ def _run(
 ) -> None:
     """Run a workflow on each input whose results in the output folder are not up to date."""
     options, folder = batch.options, batch.options.output
-    if is_zarr(folder) or (not folder.is_dir() and (folder.exists() or is_image(folder))):
-        raise InputError(f"{folder} is a file's name, but -o names a folder for this command.")
+    check_folder(folder)
     if not inputs:
         return
     own = _own_outputs(inputs, options)
     inputs = [given for given in inputs if given.path not in own]
     record = Record(folder, Protection(batch.input_paths - own), options.overwrite)
-    contents = cache(hash_contents)
+    contents, remarks = cache(hash_contents), Remarks(batch)
     settings = {name: getattr(options, name) for name in SETTINGS if name in options}
     settings |= {"version": ng.__version__, "model": model and hash_values(model.to_dict())}
     # Stems that differ only in case would share their files on some systems.
@@ -141,20 +141,27 @@ def _run(
             raise InputError(f"{rival} has the same stem. Give each its own run and its own -o.")
         origin = origin_of(given)
         if not (kinds := record.plan(given.stem, origin, asked_kinds(options))):
+            if entry := record.entry(given.stem):
+                remarks.warn(given, entry.summary.get("warning", ""))
             return None
         result, like = workflow(given, kinds, progress)
         progress(1, "Writing")
-        summary = {"objects": len(result.table["label"])}
+        # Without an image, the reading is that of a mask, which tells the user nothing.
+        reading = result.reading if images is None or options.images else None
+        summary = summary_of(result.table, reading, result.warning)
         writers = output_writers(given, result, like, kinds, batch)
         for path in record.replace(given.stem, origin, writers, summary):
             batch.note(f"{path.name} does not describe the new labels, and is now {path}.")
-        return summary["objects"]
+        remarks.add(given, reading)
+        remarks.warn(given, result.warning)
+        return len(result.table["label"])
 
     outcomes = batch.map(process, inputs)
     counts = [count for count in outcomes if count is not None]
     said = f"{counted(sum(counts), 'object')} from {counted(len(counts), 'file')} in {folder}"
     said += f"; {len(outcomes) - len(counts):,} skipped as up to date" * (outcomes != counts)
     batch.note(said + f"; {batch.failures:,} failed" * (batch.failures > 0) + ".")
+    remarks.conclude()
 
 
 def _own_outputs(inputs: list[Input], options: Namespace) -> set[Path]:

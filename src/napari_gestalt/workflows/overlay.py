@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_gestalt.arrays import Floats
 from napari_gestalt.contours import Outline
 from napari_gestalt.image import Image, as_image
 
@@ -14,16 +15,20 @@ GOLDEN = 0.618034
 """Steps of this share of the colour wheel keep neighbouring ids apart."""
 
 
-def overlay(image: Image, outlines: Sequence[Outline]) -> Image:
-    """The first plane in grey under its outlines in colour, reduced if it is large."""
+def overlay(image: Image, outlines: Sequence[Outline], channels: Sequence[int] = ()) -> Image:
+    """The first plane in grey under its outlines in colour, reduced if it is large.
+
+    `channels` are those to show, each at its own contrast. By default all are.
+    """
     import PIL.Image
     from PIL import ImageDraw
 
     step = -(-max(image.shape[-2:]) // OVERLAY_SIDE)
     first = image.frame(0)
-    grey = replace(first, pixels=first.masked()[::step, ::step], valid=None).grey()
-    low, high = np.percentile(grey, [0.1, 99.9])
-    shown = np.clip((grey - low) / (high - low or 1), 0, 1) * 255
+    small = replace(first, pixels=first.masked()[::step, ::step], valid=None)
+    chosen = sorted(set(channels or range(len(image.channels))))
+    greys = [small.grey()] if image.colour and len(chosen) == 3 else small.plane()[chosen]
+    shown = np.mean([_stretched(grey) for grey in greys], axis=0) * 255
     canvas = PIL.Image.fromarray(shown.astype(np.uint8)).convert("RGB")
     pen = ImageDraw.Draw(canvas)
     for outline in outlines:
@@ -32,3 +37,8 @@ def overlay(image: Image, outlines: Sequence[Outline]) -> Image:
             corners = (np.vstack([ring, ring[:1]])[:, ::-1] / step + 0.5).ravel().tolist()
             pen.line(corners, fill=tuple(int(255 * part) for part in hue))
     return as_image(np.asarray(canvas), axes="YXS")
+
+
+def _stretched(grey: Floats) -> Floats:
+    low, high = np.percentile(grey, [0.1, 99.9])
+    return np.asarray(np.clip((grey - low) / (high - low or 1), 0, 1), np.float32)

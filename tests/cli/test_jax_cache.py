@@ -1,0 +1,42 @@
+"""The command keeps what JAX compiles, and does without where it cannot."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from napari_gestalt.cli.jax_cache import FOLDER, keep_compiled_networks
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the folder")
+
+
+@pytest.fixture
+def environment(monkeypatch, tmp_path):
+    own = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
+    monkeypatch.setattr(os, "environ", own | {"XDG_CACHE_HOME": str(tmp_path / "cache")})
+    return os.environ
+
+
+def test_a_second_process_compiles_nothing_and_says_nothing(run, crops, environment, tmp_path):
+    kept = []
+    for folder in ("first", "second"):
+        line = [sys.executable, "-m", "napari_gestalt", "segment", "images/a.png", "-o", folder]
+        done = subprocess.run(line, env=environment, capture_output=True, text=True, check=True)
+        assert all(said.startswith(("Read", "warning")) for said in done.stderr.splitlines()[1:])
+        kept.append({path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/**/*-cache")})
+    assert kept[0] == kept[1] != {}
+
+
+@pytest.mark.parametrize("name", [FOLDER, "JAX_ENABLE_COMPILATION_CACHE"])
+def test_the_users_own_setting_stays(environment, tmp_path, name):
+    environment[name] = "0"
+    before = dict(environment)
+    keep_compiled_networks()
+    assert environment == before and not (tmp_path / "cache").exists()
+
+
+def test_a_home_that_cannot_be_written_gets_no_cache(environment, tmp_path):
+    (tmp_path / "cache").write_text("a file, where the folder would be")
+    keep_compiled_networks()
+    assert FOLDER not in environment
