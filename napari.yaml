@@ -21,6 +21,9 @@ contributions:
     - id: napari-gestalt.sample
       title: Sample shapes
       python_name: napari_gestalt.widgets.sample:SampleWidget
+    - id: napari-gestalt.synthesize
+      title: Synthesize images
+      python_name: napari_gestalt.widgets.synthesize:SynthesizeWidget
     - id: napari-gestalt.complete
       title: Complete outlines
       python_name: napari_gestalt.widgets.complete:CompleteWidget
@@ -107,6 +110,9 @@ contributions:
     - command: napari-gestalt.sample
       display_name: Sample shapes
       tabify: true
+    - command: napari-gestalt.synthesize
+      display_name: Synthesize images
+      tabify: true
     - command: napari-gestalt.complete
       display_name: Complete outlines
       tabify: true
@@ -127,6 +133,7 @@ contributions:
       - command: napari-gestalt.complete
     napari/layers/visualize:
       - command: napari-gestalt.sample
+      - command: napari-gestalt.synthesize
 
   sample_data:
     - key: nuclei

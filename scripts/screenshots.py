@@ -156,6 +156,15 @@ def sample(session: Session) -> None:
     session.save("widget-sample")
 
 
+def synthesize(session: Session) -> None:
+    session.begin("nuclei")
+    session.viewer.layers.clear()
+    session.press(session.open("Synthesize images"))
+    session.viewer.layers["synthetic labels"].contour = 1
+    session.viewer.layers["synthetic labels"].opacity = 0.8
+    session.save("widget-synthesize")
+
+
 def complete(session: Session) -> None:
     _, truth = session.begin("nuclei")
     widget = session.open("Complete outlines")
@@ -180,7 +189,7 @@ def figure(session: Session) -> None:
     session.save("widget-figure-inducers", canvas_only=True)
 
 
-SCENES = (viewer, segment, learn, split, audit, contours, sample, complete, figure)
+SCENES = (viewer, segment, learn, split, audit, contours, sample, synthesize, complete, figure)
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:

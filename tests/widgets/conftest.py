@@ -4,7 +4,11 @@ from napari.components import ViewerModel
 from scipy import ndimage
 from skimage import draw
 
+from napari_gestalt.tables import join_tables
+from napari_gestalt.widgets import learn as learning
 from napari_gestalt.widgets.base.shelf import shelf
+from napari_gestalt.workflows.model import load
+from napari_gestalt.workflows.result import Segmentation
 
 PATIENCE_MS = 180_000
 
@@ -47,6 +51,37 @@ def click(qtbot):
         return widget.status.value
 
     return press
+
+
+@pytest.fixture
+def taught(monkeypatch):
+    """What the widget hands to `learn`, which here returns a built-in model."""
+    call = {}
+
+    def learn(labels, images, valid, **options):
+        call.update(labels=labels, images=images, valid=valid, **options)
+        return load("nuclei")
+
+    monkeypatch.setattr(learning, "learn", learn)
+    return call
+
+
+@pytest.fixture
+def thresholded(monkeypatch):
+    """Segment by a threshold, for tests that count objects and must not depend on any weights."""
+
+    def segment(image, model, **options):
+        figure = image.greys() > 80
+        planes = [ndimage.label(plane)[0] for plane in figure.reshape(-1, *image.shape[-2:])]
+        tables = []
+        for plane in planes:
+            ids = np.arange(1, plane.max() + 1, dtype=np.uint32)
+            tables.append({"label": ids, "confidence": 1 - ids / 100})
+        table = join_tables(tables, "frame", range(len(planes))) if image.frames else tables[0]
+        labels = np.reshape(planes, image.shape).astype(np.uint32)
+        return Segmentation(labels, np.float32(2 * figure - 1), table)
+
+    monkeypatch.setattr("napari_gestalt.widgets.base.segmentation.segment", segment)
 
 
 @pytest.fixture

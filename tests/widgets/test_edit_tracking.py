@@ -25,7 +25,7 @@ def saved(click, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def segmented(viewer, open_widget, click, discs):
+def segmented(thresholded, viewer, open_widget, click, discs):
     viewer.add_image(discs[0], name="x")
     widget = open_widget(SegmentWidget)
     click(widget)

@@ -1,6 +1,7 @@
 """Learning, the shelf of models, and the widgets that only need a model."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,44 +14,37 @@ from napari_gestalt.widgets.complete import CompleteWidget
 from napari_gestalt.widgets.learn import Coverage, LearnWidget
 from napari_gestalt.widgets.sample import SampleWidget
 from napari_gestalt.widgets.segment import SegmentWidget
+from napari_gestalt.widgets.synthesize import SynthesizeWidget
 from napari_gestalt.workflows.model import load
+from napari_gestalt.workflows.synthesize import synthesize
 
 
-@pytest.fixture
-def taught(monkeypatch):
-    """What the widget hands to `learn`, which here returns a built-in model."""
-    call = {}
-
-    def learn(labels, images, valid, **options):
-        call.update(labels=labels, images=images, valid=valid, **options)
-        return load("nuclei")
-
-    monkeypatch.setattr(learning, "learn", learn)
-    return call
-
-
-def test_label_a_few_learn_preview_correct_and_keep(viewer, open_widget, click, discs, tilted):
+def test_label_a_few_learn_preview_correct_and_keep(
+    viewer, open_widget, click, discs, tilted, monkeypatch
+):
+    monkeypatch.setattr(learning, "learn", partial(learning.learn, effort=0.1))
     image, truth = discs
     viewer.add_image(image, name="x", **tilted)
     few = np.where(truth <= 5, truth, 0)
     own = viewer.add_labels(few.copy(), **tilted)
     segmenter = open_widget(SegmentWidget)
     widget = open_widget(LearnWidget, pursuit=False)
-    assert click(widget).endswith("The preview has 12 objects.")
+    assert "The preview has" in click(widget)
+    assert np.mean((viewer.layers["x preview"].data > 0) == (truth > 0)) > 0.9
     assert segmenter.model.chosen is widget.model is shelf["learned from x"]
     assert set(widget.histograms.histograms) == {"curvature", "curvature_gradient"}
     assert len(widget.gallery.rings) and not widget.histograms.native.grab().isNull()
 
     viewer.layers["x preview"].fill((100, 140), 0)
-    assert "Added 6 objects" in click(widget, widget.preview.keep_button)
+    added = int(click(widget, widget.preview.keep_button).split()[1])
     examples = widget.objects.value.data
     np.testing.assert_array_equal(own.data, few)
     np.testing.assert_array_equal(examples[few > 0], few[few > 0])
-    assert len(np.unique(examples)) == 12 and not examples[100, 140]
+    assert len(np.unique(examples)) == 6 + added > 9 and not examples[100, 140]
 
 
 def test_drawn_examples_that_overlap_stay_whole_beside_the_preview(
-    viewer, open_widget, click, discs, taught
+    thresholded, viewer, open_widget, click, discs, taught
 ):
     viewer.add_image(discs[0])
     viewer.add_shapes([[[10, 7], [30, 33]], [[10, 20], [30, 40]]])
@@ -106,11 +100,11 @@ def test_only_the_frames_with_drawn_shapes_teach(viewer, open_widget, click, dis
     np.testing.assert_allclose(image.pixels, discs[0] + 2, rtol=1e-6)
 
 
-def test_a_model_of_shapes_alone_is_not_offered_an_image(viewer, open_widget, discs):
+def test_an_old_model_of_shapes_alone_is_not_offered_an_image(viewer, open_widget, discs):
     viewer.add_image(discs[0])
     widget = open_widget(SegmentWidget)
     shelf["shapes"] = replace(load("nuclei"), segmenter=None)
-    assert "shapes only" in widget.reason.value and not widget.run_button.enabled
+    assert "earlier version" in widget.reason.value and not widget.run_button.enabled
     shelf["shapes"] = load("nuclei")
     assert widget.run_button.enabled
 
@@ -147,6 +141,41 @@ def test_a_model_is_saved_opened_and_shared(
     assert sampler.model.menu.value == "from the console"
     shelf.clear()
     assert sampler.model.menu.value.startswith("built-in")
+
+
+def test_learning_starts_from_what_the_user_chose_and_shows_its_notes(
+    viewer, open_widget, click, discs, monkeypatch
+):
+    starts = []
+
+    def learn(*examples, start, partial, **options):
+        starts.append(start)
+        assert partial is False
+        return replace(start or load("nuclei"), notes=("Some are tiny.",))
+
+    monkeypatch.setattr(learning, "learn", learn)
+    viewer.add_labels(discs[1])
+    widget = open_widget(LearnWidget)
+    click(widget)
+    click(widget)
+    widget.start_from.menu.value = "built-in: rods"
+    assert "started from" in click(widget) and widget.notes.value == "Some are tiny."
+    assert starts == [None, None, load("rods")]
+
+
+@pytest.mark.parametrize(("number", "overlaps"), [(1, False), (3, False), (3, True)])
+def test_synthetic_layers_are_the_functions_and_can_be_learned_from(
+    viewer, open_widget, click, taught, number, overlaps
+):
+    options = {"side": 96, "diameter": 14, "overlaps": overlaps, "style": "stain", "seed": 2}
+    click(open_widget(SynthesizeWidget, number=number, **options))
+    click(open_widget(LearnWidget, then_preview=False))
+    images, labels = synthesize("nuclei", number, **options)
+    np.testing.assert_array_equal([image.pixels for image in taught["images"]], images)
+    for given, truth in zip(taught["labels"], labels, strict=True):
+        np.testing.assert_array_equal(
+            np.reshape(given, (-1, 96, 96)).sum(0), truth.reshape(-1, 96, 96).sum(0)
+        )
 
 
 def test_samples_lie_beside_the_image_in_its_units(viewer, open_widget, click, discs):

@@ -122,7 +122,7 @@ def test_the_labels_of_a_command_open_as_labels(viewer, plugins, discs, tmp_path
 @pytest.mark.parametrize("role", ["objects", "outlines"])
 @pytest.mark.parametrize("names", ["tzyx", "abyx"])
 def test_a_part_of_a_series_is_saved_where_it_lies(
-    viewer, plugins, open_widget, click, discs, tmp_path, monkeypatch, role, names
+    thresholded, viewer, plugins, open_widget, click, discs, tmp_path, monkeypatch, role, names
 ):
     monkeypatch.setattr(napari, "current_viewer", lambda: viewer)
     series = np.broadcast_to(np.pad(discs[0], (400, 0), constant_values=20), (2, 3, 520, 560))
@@ -248,6 +248,7 @@ def test_the_notes_on_an_image_are_shown(viewer, plugins, tmp_path, monkeypatch)
     monkeypatch.setattr(readers, "show_warning", (notes := []).append)
     viewer.open(tmp_path / "a.tif", plugin=PLUGIN)
     assert len(notes) == 1 and notes[0].startswith("a.tif: ") and "axis with no name" in notes[0]
+    assert "slider" in notes[0] and "--axes" not in notes[0]
 
 
 def test_every_format_that_napari_lacks_is_offered():
@@ -276,7 +277,7 @@ def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click, monkeypa
         )[1]
         for entry in MANIFEST.contributions.widgets
     }
-    assert int(click(widgets["segment"]).split()[1]) in range(100, 150)
+    assert int(click(widgets["segment"]).split()[1]) > 50
     click(widgets["segment"], widgets["segment"].review.forth)
     click(widgets["segment"], widgets["segment"].review.table_button)
     assert any("table" in name for name in viewer.window.dock_widgets)

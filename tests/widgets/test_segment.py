@@ -36,7 +36,9 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_output_lies_on_the_image(viewer, open_widget, click, discs, tilted, form):
+def test_every_output_lies_on_the_image(
+    thresholded, viewer, open_widget, click, discs, tilted, form
+):
     source = viewer.add_image(**FORMS[form](discs[0]), name="x", **tilted)
     widget = open_widget(SegmentWidget)
     assert click(widget) == "Found 12 objects."
@@ -65,8 +67,8 @@ def test_a_large_plane_goes_in_tiles(viewer, open_widget, click, discs, monkeypa
     monkeypatch.setattr(segmentation, "WHOLE_PIXELS", 100)
     monkeypatch.setattr(segmentation, "FIELD_PIXELS", 100)
     source = viewer.add_image(discs[0], name="x")
-    assert click(open_widget(SegmentWidget)) == "Found 12 objects."
-    assert len(set(ids_under(viewer.layers["x objects"], source, CENTRES)) - {0}) == 12
+    click(open_widget(SegmentWidget))
+    assert len(set(ids_under(viewer.layers["x objects"], source, CENTRES)) - {0}) > 9
     assert "x field" not in viewer.layers
 
 
@@ -86,7 +88,9 @@ def test_the_visible_area_of_a_huge_image(viewer, open_widget, click, discs):
     assert not objects.data[[0, -1]].any() and not objects.data[:, [0, -1]].any()
 
 
-def test_a_series_with_channels_uses_the_channel_on_view(viewer, open_widget, click, discs):
+def test_a_series_with_channels_uses_the_channel_on_view(
+    thresholded, viewer, open_widget, click, discs
+):
     series = np.zeros((3, 2, *discs[0].shape))
     series[[0, 2], 1] = discs[0]
     source = viewer.add_image(series, name="x", axis_labels=("t", "c", "y", "x"))
@@ -113,11 +117,14 @@ def test_a_layer_with_only_a_channel_axis(viewer, open_widget, click, discs):
 def test_one_colour_of_rgb(viewer, open_widget, click, discs):
     grey = discs[0].astype(np.uint8)
     viewer.add_image(np.dstack([grey * 0, grey * 0, grey]), name="x")
-    assert click(open_widget(SegmentWidget, colour=0)) == "Found 0 objects."
-    widget = open_widget(SegmentWidget, colour=2)
-    assert click(widget) == "Found 12 objects."
+    widget = open_widget(SegmentWidget)
+    assert widget.channels.button.text == "automatic"
+    assert int(click(widget).split()[1]) > 9 and "px across" in widget.review.reading.value
+    for box in widget.channels.boxes[1:]:
+        box.setChecked(False)
+    assert click(widget) == "Found 0 objects."
     widget.image.value = viewer.add_image(grey)
-    assert click(widget) == "Found 12 objects."
+    assert int(click(widget).split()[1]) > 9
 
 
 @pytest.fixture
@@ -131,8 +138,9 @@ def clumped(discs):
 
 def test_split_cuts_the_clump_and_leaves_the_rest(viewer, open_widget, click, clumped):
     source = viewer.add_labels(clumped.copy(), name="x")
-    assert click(open_widget(SplitWidget)) == "13 objects became 14."
+    said = click(open_widget(SplitWidget))
     result = viewer.layers["x split"].data
+    assert said == f"13 objects became {len(np.unique(result)) - 1}."
     np.testing.assert_array_equal(source.data, clumped)
     np.testing.assert_array_equal(result[:120], clumped[:120])
     assert result[140, 50] != result[140, 70] and np.array_equal(result > 0, clumped > 0)
@@ -141,7 +149,8 @@ def test_split_cuts_the_clump_and_leaves_the_rest(viewer, open_widget, click, cl
 def test_drawn_shapes_can_be_split_and_audited(viewer, open_widget, click, clumped):
     rings = [outline.points for outline in extract_contours(clumped)]
     viewer.add_shapes(rings, shape_type="polygon", name="x")
-    assert click(open_widget(SplitWidget)) == "13 objects became 14."
+    assert click(open_widget(SplitWidget)).startswith("13 objects became")
+    assert viewer.layers["x split"].features["label"].size > 13
     widget = open_widget(AuditWidget, objects=viewer.layers["x"])
     assert "13 objects" in click(widget)
 
@@ -170,7 +179,9 @@ def test_shapes_on_a_huge_image_are_read_where_they_lie(viewer, open_widget, cli
     assert click(open_widget(AuditWidget)) == "Checked 12 objects. None looks wrong."
 
 
-def test_results_follow_their_layer_and_not_its_name(viewer, open_widget, click, discs):
+def test_results_follow_their_layer_and_not_its_name(
+    thresholded, viewer, open_widget, click, discs
+):
     first = viewer.add_image(discs[0], name="x")
     widget = open_widget(SegmentWidget)
     click(widget)

@@ -7,6 +7,7 @@ from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import trace_labels
+from napari_gestalt.surfaces.familiarity import WAY_OUT
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.layers import alarm_layer
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
@@ -16,6 +17,8 @@ from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.audit import audit
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.sheets import flattened
+
+UNFAMILIAR = "unfamiliar image"
 
 
 class AuditWidget(ObjectsTool):
@@ -32,7 +35,7 @@ class AuditWidget(ObjectsTool):
         self.lay_out(
             "Find the objects that are probably wrong. Red is odd, and blue is typical.",
             "Audit",
-            [self.objects, self.image, self.model],
+            [self.objects, self.image, self.channels, self.model],
             advanced=[self.area],
             results=[self.review],
         )
@@ -57,10 +60,16 @@ class AuditWidget(ObjectsTool):
                 for row in np.argsort(-oddness, kind="stable").tolist()
             ]
             suspects = Counter(reasons[reasons != "fine"].tolist())
+            unjudged = suspects.pop(UNFAMILIAR, 0)
             kinds = ", ".join(f"{reason} ({number:,})" for reason, number in suspects.most_common())
-            found.message = f"Checked {count(len(oddness), 'object')}. " + (
-                f"Suspect: {kinds}." if kinds else "None looks wrong."
-            )
+            verdict = f" Suspect: {kinds}." if kinds else " None looks wrong." * (not unjudged)
+            found.message = f"Checked {count(len(oddness), 'object')}.{verdict}"
+            if unjudged:
+                found.warning = (
+                    "Unfamiliar image: it does not look like what the model knows, so the oddness "
+                    f"of {count(unjudged, 'object')} says little. {WAY_OUT} To judge by shape "
+                    "alone, set Image to '(shapes only)'."
+                )
             return found
 
         self.start(work, self.review.present)

@@ -13,8 +13,10 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.image.limits import MAX_PLANE_PIXELS
 from napari_gestalt.prior import FEATURES, Snapshot
+from napari_gestalt.widgets.base.channel_choice import ChannelChoice
 from napari_gestalt.widgets.base.controls import (
     LayerChoice,
+    Remark,
     area_choice,
     automatic_number,
     button,
@@ -29,11 +31,11 @@ from napari_gestalt.widgets.base.inputs import DrawnShapes, Pair, Pixels, object
 from napari_gestalt.widgets.base.layers import CYAN, labels_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.plots import Gallery, Histograms
-from napari_gestalt.widgets.base.shelf import save_model, shelf
+from napari_gestalt.widgets.base.shelf import StartChoice, save_model, shelf
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 from napari_gestalt.widgets.preview import Preview
 from napari_gestalt.workflows.learn import learn
-from napari_gestalt.workflows.model import Model
+from napari_gestalt.workflows.model import Model, as_model
 
 
 class Coverage(Enum):
@@ -52,7 +54,11 @@ class LearnWidget(Tool):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
         self.objects = objects_choice(self.viewer, "Examples", "Painted labels or drawn shapes.")
-        self.image = image_choice(self.viewer, "With the image, the model can also segment.")
+        self.image = image_choice(
+            self.viewer, "Without it, the model learns from scenes that it invents."
+        )
+        self.channels = ChannelChoice(self.viewer, self.image)
+        self.start_from = StartChoice()
         self.coverage = ComboBox(
             choices=[(coverage.value, coverage) for coverage in Coverage],
             label="I labelled",
@@ -101,7 +107,8 @@ class LearnWidget(Tool):
 
         self.histograms, self.gallery = Histograms(), Gallery(rows=1)
         self._latest: list[Snapshot] = []
-        self.preview = Preview(self, self.objects, self.image)
+        self.preview = Preview(self, self.objects, self.image, self.channels)
+        self.notes = Remark(warning=True)
         self.save_button = button(
             "Save model…",
             "Write one JSON file, for later or for the command line.",
@@ -114,15 +121,23 @@ class LearnWidget(Tool):
             "Learn",
             [
                 self.image,
+                self.channels,
                 self.objects,
                 self.paint_button,
                 self.coverage,
                 self.region,
                 self.region_button,
+                self.start_from,
                 self.then_preview,
             ],
             advanced=[self.pursuit, *self.features.values(), self.nodes, self.seed, self.area],
-            pictures=[self.histograms, self.gallery],
+            pictures=[
+                self.notes,
+                self.preview.reading,
+                self.preview.warning,
+                self.histograms,
+                self.gallery,
+            ],
             results=[self._actions],
         )
         if shelf:
@@ -148,6 +163,7 @@ class LearnWidget(Tool):
 
     def refresh(self) -> None:
         super().refresh()
+        self.channels.follow(several=True)
         for control in (self.paint_button, self.coverage, self.then_preview):
             control.visible = self.image.value is not None
         self.region.visible = self.region_button.visible = self._by_region
@@ -177,12 +193,15 @@ class LearnWidget(Tool):
         return "Drag a rectangle over each area in which you labelled every object."
 
     def launch(self) -> None:
-        pair = Pair(self.viewer, self.objects.value, self.image.value, self.area.value)
+        image, choice = self.image.value, self.start_from.start
+        pixels, channel = (None, None) if image is None else self.channels.pixels_to_learn()
+        pair = Pair(self.viewer, self.objects.value, image, self.area.value, pixels)
         region = None
         if self._by_region:
             region = objects_of(self.viewer, self.region.value, self.image.value)
         ticked = [name for name, box in self.features.items() if box.value]
         options: dict[str, Any] = {
+            "channel": channel,
             "features": None if self.pursuit.value else ticked,
             "nodes": int(self.nodes.value) or None,
             "seed": self.seed.value,
@@ -193,12 +212,14 @@ class LearnWidget(Tool):
         def watch(snapshot: Snapshot) -> None:
             latest[:] = [snapshot]
 
-        def work(progress: Progress) -> Model:
+        def work(progress: Progress) -> tuple[Model, bool]:
             examples = _examples(pair, region, progress)
-            return learn(*examples, **options, progress=progress, watch=watch)
+            start = None if choice is None else as_model(choice)
+            model = learn(*examples, start=start, **options, progress=progress, watch=watch)
+            return model, start is not None and model.prior is start.prior
 
         name = (pair.image or pair.objects).name
-        self.start(work, lambda model: self._shelve(f"learned from {name}", model))
+        self.start(work, lambda outcome: self._shelve(f"learned from {name}", *outcome))
 
     def poll(self) -> None:
         if self._latest:
@@ -212,17 +233,20 @@ class LearnWidget(Tool):
         shown = {} if report is None else {name: report.histograms[name] for name in report.order}
         self.histograms.display(shown, model.prior.potentials)
         self._actions.native.setVisible(True)
+        self.notes.tell("\n".join(model.notes))
         self.preview.offer(model)
 
-    def _shelve(self, name: str, model: Model) -> str:
+    def _shelve(self, name: str, model: Model, kept_prior: bool) -> str:
         shelf[name], report = model, model.prior.report
-        assert report is not None
         self._offer(model)
-        examples = count(report.examples, "whole object")
-        message = f"Learned from {examples}. Every widget now has the model."
-        if not report.converged:
-            message += " Its shapes match the examples only roughly."
-        if model.reads_images and self.then_preview.value:
+        if kept_prior or report is None:
+            self.gallery.display([])
+            message = "Learned, with the shapes and sizes of the model that it started from."
+        else:
+            message = f"Learned from {count(report.examples, 'whole object')}."
+            message += " Its shapes match the examples only roughly." * (not report.converged)
+        message += " Every widget now has the model."
+        if self.image.value is not None and self.then_preview.value:
             self.attempt(lambda: self.preview.run(message))
             return ""
         return message

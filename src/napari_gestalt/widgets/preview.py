@@ -5,14 +5,16 @@ import numpy as np
 from napari_gestalt.compute import Progress
 from napari_gestalt.editing.examples import extend_labels, extend_outlines
 from napari_gestalt.errors import InputError
-from napari_gestalt.widgets.base.controls import LayerChoice, button
+from napari_gestalt.widgets.base.channel_choice import ChannelChoice, reads_several
+from napari_gestalt.widgets.base.controls import LayerChoice, Remark, button
 from napari_gestalt.widgets.base.grid import Area
-from napari_gestalt.widgets.base.inputs import Pair, Pixels
+from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
-from napari_gestalt.widgets.base.segmentation import segment_area
+from napari_gestalt.widgets.base.segmentation import reading_in_words, segment_area
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.model import Model
+from napari_gestalt.workflows.result import Segmentation
 
 
 class Preview:
@@ -20,7 +22,11 @@ class Preview:
 
     _model: Model
 
-    def __init__(self, tool: Tool, examples: LayerChoice, image: LayerChoice) -> None:
+    def __init__(
+        self, tool: Tool, examples: LayerChoice, image: LayerChoice, channels: ChannelChoice
+    ) -> None:
+        self._channels = channels
+        self.reading, self.warning = Remark(), Remark(warning=True)
         self._tool, self._examples, self._image = tool, examples, image
         self.button = button(
             "Preview here", "Segment the visible area.", lambda: tool.attempt(self.run)
@@ -36,26 +42,31 @@ class Preview:
         """Use this model from now on."""
         self._model = model
         self.button.enabled = model.reads_images
+        self.reading.tell("")
+        self.warning.tell("")
 
     def run(self, said: str = "") -> None:
         """Segment the visible area. `said` is put before the message."""
         tool, model = self._tool, self._model
         if self._image.value is None:
             raise InputError("Choose the image to preview on.")
-        image = Pixels(tool.viewer, self._image.value)
+        # A model that has just learned from one ticked channel is tried on that one.
+        image = self._channels.pixels(reads_several(model) or len(self._channels.ticked) == 1)
         grid = image.grid.limited(tool.viewer, Area.VISIBLE).grown(model.reach)
 
-        def work(progress: Progress) -> tuple[Output, int]:
+        def work(progress: Progress) -> tuple[Output, Segmentation]:
             result = segment_area(image, grid, model, progress)
-            return labels_layer("preview", grid, result.labels), len(result.table["label"])
+            return labels_layer("preview", grid, result.labels), result
 
-        def show(outcome: tuple[Output, int]) -> str:
-            results = tool.results(image.source)
+        def show(outcome: tuple[Output, Segmentation]) -> str:
+            results, result = tool.results(image.source), outcome[1]
             layer = results.add(outcome[0])
             results.hide_others(but=self._examples.value)
             layer.visible = self.keep_button.visible = True
             tool.viewer.layers.selection.active = layer
-            return f"{said} The preview has {count(outcome[1], 'object')}.".lstrip()
+            self.reading.tell(reading_in_words(result, image))
+            self.warning.tell(result.warning)
+            return f"{said} The preview has {count(len(result.table['label']), 'object')}.".lstrip()
 
         tool.start(work, show)
 

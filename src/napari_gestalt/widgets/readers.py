@@ -1,6 +1,7 @@
 """File > Open: outline files, and images with their calibration."""
 
 import math
+import uuid
 import zipfile
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,10 +20,12 @@ from napari_gestalt.image.units import Ruler
 from napari_gestalt.io import OutlineSet, list_images, read_image, read_outlines
 from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.widgets.base.axes import frames_of_layer, placement_for, rulers_of
+from napari_gestalt.widgets.base.channels import CHANNEL
 from napari_gestalt.widgets.base.grid import placement
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW
 from napari_gestalt.widgets.base.outputs import SCENE, open_images
 from napari_gestalt.widgets.base.tool import count
+from napari_gestalt.widgets.base.wording import for_viewer
 
 MOST_IMAGES = 64
 """Of one file. A plate may hold thousands, and napari slows with every layer."""
@@ -56,7 +59,7 @@ def _stem(file: str) -> str:
 
 def _show_notes(path: str, notes: Iterable[str]) -> None:
     for note in dict.fromkeys(notes):
-        show_warning(f"{Path(path).name}: {note}")
+        show_warning(f"{Path(path).name}: {for_viewer(note)}")
 
 
 def _read_outlines(path: str) -> list[FullLayerData]:
@@ -160,6 +163,10 @@ def _image_layers(image: Image, name: str, **options: Any) -> FullLayerData:
         if "C" in image.axes and not image.colour:
             options["channel_axis"] = image.axes.index("C")
             options["name"] = [f"{name} {channel}" for channel in image.channels]
+            shared, opened = options.get("metadata", {}), uuid.uuid4().hex
+            options["metadata"] = [
+                shared | {CHANNEL: (opened, *channel)} for channel in enumerate(image.channels)
+            ]
     axes = image.axes.removesuffix("C")
     options |= placement_for(axes, [image.ruler(axis) for axis in axes])
     data = levels if len(levels) > 1 else levels[0]

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 from magicgui.widgets import SpinBox
 from napari.components import ViewerModel
-from napari.layers import Image, Labels
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import ribs_box, seed_box
@@ -18,9 +16,6 @@ from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, count
 from napari_gestalt.workflows.model import as_model
-
-GAP = 0.04
-"""The space between the user's layers and the samples, as a share of the layers' width."""
 
 
 class SampleWidget(Tool):
@@ -45,7 +40,7 @@ class SampleWidget(Tool):
 
     def launch(self) -> None:
         choice, number = self.model.chosen, self.number.value
-        seed, ribs, grid = self.seed.value, self.ribs.value, self._beside_the_images()
+        seed, ribs, grid = self.seed.value, self.ribs.value, Grid.beside_the_images(self.viewer)
 
         def work(progress: Progress) -> FoundObjects:
             outlines = as_model(choice).sample(number, seed=seed, progress=progress)
@@ -59,15 +54,6 @@ class SampleWidget(Tool):
             return found
 
         self.start(work, self._show)
-
-    def _beside_the_images(self) -> Grid:
-        layers = [layer for layer in self.viewer.layers if isinstance(layer, Image | Labels)]
-        if not layers:
-            return Grid.at((0, 0), None, self.viewer)
-        grid = Grid.of(self.viewer, layers[0])
-        (top, left), (_, right) = self.viewer.layers.get_extent(layers).world[:, -2:]
-        corner = np.array([top, right + GAP * (right - left)]) / grid.unit_size
-        return Grid.at(corner, layers[0], self.viewer)
 
     def _show(self, found: FoundObjects) -> Iterator[str]:
         self.gallery.display([outline.points for outline in found.outlines])

@@ -8,7 +8,7 @@ from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.segmentation import found_objects
+from napari_gestalt.widgets.base.segmentation import found_objects, reading_in_words
 from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.split import split
@@ -29,7 +29,7 @@ class SplitWidget(ObjectsTool):
         self.lay_out(
             "Cut clumps into single objects. No pixel is lost, and the others keep their ids.",
             "Split",
-            [self.objects, self.image, self.model, self.overlaps],
+            [self.objects, self.image, self.channels, self.model, self.overlaps],
             advanced=[self.area],
             results=[self.review],
         )
@@ -53,6 +53,7 @@ class SplitWidget(ObjectsTool):
             clumps = zip(found.outlines, found.table["source"], strict=True)
             before = len({(outline.frame, clump) for outline, clump in clumps})
             found.message = f"{count(before, 'object')} became {len(found.outlines):,}."
+            found.reading = reading_in_words(result, pair.image) if pair.image else ""
             return found
 
         self.start(work, self.review.present)

@@ -20,6 +20,7 @@ from qtpy.QtWidgets import QComboBox, QSizePolicy
 
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.outputs import is_picture
+from napari_gestalt.widgets.base.wording import for_viewer
 
 
 class LayerChoice(ComboBox):
@@ -86,6 +87,22 @@ class Text(Label):
         self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         if dim:
             self.native.setStyleSheet("color: #808893")
+
+
+class Remark(Text):
+    """A paragraph that is out of sight while it is empty. A `warning` stands out."""
+
+    def __init__(self, warning: bool = False) -> None:
+        super().__init__()
+        self.visible = False
+        if warning:
+            self.native.setStyleSheet(
+                "color: #d98e04; border: 1px solid #d98e04; border-radius: 3px; padding: 4px"
+            )
+
+    def tell(self, text: str) -> None:
+        """Show this, in the viewer's words."""
+        self.value, self.visible = for_viewer(text), bool(text)
 
 
 class Fold(Container):

@@ -38,6 +38,8 @@ class FoundObjects:
         The Show menu.
     tour
         The objects from the worst to the best, each with what to say about it.
+    reading, warning
+        How the image was read, and why the result may be wrong as a whole.
     waiting
         The layer of outlines, if it is only added on request.
     labels, labels_role
@@ -54,6 +56,8 @@ class FoundObjects:
     views: dict[str, ShowEntry] = field(default_factory=dict)
     tour: list[tuple[Outline, str]] = field(default_factory=list)
     message: str = ""
+    reading: str = ""
+    warning: str = ""
     waiting: Output | None = None
     labels: NDArray[np.uint32] | None = None
     labels_role: str = ""

@@ -25,6 +25,9 @@ CHANNEL_NAMES = {"c", "ch", "channel", "channels"}
 CORNER = "first pixel in the source"
 """The key, in the metadata of a result that covers only a part of its source, of where it lies."""
 
+GAP = 0.04
+"""The space between the user's layers and what is invented, as a share of the layers' width."""
+
 SHAPES_MARGIN = 8
 """Pixels of ground kept around drawn shapes that have no image under them."""
 
@@ -125,6 +128,16 @@ class Grid:
         size = {} if like is None else {"scale": like.scale[-2:], "units": like.units[-2:]}
         return cls.of(viewer, Image(np.zeros((1, 1), np.uint8), translate=corner, **size))
 
+    @classmethod
+    def beside_the_images(cls, viewer: ViewerModel) -> "Grid":
+        """Such a plane to the right of all Image and Labels layers."""
+        layers = [layer for layer in viewer.layers if isinstance(layer, Image | Labels)]
+        if not layers:
+            return cls.at((0, 0), None, viewer)
+        (top, left), (_, right) = viewer.layers.get_extent(layers).world[:, -2:]
+        corner = np.array([top, right + GAP * (right - left)]) / cls.of(viewer, layers[0]).unit_size
+        return cls.at(corner, layers[0], viewer)
+
     @property
     def shape(self) -> tuple[int, ...]:
         """(H, W) for one plane, else (T, H, W)."""
@@ -213,6 +226,12 @@ class Grid:
         hold &= self.stop - self.start > 1
         start, stop = np.where(hold, [self.view, self.view + 1], [self.start, self.stop])
         return self.within(start, stop, "The layer has no plane at the sliders' position.")
+
+    def in_channel(self, channel: int) -> "Grid":
+        """The same box at another position of the channel slider."""
+        along = np.append(self.channels, [False, False])
+        start, stop = np.where(along, [[channel], [channel + 1]], [self.start, self.stop])
+        return replace(self, start=start, stop=stop)
 
     def limited(self, viewer: ViewerModel, area: Area) -> "Grid":
         """The chosen area, in the channel on view."""

@@ -27,7 +27,6 @@ from napari_gestalt.contours import (
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image as NamedImage
-from napari_gestalt.image import as_image
 from napari_gestalt.image.limits import MAX_PIXELS, MAX_PLANE_PIXELS
 from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.widgets.base.axes import layer_image
@@ -120,18 +119,18 @@ class Pixels:
 
             ndimage.affine_transform(values, mapping, output=plane, order=0, mode="grid-constant")
 
-    def image(self, grid: Grid, progress: Progress, colour: int | None = None) -> NamedImage:
-        """The image on `grid`, of any size. `colour` picks one channel of RGB."""
+    def image(self, grid: Grid, progress: Progress) -> NamedImage:
+        """The image on `grid`, of any size."""
         lengths = grid.stop - grid.start
         kept = [*(lengths[:-2] > 1), True, True]
         values = self.read(grid, progress).reshape(*lengths[kept], *self._colours)
         axes = np.compress(kept, grid.axes).tolist()
-        return as_image(layer_image(values, grid.array_place(), axes), colour)
+        return layer_image(values, grid.array_place(), axes)
 
-    def picture(self, grid: Grid, progress: Progress, colour: int | None = None) -> NamedImage:
+    def picture(self, grid: Grid, progress: Progress) -> NamedImage:
         """The same, if its planes are small enough to work on in one piece."""
         self._refuse_above(MAX_PLANE_PIXELS, grid.shape[-2:])
-        return self.image(grid, progress, colour)
+        return self.image(grid, progress)
 
     def labels(self, grid: Grid, progress: Progress) -> NDArray[np.uint32]:
         """Checked labels on `grid`."""
@@ -226,14 +225,22 @@ def objects_of(
 
 
 class Pair:
-    """Objects and perhaps the image under them, on one grid: the image's, if there is one."""
+    """Objects and perhaps the image under them, on one grid: the image's, if there is one.
+
+    `pixels` reads the image, where that is more than its one layer.
+    """
 
     def __init__(
-        self, viewer: ViewerModel, objects: Layer, image: Image | None, area: Area = Area.ALL
+        self,
+        viewer: ViewerModel,
+        objects: Layer,
+        image: Image | None,
+        area: Area = Area.ALL,
+        pixels: Pixels | None = None,
     ) -> None:
         self.name, self.source = objects.name, SourceLayer.of(objects)
         self.objects = objects_of(viewer, objects, image)
-        self.image = None if image is None else Pixels(viewer, image)
+        self.image = None if image is None else pixels or Pixels(viewer, image)
         shared = self.objects.grid if self.image is None else _overlap(self.objects, self.image)
         self.grid = shared.limited(viewer, area)
 

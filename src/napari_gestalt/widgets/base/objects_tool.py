@@ -2,6 +2,7 @@
 
 from napari.components import ViewerModel
 
+from napari_gestalt.widgets.base.channel_choice import ChannelChoice, reads_several
 from napari_gestalt.widgets.base.controls import area_choice, image_choice, objects_choice
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.outputs import SourceLayer
@@ -16,6 +17,7 @@ class ObjectsTool(Tool):
         super().__init__(viewer)
         self.objects = objects_choice(self.viewer, label, objects_tip)
         self.image = image_choice(self.viewer, image_tip)
+        self.channels = ChannelChoice(self.viewer, self.image)
         self.model = ModelChoice()
         self.area = area_choice()
         self.objects.changed.connect(self._follow_objects)
@@ -24,9 +26,15 @@ class ObjectsTool(Tool):
     def obstacle(self) -> str:
         return lacks_objects(self.objects.value) or self.model.cannot_read(self.image.value)
 
+    def refresh(self) -> None:
+        super().refresh()
+        self.channels.follow(reads_several(self.model.chosen))
+
     def pair(self) -> Pair:
         """What the menus say to work on."""
-        return Pair(self.viewer, self.objects.value, self.image.value, self.area.value)
+        image = self.image.value
+        pixels = None if image is None else self.channels.pixels()
+        return Pair(self.viewer, self.objects.value, image, self.area.value, pixels)
 
     def _follow_objects(self) -> None:
         """Objects that a widget found go with the channel and the model that it used."""

@@ -15,7 +15,7 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.tables import write_table
-from napari_gestalt.widgets.base.controls import Text, button, column, form, row
+from napari_gestalt.widgets.base.controls import Remark, Text, button, column, form, row
 from napari_gestalt.widgets.base.edit_tracking import with_edits
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import CORNER, apply
@@ -59,7 +59,10 @@ class Review(Container):
         self.caption = Text(dim=True)
         self._menu = column(form([self.view]), self.caption)
         tables = row(self.table_button, self.save_button)
-        self.extend([self._menu, self.outlines_button, self._tour, tables])
+        self.reading, self.warning = Remark(), Remark(warning=True)
+        self.extend(
+            [self.reading, self.warning, self._menu, self.outlines_button, self._tour, tables]
+        )
 
     def present(self, found: FoundObjects) -> Iterator[str]:
         """Add the layers one by one, offer the rest, and end with the message for the user."""
@@ -80,6 +83,8 @@ class Review(Container):
                 self.view.value = self._views[0]
         self._show_view()
         self.native.setVisible(True)
+        self.reading.tell(found.reading)
+        self.warning.tell(found.warning)
         self._menu.visible = len(self._views) > 1
         self._offer_outlines()
         self._offer_tour()

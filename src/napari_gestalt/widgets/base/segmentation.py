@@ -55,19 +55,30 @@ def segment_area(
     grid: Grid,
     model: Model,
     progress: Progress,
-    colour: int | None = None,
     **options: Any,
 ) -> Segmentation:
-    """The whole objects on `grid`, in tiles if it is large. `colour` picks one channel of RGB."""
+    """The whole objects on `grid`, in tiles if it is large."""
     options["progress"], keep = progress, math.prod(grid.shape) <= FIELD_PIXELS
     if keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS:
-        result = segment(image.picture(grid, progress, colour), model, **options)
+        result = segment(image.picture(grid, progress), model, **options)
     else:
-        pixels = image.image(grid, progress, colour)
+        pixels = image.image(grid, progress)
         tiled = segment_large(pixels, model, field=keep, **options)
         field = np.asarray(tiled.field if keep else [], np.float32)
-        result = Segmentation(np.asarray(tiled.labels), field, tiled.table, tiled.contours)
+        result = Segmentation(
+            np.asarray(tiled.labels),
+            field,
+            tiled.table,
+            tiled.contours,
+            reading=tiled.reading,
+            warning=tiled.warning,
+        )
     return without_cut_objects(result, grid.inner_edges) if result.labels.ndim == 2 else result
+
+
+def reading_in_words(result: Segmentation, image: Pixels) -> str:
+    """How an image was read."""
+    return f"Read '{image.name}' as: {result.reading}."
 
 
 def found_objects(
@@ -88,6 +99,7 @@ def found_objects(
     found.add_labels(role, result.labels)
     planes = f" in {grid.shape[0]:,} planes" if len(grid.shape) == 3 else ""
     found.message = f"Found {count(len(found.outlines), 'object')}{planes}."
+    found.warning = result.warning
     return found
 
 

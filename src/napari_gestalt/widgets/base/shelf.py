@@ -49,7 +49,7 @@ class ModelChoice(Container):
         )
         self.margins = (0, 0, 0, 0)
         self.native.layout().setStretch(0, 1)
-        self.menu.value = next(reversed(list(shelf)), f"built-in: {builtin[0]}")
+        self.menu.value = self._first_choice()
         self.opener.clicked.connect(self._open)
         shelf.events.added.connect(self._select)
         shelf.events.changed.connect(self._select)
@@ -57,6 +57,9 @@ class ModelChoice(Container):
 
     def _choices(self, _: Any) -> list[str]:
         return [f"built-in: {name}" for name in self._builtin] + list(shelf)
+
+    def _first_choice(self) -> str:
+        return next(reversed(list(shelf)), f"built-in: {self._builtin[0]}")
 
     @property
     def chosen(self) -> Model | str:
@@ -75,11 +78,11 @@ class ModelChoice(Container):
             self.menu.value = _last_used[source.family]
 
     def cannot_read(self, image: Layer | None) -> str:
-        """The obstacle, if there is an image and the model has never seen one."""
+        """The obstacle, if there is an image and the model is an old one that cannot read any."""
         chosen = self.chosen
         if image is None or isinstance(chosen, str) or chosen.reads_images:
             return ""
-        return "This model knows shapes only. To use an image, learn it again with one."
+        return "An earlier version learned this model without images. Learn it again to use one."
 
     def detach(self) -> None:
         """Stop following the shelf."""
@@ -96,5 +99,31 @@ class ModelChoice(Container):
         if name := show_file_dialog(FileDialogMode.EXISTING_FILE, "Open a model", None, FILTER):
             try:
                 shelf[Path(name).name] = load(name)
+                self.menu.value = Path(name).name
             except (InputError, OSError) as error:
                 self.failed.emit(str(error))
+
+
+class StartChoice(ModelChoice):
+    """Picks a model to go on learning from, or none. It changes only when the user changes it."""
+
+    NONE = "pretrained network"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.label = "Start from"
+        self.menu.tooltip = "A model keeps its shapes and sizes, and learns how your objects look."
+
+    @property
+    def start(self) -> Model | str | None:
+        """What `learn` takes as `start`."""
+        return None if self.menu.value == self.NONE else self.chosen
+
+    def _choices(self, _: Any) -> list[str]:
+        return [self.NONE, *super()._choices(_)]
+
+    def _first_choice(self) -> str:
+        return self.NONE
+
+    def _select(self, name: str) -> None:
+        self.menu.reset_choices()

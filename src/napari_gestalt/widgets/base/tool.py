@@ -18,6 +18,7 @@ from napari_gestalt.widgets.base.grid import placement
 from napari_gestalt.widgets.base.job import Job, Work, compiling, without_full_collections
 from napari_gestalt.widgets.base.outputs import ResultLayers, SourceLayer, own_images
 from napari_gestalt.widgets.base.shelf import ModelChoice, shelf
+from napari_gestalt.widgets.base.wording import for_viewer
 
 T = TypeVar("T")
 
@@ -94,6 +95,7 @@ class Tool(Container):
             if isinstance(control, ModelChoice):
                 control.failed.connect(lambda message: self.say(message, failed=True))
         self.viewer.layers.events.connect(self._follow_layers)
+        self.viewer.dims.events.axis_labels.connect(self._follow_axes)
         self.native.destroyed.connect(self._detach)
         self.native_parent_changed.connect(self._reparented)
         self.say("")
@@ -151,7 +153,7 @@ class Tool(Container):
             if message := action():
                 self.say(message)
         except (InputError, OSError) as error:
-            self.say(str(error), failed=True)
+            self.say(for_viewer(str(error)), failed=True)
         except MemoryError:
             self.say("There is not enough memory. Work on a smaller area.", failed=True)
         except Exception as error:
@@ -220,6 +222,10 @@ class Tool(Container):
                 control.reset_choices()
         self.refresh()
 
+    def _follow_axes(self) -> None:
+        """An axis may have been named as channels."""
+        self.refresh()
+
     def _reparented(self) -> None:
         if self.native.parent() is None:
             self.cancel()
@@ -229,6 +235,7 @@ class Tool(Container):
         if self.job is not None:
             self.job.cancel()
         self.viewer.layers.events.disconnect(self._follow_layers)
+        self.viewer.dims.events.axis_labels.disconnect(self._follow_axes)
         for control in self._controls:
             if isinstance(control, ModelChoice):
                 control.detach()

@@ -1,0 +1,22 @@
+"""The library's messages, with the viewer's controls in place of the command line's options."""
+
+import re
+
+SWAPS = {
+    r"If they are channels[^.]*\(--axes\)\.": (
+        "If they are channels, name the axis c, in the box beside its slider."
+    ),
+    r"say that the labels are complete \(--complete, or partial=False\)": (
+        "set 'I labelled' to 'every object'"
+    ),
+    r"\(--channel\)": "under Channels",
+    r" \(--axes\)": "",
+    r"`learn` a model of your own": "use Learn from examples",
+}
+
+
+def for_viewer(message: str) -> str:
+    """A note, warning or error, in words that someone in napari can act on."""
+    for pattern, words in SWAPS.items():
+        message = re.sub(pattern, words, message)
+    return message
