@@ -16,7 +16,12 @@ def read_cases(folder):
 
     def partner(kind, stem):
         paths = list((folder / kind).glob(f"{stem}.*"))
-        return ng.read_image(paths[0]).pixels if paths else None
+        if not paths:
+            return None
+        if kind != "images":
+            return ng.read_image(paths[0]).pixels
+        image = ng.read_image(paths[0])
+        return ng.as_image(image, axes="CYX") if image.frames else image
 
     truth = "masks" if (folder / "masks").is_dir() else "labels"
     stems = sorted(path.stem for path in (folder / "images").iterdir())
@@ -40,7 +45,7 @@ class Tally:
 
     def __init__(self):
         self.hits, self.objects, self.shared = np.zeros(len(THRESHOLDS)), 0, np.zeros(2)
-        self.confidence, self.matched = [], []
+        self.confidence, self.matched, self.true, self.warned = [], [], 0, 0
 
     def add(self, case, result):
         truth, found = regions_of(case.labels)[0], objects_of(result)
@@ -56,6 +61,7 @@ class Tally:
             *((best[:, None] > THRESHOLDS).sum(axis=0) for best in (one, other))
         )
         self.objects += truth.shape[0] + found.shape[0]
+        self.true, self.warned = self.true + truth.shape[0], self.warned + bool(result.warning)
         self.confidence += list(result.table["confidence"][counted])
         self.matched += list(one > 0.5)
         return self

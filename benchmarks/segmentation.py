@@ -1,14 +1,17 @@
 """Learn on each set's train split, and print every table of docs/segmentation.md.
 
 usage: python benchmarks/segmentation.py DATA [--peer SCRIPT] [--models DIR] [--only TABLE ...]
+                                         [--invented NETWORK.json]
 
 DATA has a folder per set, each with train/ and test/ and in those images/ and labels/ (or masks/,
 and valid/). `SCRIPT SET SPLIT OUT` writes a peer's labels and prints its seconds per image, and
 with --given-foreground it only splits; the tables of speed and of the audit need it.
---models keeps the learned models for another run.
+--models keeps the learned models for another run. --invented takes what
+`scripts/pretrain.py --invented-only` wrote, for the table of learning from outlines alone.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -26,14 +29,24 @@ from scipy import ndimage, stats
 import napari_gestalt as ng
 from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.prior import FEATURES
-from napari_gestalt.surfaces import layers
+from napari_gestalt.surfaces import borders, octaves, reading, storage
 from napari_gestalt.surfaces.terms import ENTROPY_TERMS
-from napari_gestalt.training import fit_segmenter as teach
+from napari_gestalt.training import trainer
+from napari_gestalt.workflows import learn
 
-SETS = "nuclei", "nuclei_mixed", "rods", "worms", "cornea"
+SETS = (
+    "phase",
+    "cells",
+    "cornea",
+    "histology",
+    "particles",
+    "nuclei",
+    "nuclei_mixed",
+    "rods",
+    "worms",
+)
 LEFT_OUT = {
     "no prior": tuple(FEATURES),
-    "no ribs": tuple(name for name, feature in FEATURES.items() if feature.needs_ribs),
     "no entropy": ENTROPY_TERMS,
 }
 
@@ -63,13 +76,13 @@ def model(name):
     """The set's model. Beside it are saved its twins whose energies lack some terms."""
     path = OPTIONS.models / f"{name}.json"
     if not path.exists():
-        with mock.patch.object(teach, "fit_energy", wraps=teach.fit_energy) as fit:
+        with mock.patch.object(trainer, "fit_energy", wraps=trainer.fit_energy) as fit:
             learned, seconds = timed(learn_from, cases(name, "train"))
-        print(f"{name}: learned in {seconds:.0f} s", file=sys.stderr)
+        path.with_suffix(".seconds").write_text(f"{seconds:.0f}")
         terms, *rest = fit.call_args.args
         for variant, starts in LEFT_OUT.items():
             fewer = {term: values for term, values in terms.items() if not term.startswith(starts)}
-            segmenter = replace(learned.segmenter, energy=teach.fit_energy(fewer, *rest))
+            segmenter = replace(learned.segmenter, energy=trainer.fit_energy(fewer, *rest))
             replace(learned, segmenter=segmenter).save(OPTIONS.models / f"{name} {variant}.json")
         learned.save(path)
     return ng.load(path)
@@ -92,42 +105,82 @@ def peer(name, out, *flags):
 
 
 def accuracy():
-    header("set", "errors (mean F1)", "shared", "calibration error")
+    header(
+        "set",
+        "errors (mean F1)",
+        "found / true",
+        "calibration error",
+        "seconds",
+        "shared",
+        "warnings",
+    )
     for name in OPTIONS.sets:
-        kept, crossing = own(name).shared
+        total, (kept, crossing) = own(name), own(name).shared
+        seconds = (OPTIONS.models / f"{name}.seconds").read_text()
+        shared = f"{kept / crossing:.2f}" if crossing else ""
         row(
             name,
-            own(name),
-            f"{kept / crossing:.2f}" if crossing else "",
-            f"{own(name).calibration:.3f}",
+            total,
+            f"{len(total.matched) / total.true:.2f}",
+            f"{total.calibration:.3f}",
+            seconds,
+            shared,
+            total.warned,
         )
 
 
 def builtin():
-    header("built-in model on", "errors (mean F1)")
-    for name in "nuclei", "nuclei_mixed":
-        row(name, segmented(name))
+    header(
+        "model", "on", "errors (mean F1)", "found / true", "confidence", "share right", "warnings"
+    )
+    tried = [
+        ("nuclei", name)
+        for name in ("nuclei", "nuclei_mixed", "histology", "worms", "cornea", "particles")
+    ]
+    for chosen, name in [*tried, ("objects", "particles"), ("rods", "rods"), ("worms", "worms")]:
+        total = segmented(name, chosen)
+        means = (f"{np.mean(one):.2f}" if one else "" for one in (total.confidence, total.matched))
+        warned = f"{total.warned} of {len(cases(name))}"
+        row(chosen, name, total, f"{len(total.matched) / total.true:.2f}", *means, warned)
 
 
 def few():
-    random, train = np.random.default_rng(0), cases("nuclei", "train")
-    draws = [[train[i] for i in random.choice(len(train), 3, replace=False)] for _ in range(5)]
-    errors = [segmented("nuclei", learn_from(draw)).errors for draw in draws]
-    header("errors from 3 images of nuclei", "median")
+    train = cases("cornea", "train")
+    draws = np.random.default_rng(0).choice(len(train), 5, replace=False)
+    errors = [segmented("cornea", learn_from([train[index]])).errors for index in draws]
+    header("errors from one image of cornea", "median")
     row(errors, int(np.median(errors)))
 
 
-def undiffused(mask, *_):
-    return mask.astype(np.float32) * 2 - 1
+def outlines():
+    header("nuclei from outlines alone, starting from", "errors (mean F1)", "seconds")
+    starts = {"the pretrained network": learn.pretrained("images")}
+    if OPTIONS.invented:
+        network = storage.network_from_dict(json.loads(OPTIONS.invented.read_bytes())["images"])
+        starts["a network that saw only invented scenes"] = network
+    for name, start in starts.items():
+        with mock.patch.object(learn, "_network_of", return_value=start):
+            learned, seconds = timed(ng.learn, [case.labels for case in cases("nuclei", "train")])
+        row(name, segmented("nuclei", learned), f"{seconds:.0f}")
 
 
 def ablation():
-    header("set", "everything", *LEFT_OUT, "watershed borders")
+    removed = {
+        "no diffusion": (
+            borders,
+            "diffuse_layer",
+            lambda mask, *_: mask.astype(np.float32) * 2 - 1,
+        ),
+        "no entropy in the reading": (reading, "entropy", np.zeros_like),
+        "one octave": (octaves, "shows_outsized", lambda *_: False),
+    }
+    header("set", "everything", *LEFT_OUT, *removed)
     for name in OPTIONS.sets:
-        cells = [own(name)]
-        cells += [segmented(name, ng.load(OPTIONS.models / f"{name} {v}.json")) for v in LEFT_OUT]
-        with mock.patch.object(layers, "diffuse_layer", undiffused):
-            row(name, *cells, segmented(name, model(name)))
+        cells = [segmented(name, ng.load(OPTIONS.models / f"{name} {v}.json")) for v in LEFT_OUT]
+        for change in removed.values():
+            with mock.patch.object(*change):
+                cells.append(segmented(name, model(name)))
+        row(name, own(name).errors, *(cell.errors for cell in cells))
 
 
 def split():
@@ -178,8 +231,8 @@ def invariance():
     for name, change in changes.items():
         matches = []
         for case, before in zip(cases("nuclei"), plain, strict=True):
-            labels = ng.segment(change(case.image), model("nuclei")).labels
-            step = len(labels) // len(case.image)
+            labels = ng.segment(change(case.image.pixels), model("nuclei")).labels
+            step = len(labels) // len(case.labels)
             after = regions_of(labels[step // 2 :: step, step // 2 :: step])[0]
             matches += [*best_overlap(before, after), *best_overlap(after, before)]
         row(name, f"{np.mean(np.greater(matches, 0.5)):.1%}")
@@ -207,15 +260,14 @@ def speed():
                 rounds.append((ours, peer("nuclei", out, *flags)))
         ours, theirs = np.median(rounds, axis=0)
         row(f"`{function.__name__}`", f"{ours:.3f} s", f"{theirs:.3f} s", f"{ours / theirs:.2f}")
-    print(f"\nLearning from 30 images: {timed(learn_from, cases('nuclei', 'train'))[1]:.0f} s")
 
 
 def scaling():
     header("scene", "megapixels", "objects", "seconds per megapixel", "bytes per pixel")
-    crowded = max(cases("nuclei"), key=lambda case: case.labels.max()).image
+    crowded = max(cases("nuclei"), key=lambda case: case.labels.max()).image.pixels
     scenes = {
         "crowded nuclei": (crowded, model("nuclei")),
-        "one clump of cells": (cases("cornea")[0].image[100:400, 100:400], model("cornea")),
+        "one clump of cells": (cases("cornea")[0].image.pixels[100:400, 100:400], model("cornea")),
     }
     for name, (image, chosen) in scenes.items():
         for repeats in 0, 2:
@@ -235,13 +287,14 @@ def scaling():
             )
 
 
-TABLES = accuracy, builtin, few, split, audit, invariance, ablation, speed, scaling
+TABLES = accuracy, builtin, few, outlines, split, audit, invariance, ablation, speed, scaling
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", type=Path)
     parser.add_argument("--models", type=Path)
+    parser.add_argument("--invented", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--only", nargs="+", choices=[table.__name__ for table in TABLES])
     OPTIONS = parser.parse_args()

@@ -11,12 +11,12 @@ from napari_gestalt.contours import extract_contours, resample
 from napari_gestalt.image.filters import without_spikes
 from napari_gestalt.prior import builtin_prior
 from napari_gestalt.training.crops import crops_of, mixture
-from napari_gestalt.training.example import Example
+from napari_gestalt.training.example import Example, as_mask
 from napari_gestalt.training.invention import Stock
 from napari_gestalt.training.layout import unit_shapes
 from napari_gestalt.training.scenes import invent_scene
 from napari_gestalt.training.styles import WHOLE_CELLS
-from napari_gestalt.workflows.examples import as_mask, packed
+from napari_gestalt.workflows.examples import packed
 
 WORKING = 28.0
 SIDE = 256
@@ -139,7 +139,7 @@ def grey(draw, sign=1, flipped=0.0, marker=None):
 
 
 def general(data, with_real):
-    """The pool of the pretrained network, whose second input is a nuclear marker if there is one."""
+    """The pool of the pretrained network, whose second input is for a nuclear marker."""
     parts = [
         (
             count,
@@ -227,7 +227,9 @@ def nuclei(data, **options):
         ]
     )
     cells = source(invented(data, "cytoplasm", 150, "cells"), 1, 0.3, **options)
-    return mixture([(90, bright), (6, emptied(grey(bright, -1))), (4, emptied(cells))])
+    worms = source(real(data, "worms"), 1, 0.5, **options)
+    others = mixture([(4, grey(bright, -1)), (3, cells), (3, worms)])
+    return mixture([(9, bright), (1, emptied(others))])
 
 
 def objects(data, **options):

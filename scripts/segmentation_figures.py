@@ -13,7 +13,14 @@ import napari_gestalt as ng
 from napari_gestalt.contours.regions import best_overlap, regions_of
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-SETS = {"nuclei": 200, "nuclei_mixed": 170, "rods": 150, "worms": 260}  # the side of a crop
+SETS = {
+    "nuclei": ("nuclei", 200),
+    "nuclei_mixed": ("nuclei", 170),
+    "histology": ("nuclei", 200),
+    "rods": ("rods", 150),
+    "worms": ("worms", 260),
+}
+"""The model for each set, and the side of a crop."""
 
 
 def graded(split, model):
@@ -22,7 +29,7 @@ def graded(split, model):
     for path, labels in zip(
         sorted((split / "images").iterdir()), sorted(truths.iterdir()), strict=True
     ):
-        image, truth = ng.read_image(path).pixels, ng.read_labels(labels).pixels
+        image, truth = ng.read_image(path), ng.read_labels(labels).pixels
         result = ng.segment(image, model, overlaps=truth.ndim > 2)
         planes = truth.reshape(-1, *image.shape)
         true = (
@@ -33,7 +40,7 @@ def graded(split, model):
         one, other = (regions_of(ng.to_masks(o, image.shape))[0] for o in (result.contours, true))
         right, seen = best_overlap(one, other) > 0.5, best_overlap(other, one) > 0.5
         yield (
-            image,
+            image.grey(),
             result,
             {
                 "#39d0ff": [o for o, ok in zip(result.contours, right, strict=True) if ok],
@@ -61,9 +68,9 @@ def crops(cases, side):
 
 
 def main(data):
-    figure, axes = plt.subplots(3, len(SETS), figsize=(10, 7.8), layout="constrained")
-    for (name, side), column in zip(SETS.items(), axes.T, strict=True):
-        views = list(crops(graded(data / name / "test", name.split("_")[0]), side))
+    figure, axes = plt.subplots(3, len(SETS), figsize=(12, 7.5), layout="constrained")
+    for (name, (model, side)), column in zip(SETS.items(), axes.T, strict=True):
+        views = list(crops(graded(data / name / "test", model), side))
         best, worst = max(views, key=lambda v: v[0] - 8 * v[1]), max(views, key=lambda v: v[1])
         for axis, (*_, (image, result, verdicts), (top, left)) in zip(
             column, (best, best, worst), strict=True

@@ -21,4 +21,4 @@ def learned_model():
     import napari_gestalt as ng
 
     image, labels = ng.load_sample("nuclei")
-    return ng.learn(labels, image)
+    return ng.learn(labels, image, effort=0.1)

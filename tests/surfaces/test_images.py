@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,19 +9,23 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
 from napari_gestalt.compute import silent
-from napari_gestalt.contours.regions import best_overlap, regions_of
+from napari_gestalt.contours.regions import best_overlap, largest_piece, main_ring, regions_of
 from napari_gestalt.evidence.cascade import pyramid
 from napari_gestalt.evidence.cascade.features import Pyramid, features_at
 from napari_gestalt.image import filters, zoom
-from napari_gestalt.surfaces import layers
+from napari_gestalt.prior import builtin_prior, describe
+from napari_gestalt.surfaces import borders, layers
+from napari_gestalt.surfaces.brightness import Brightness
 from napari_gestalt.surfaces.candidates.unions import unions
 from napari_gestalt.surfaces.continuation import continued
+from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.scene import Scene, SizeStatistics
 from napari_gestalt.surfaces.sizes import Elongation
 from napari_gestalt.surfaces.superpixels import Adjacency, superpixels_of
 from napari_gestalt.surfaces.terms import measure
-from napari_gestalt.training.crops import Crop, Example
-from napari_gestalt.training.fit_segmenter import size_statistics
+from napari_gestalt.training.example import Example
+from napari_gestalt.training.statistics import size_statistics
+from napari_gestalt.training.targets import true_maps
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 sides = st.integers(1, 40)
@@ -34,8 +39,8 @@ def true_scene(planes, build):
     """The scene that a perfect reading of the image would give."""
     objects, image = regions_of(planes)[0], planes.any(axis=0).astype(np.float32)
     everywhere = np.ones(image.shape, bool)
-    maps = Crop(image, objects, everywhere, everywhere, 26).targets()
-    return Scene(Pyramid(image), maps, 26, build), objects
+    maps = true_maps(Example(image[None], planes, everywhere))
+    return Scene(image[None], maps, 26, build), objects
 
 
 def two_discs():
@@ -87,18 +92,18 @@ def test_pieces_cover_the_clumps_and_never_join_two(height, width, seed):
 @given(sides, sides, st.integers(0, 99))
 def test_any_scatter_of_pixels_has_finite_terms(height, width, seed):
     labels = (noise(height, width, seed=seed) * 3).astype(int) + 1
-    maps = noise(3, height, width)
+    maps = noise(4, height, width)
     weights = layers.diffusion_weights(maps, maps[0])
-    terms, rings = measure(regions_of(labels)[0], Pyramid(maps[0]), maps, weights, 26)
+    terms, rings = measure(regions_of(labels)[0], Brightness(maps[0]), maps, weights, 26)
     assert np.isfinite(list(terms.values())).all()
     assert min(map(len, rings)) >= 4
 
 
 def test_a_border_without_an_edge_has_more_entropy():
-    scene, objects = true_scene(two_discs(), SizeStatistics(3, None, 0))
+    scene, objects = true_scene(two_discs(), SizeStatistics(3, None, 0, (26, 26)))
     halves = regions_of(two_discs()[0] * (np.arange(50) < 25)[:, None])[0]
     real, cut = (
-        measure(r, scene.view, scene.maps, scene.weights, 26)[0] for r in (objects, halves)
+        measure(r, scene.brightness, scene.maps, scene.weights, 26)[0] for r in (objects, halves)
     )
     assert cut["entropy"].min() > real["entropy"].max()
 
@@ -106,9 +111,14 @@ def test_a_border_without_an_edge_has_more_entropy():
 @pytest.mark.parametrize("factor", [1, 0.5])
 def test_layers_give_back_the_objects_and_nothing_of_a_doubtful_ground(factor):
     truth = zoom.resized(two_discs(), 1 / factor)
-    scene, objects = true_scene(two_discs(), SizeStatistics(3, None, 0))
-    weights = layers.diffusion_weights(scene.maps, np.maximum(scene.maps[0], 0.4))
-    found = layers.layers_of(objects, weights, factor, truth.shape[1:], silent)
+    scene, objects = true_scene(two_discs(), SizeStatistics(3, None, 0, (26, 26)))
+    scene.weights = layers.diffusion_weights(scene.maps, np.maximum(scene.maps[0], 0.4))
+    found = borders.layers_of(
+        Detections(scene, factor, objects, np.ones(2), np.ones(2)),
+        builtin_prior("nuclei"),
+        truth.shape[1:],
+        silent,
+    )
     labels, field = layers.paint(found, truth.shape[1:], 0)
     assert best_overlap(regions_of(labels)[0], regions_of(truth)[0]).min() > 0.93
     assert np.abs(field).max() <= 1
@@ -126,7 +136,7 @@ def test_small_holes_are_filled_around_what_lies_in_them(pinhole, filled):
 def test_holes_are_kept_where_the_examples_have_real_ones(hole, kept):
     radii = np.hypot(*np.ogrid[-20:20, -20:20])
     labels = ((radii < 14) & (radii >= hole)).astype(np.uint32)
-    _, build = size_statistics([Example(labels * np.float32(1), labels[None], labels < 2)])
+    _, build = size_statistics([Example(labels[None] * np.float32(1), labels[None], labels < 2)])
     assert (build.pinhole < (5 / 14) ** 2) == kept
 
 
@@ -148,7 +158,7 @@ def test_unions_are_the_connected_sets_of_few_pieces(seed):
 def test_crossing_bars_are_candidates_that_may_both_be_chosen():
     planes = np.zeros((2, 120, 120), np.uint32)
     planes[0, 56:65, 10:110] = planes[1, 10:110, 56:65] = 1
-    scene, objects = true_scene(planes, SizeStatistics(3, Elongation(4.5 / 26, 2, 5), 0))
+    scene, objects = true_scene(planes, SizeStatistics(3, Elongation(4.5 / 26, 2, 5), 0, (26, 26)))
     overlap = best_overlap(scene.candidates[np.arange(len(scene.candidates))], objects)
     chosen = scene.choose(0.7 - overlap)
     assert len(chosen) == 2
@@ -165,3 +175,33 @@ def test_a_blunt_end_goes_on_behind_another_object_and_a_tip_does_not():
     grown = continued(objects, bar | stub | spike, 4.5).toarray().reshape(2, 120, 120)
     assert grown[0, 56:65, 27:34].all()
     assert np.array_equal(grown[1], spike)
+
+
+@seeded
+@given(sides, sides, st.integers(0, 99))
+def test_the_largest_piece_is_scipys(height, width, seed):
+    mask = noise(height, width, seed=seed) > 0.45
+    pieces = ndimage.label(mask)[0]
+    sizes = np.bincount(pieces.ravel(), minlength=2)[1:]
+    assert np.array_equal(largest_piece(mask), pieces == 1 + sizes.argmax())
+
+
+def test_brightness_has_the_range_that_stored_energies_learned():
+    image, places = filters.blur(noise(150, 190), 9), noise(2, 50) * 149
+    assert np.allclose(
+        Brightness(image).range_at(places), Pyramid(image).contrast(*places), atol=1e-4
+    )
+
+
+def test_a_border_is_smoothed_only_if_it_is_rougher_than_the_prior_expects():
+    y, x = np.ogrid[-24:24, -24:24]
+    disc = (16 - np.hypot(y, x)).clip(-1, 1).astype(np.float32)
+    ragged = (16 + 1.5 * np.sin(13 * np.arctan2(y, x)) - np.hypot(y, x)).clip(-1, 1).astype("f4")
+    prior = builtin_prior("nuclei")
+
+    def roughness(field):
+        ring = main_ring((field > 0).view(np.uint8))
+        return np.median(describe([ring], prior.nodes)["curvature_gradient"])
+
+    assert roughness(borders.smoothed([ragged], prior)[0]) < roughness(ragged) / 2
+    assert borders.smoothed([ragged, disc], replace(prior, roughness=3))[0] is ragged

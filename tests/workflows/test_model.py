@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import napari_gestalt as ng
 from napari_gestalt.compute import silent
 from napari_gestalt.contours import is_simple, signed_area
 from napari_gestalt.contours.regions import best_overlap, regions_of
-from napari_gestalt.prior import builtin_prior
+from napari_gestalt.errors import LearningWarning
+from napari_gestalt.evidence.network import Network
+from napari_gestalt.surfaces.channels import MOST_CHANNELS
 from napari_gestalt.workflows.examples import gather
 
 IMAGE, TRUTH = ng.load_sample("nuclei")
@@ -21,6 +24,7 @@ def overlaps(labels, truth):
 
 def test_a_saved_model_gives_the_same_results(learned_model, tmp_path):
     learned_model.save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 2e6
     again = ng.load(tmp_path / "model.json")
     result = ng.segment(IMAGE, again)
     assert np.mean(overlaps(result.labels, TRUTH) > 0.5) > 0.9
@@ -38,28 +42,53 @@ def test_samples_are_simple_apart_and_sized_like_the_examples(learned_model):
     assert ng.to_masks(samples, (side, side)).sum(axis=0).max() == 1
 
 
-def test_a_few_labels_teach_dark_objects_without_shrinking_them():
-    image, truth = ng.load_sample("rods")
-    few = np.where(truth % 10 == 0, truth, 0)
-    model = ng.learn(few, 255 - image, partial=True, prior=builtin_prior("rods"))
-    assert np.median(overlaps(ng.segment(255 - image, model).labels, truth)) > 0.75
+def test_learning_notices_that_few_objects_are_labelled():
+    image, truth = IMAGE[:256, :256], TRUTH[:256, :256]
+    few = np.where(np.isin(truth, np.unique(truth[30:-30, 30:-30])[1::4]), truth, 0)
+    with pytest.warns(LearningWarning, match="partial"):
+        model = ng.learn(few, 255 - image, start="nuclei", effort=0.1)
+    assert model.prior is ng.load("nuclei").prior and model.notes
+    assert np.mean(overlaps(ng.segment(255 - IMAGE[256:], model).labels, TRUTH[256:]) > 0.5) > 0.8
 
 
-def test_outlines_alone_teach_splitting_but_not_reading_images():
-    model = ng.learn(ng.extract_contours(TRUTH), prior=builtin_prior("nuclei"), effort=0.3)
+def two_kinds(seed):
+    """Discs that look alike in the last channel; only those that the second one marks count."""
+    random, (y, x) = np.random.default_rng(seed), np.indices((240, 240))
+    centres = [(30 + 45 * i, 30 + 45 * j) for i in range(5) for j in range(5)]
+    discs = sum(i * (np.hypot(y - a, x - b) < 13) for i, (a, b) in enumerate(centres, 1))
+    wanted = discs * random.permutation(np.arange(26) % 2)[discs]
+    channels = np.dstack([discs * 0, wanted > 0, discs > 0]) + random.normal(0, 0.1, (240, 240, 3))
+    return ng.as_image(channels, axes="YXC"), wanted
+
+
+def test_a_model_learns_from_the_chosen_channels_and_finds_them_again():
+    (image, labels), (other, truth) = two_kinds(0), two_kinds(1)
+    model = ng.learn(labels, image, channel=[2, 1], start="nuclei", partial=False, effort=0.1)
+    assert model.segmenter.channels == ("2", "1")
+    result = ng.segment(other, model)
+    assert result.labels.max() == len(np.unique(truth)) - 1
+    assert overlaps(result.labels, truth).min() > 0.8
+    with pytest.raises(ng.InputError, match="reads 2 channels"):
+        ng.segment(other, model, channel=2)
+
+
+def test_outlines_alone_teach_splitting_and_reading_images():
+    start = ng.load(STORED / "version-2.json")
+    model = ng.learn(ng.extract_contours(TRUTH), start=start, effort=0.1)
+    assert model.prior is start.prior and model.diameter == start.diameter
+    assert isinstance(model.splitter.evidence, Network)
     before = overlaps(ng.to_labels(ng.extract_contours(TRUTH > 0), TRUTH.shape), TRUTH)
     assert np.sum(overlaps(ng.split(TRUTH > 0, model).labels, TRUTH) > 0.5) > np.sum(before > 0.5)
-    with pytest.raises(ng.InputError, match="labels alone"):
-        ng.segment(IMAGE, model)
+    assert np.mean(overlaps(ng.segment(IMAGE, model).labels, TRUTH) > 0.5) > 0.8
 
 
 def test_a_stack_is_objects_with_one_image_and_frames_with_a_stack():
     stack = np.zeros((5, 20, 30), np.uint8)
     for index, plane in enumerate(stack):
         plane[5:12, 3 * index + 2 : 3 * index + 7] = 1
-    [together] = gather(stack, stack.sum(axis=0), None, silent)[1]
+    [together] = gather(stack, stack.sum(axis=0), None, None, silent)[1]
     assert best_overlap(together.objects, regions_of(stack)[0]).tolist() == [1] * 5
-    frames = gather(stack, stack, None, silent)[1]
+    frames = gather(stack, stack, None, None, silent)[1]
     assert [frame.objects.shape[0] for frame in frames] == [1] * 5
 
 
@@ -104,14 +133,45 @@ def test_a_damaged_model_is_refused_by_name(damage, tmp_path):
         ng.load(tmp_path / "broken.json")
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data["network"].pop("head"),
+        lambda data: data["network"]["stem"].update(float16="AAAA"),
+        lambda data: data["network"]["stem"].update(shape=[-1, 16]),
+        lambda data: data["network"]["head bias"].update(float16="/3//f/9/" * 5 + "/38="),
+        lambda data: data.update(channels=["a", "b"]),
+    ],
+)
+def test_a_damaged_network_is_refused_by_name(damage, tmp_path):
+    data = json.loads((STORED / "version-3.json").read_text())
+    damage(data["segmenter"])
+    (tmp_path / "broken.json").write_text(json.dumps(data))
+    with pytest.raises(ng.InputError, match=r"broken\.json"):
+        ng.load(tmp_path / "broken.json")
+
+
+def test_a_model_of_the_most_channels_is_under_two_megabytes(learned_model, tmp_path):
+    own = learned_model.segmenter
+    names = tuple(map(str, range(MOST_CHANNELS)))
+    wide = replace(own, evidence=own.evidence.rewired(np.ones((1, len(names)))), channels=names)
+    replace(learned_model, segmenter=wide).save(tmp_path / "wide.json")
+    assert (tmp_path / "wide.json").stat().st_size < 2e6
+
+
+def errors(labels):
+    found, true = overlaps(TRUTH, labels), overlaps(labels, TRUTH)
+    return np.sum(found <= 0.5) + np.sum(true <= 0.5)
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("version-*.json")), ids=lambda path: path.stem)
-def test_a_model_of_each_format_version_gives_its_results(path):
-    model, expected = ng.load(path), np.load(path.with_suffix(".npz"))
+def test_a_model_of_each_format_version_makes_at_most_a_tenth_more_errors(path, tmp_path):
+    ng.load(path).save(tmp_path / "again.json")
+    model, expected = ng.load(tmp_path / "again.json"), np.load(path.with_suffix(".npz"))
     for name, result in (
         ("segment", ng.segment(IMAGE, model)),
         ("split", ng.split(TRUTH > 0, model)),
     ):
-        assert abs(int(result.labels.max()) - int(expected[name].max())) <= 1
-        assert np.mean(overlaps(result.labels, expected[name]) > 0.95) > 0.97
+        assert errors(result.labels) <= np.ceil(1.1 * errors(expected[name]))
     rings = [outline.points for outline in ng.extract_contours(TRUTH)]
     assert np.median(np.abs(model.prior.total_energies(rings) - expected["energies"])) < 1e-3

@@ -4,9 +4,7 @@ from scipy import ndimage
 
 import napari_gestalt as ng
 from napari_gestalt.contours.regions import best_overlap, regions_of
-from napari_gestalt.evidence.cascade import size
-from napari_gestalt.surfaces import segmenter
-from napari_gestalt.workflows.segment import find_diameter
+from napari_gestalt.surfaces import reading, segmenter
 
 IMAGE, TRUTH = ng.load_sample("nuclei")
 
@@ -53,15 +51,105 @@ def test_gain_offset_lighting_and_layout_change_little(plain, change):
 @pytest.mark.parametrize("factor", [0.5, 5])
 def test_the_size_is_found_even_where_grain_looks_like_objects(factor):
     crop = IMAGE[:256, :256].astype(float)
-    found = find_diameter(ndimage.zoom(crop, factor, order=1)) / find_diameter(crop)
-    assert found == pytest.approx(factor, rel=0.25)
+    zoomed, own = (ng.segment(one).reading for one in (ndimage.zoom(crop, factor, order=1), crop))
+    assert zoomed.diameter / own.diameter == pytest.approx(factor, rel=0.25)
 
 
-def test_the_diameter_found_gives_the_same_labels(plain):
-    assert np.array_equal(ng.segment(IMAGE, diameter=find_diameter(IMAGE)).labels, plain.labels)
+def test_the_reading_or_the_diameter_found_gives_the_same_labels(plain):
+    for given in ({"reading": plain.reading}, {"diameter": plain.reading.diameter}):
+        assert np.array_equal(ng.segment(IMAGE, **given).labels, plain.labels)
+    assert not plain.warning and not plain.reading.inverted
 
 
-@pytest.mark.parametrize("model", ["nuclei", "rods", "worms"])
+def test_dark_nuclei_are_read_inverted(plain):
+    result = ng.segment(255 - IMAGE)
+    assert result.reading.inverted and "inverted" in str(result.reading)
+    assert agreement(result.labels, plain.labels) > 0.99
+
+
+@pytest.mark.parametrize(("axes", "where"), [("YXS", 2), ("YXC", 0), ("YXC", 1)])
+def test_the_channel_with_the_nuclei_is_chosen(axes, where):
+    nuclei = IMAGE[:256, :256]
+    others = ng.synthesize("worms", 2, style="cytoplasm", side=256, diameter=60).images
+    channels = [other / 257 for other in others]
+    channels.insert(where, nuclei)
+    result = ng.segment(np.dstack(channels), axes=axes)
+    assert result.reading.channel == where
+    assert agreement(result.labels, TRUTH[:256, :256]) > 0.85
+
+
+def test_a_series_is_read_in_one_way():
+    frames = np.stack([IMAGE[:200, :200], IMAGE[200:400, :200], 255 - IMAGE[:200, :200]])
+    result = ng.segment(frames, axes="TYX")
+    counts = np.bincount(result.table["frame"], minlength=3)
+    assert not result.reading.inverted and counts[2] < counts[0] / 3
+
+
+def nuclei_of(centres, radius, shape, texture):
+    y, x = np.indices(shape)
+    truth = sum(
+        i * (np.hypot(y - a, 0.8 * (x - b)) < radius) for i, (a, b) in enumerate(centres, 1)
+    )
+    return ndimage.gaussian_filter((truth > 0) * texture, 1), truth
+
+
+def grain(shape, sigma, seed=0):
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), sigma)
+    return field / field.std()
+
+
+@pytest.mark.parametrize("radius", [30, 37])
+def test_large_nuclei_are_found_beside_small_ones(radius):
+    centres = [(64 + 128 * i, 70) for i in range(4)]
+    light, large = nuclei_of(centres, radius, (512, 140), 60 + 10 * grain((512, 140), 3))
+    image = np.hstack([IMAGE, np.random.default_rng(0).normal(light + np.quantile(IMAGE, 0.3), 3)])
+    found = regions_of(ng.segment(image).labels)[0]
+    assert best_overlap(regions_of(np.hstack([TRUTH * 0, large]))[0], found).min() > 0.8
+    assert np.mean(best_overlap(regions_of(np.hstack([TRUTH, large * 0]))[0], found) > 0.5) > 0.85
+
+
+def test_a_large_grainy_nucleus_is_one_object():
+    light, truth = nuclei_of([(110, 120)], 62, (220, 240), 6 * np.exp(0.4 * grain((220, 240), 3)))
+    assert agreement(ng.segment(np.random.default_rng(0).poisson(light + 0.2)).labels, truth) == 1
+
+
+def test_nuclei_in_mitosis_are_found_with_the_others():
+    shape, centres = (400, 400), [(70 + 130 * i, 70 + 130 * j) for i in range(3) for j in range(3)]
+    truth = nuclei_of(centres, 36, shape, 1.0)[1]
+    texture = np.where(truth % 3, 50 + 5 * grain(shape, 3), 130.0 * (grain(shape, 2.5, 1) > 0.2))
+    light = ndimage.gaussian_filter(texture * (truth > 0), 1.5)
+    assert agreement(ng.segment(np.random.default_rng(0).poisson(light + 5)).labels, truth) == 1
+
+
+def test_smooth_blobs_are_nuclei_up_to_every_border():
+    centres = [(y, x) for y in (3, 170, 340, 516) for x in (3, 120, 240, 326)]
+    light, truth = nuclei_of(centres, 13, (520, 330), 100.0)
+    assert agreement(ng.segment(ndimage.gaussian_filter(light, 2)).labels, truth) == 1
+
+
+def test_without_entropy_doubtful_surfaces_explain_as_much_as_sharp_ones(monkeypatch):
+    model = ng.load("nuclei").segmenter
+    plane = model.read(ng.as_image(IMAGE[:200, :200]))[1][0]
+    sharp = reading.votes_at(plane, 1).sum()
+    plane.maps(1)[0] *= 0.7
+    assert reading.votes_at(plane, 1).sum() < sharp / 4
+    monkeypatch.setattr(reading, "entropy", np.zeros_like)
+    assert reading.votes_at(plane, 1).sum() > sharp / 2
+
+
+def test_each_object_is_in_one_piece():
+    for image in ng.synthesize("nuclei", 6, side=200, seed=3).images:
+        assert not any(outline.pieces for outline in ng.segment(image, "objects").contours)
+
+
+def test_an_unfamiliar_image_is_called_so_and_its_masks_are_not_fine():
+    image, truth = ng.load_sample("worms")
+    assert "learn" in ng.segment(image).warning
+    assert set(ng.audit(truth, image=image)["reason"]) == {"unfamiliar image"}
+    assert not ng.segment(image, "worms").warning
+
+
+@pytest.mark.parametrize("model", ["nuclei", "objects", "rods", "worms"])
 @pytest.mark.parametrize("diameter", [None, 7])
 @pytest.mark.parametrize(
     "draw",
@@ -81,7 +169,7 @@ def test_the_diameter_found_gives_the_same_labels(plain):
 def test_empty_images_and_noise_have_no_objects(model, diameter, draw):
     result = ng.segment(draw(np.random.default_rng(0), (100, 130)), model, diameter=diameter)
     assert not result.labels.any()
-    assert result.contours == []
+    assert result.contours == [] and "nothing here" in str(result.reading)
 
 
 @pytest.mark.parametrize("blur", [1, 3])
@@ -122,13 +210,6 @@ def test_enlarged_grain_beside_something_bright_is_not_brought_out(shape):
     grain = ndimage.zoom(np.random.default_rng(0).normal(size=(120, 120)), 3)
     found = ng.segment(grain + 500 * ndimage.gaussian_filter(bright * 1.0, 2)).labels
     assert found.max() < 5
-
-
-def test_too_small_a_guess_does_not_confirm_itself(monkeypatch):
-    guess = find_diameter(IMAGE) / 2
-    monkeypatch.setattr(size, "guess_size", lambda *_: (guess, (0, 0)))
-    monkeypatch.setattr(segmenter, "MISJUDGED", np.inf)
-    assert find_diameter(IMAGE) > 1.4 * guess
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (50, 1), (3, 2)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from napari_gestalt.compute import Progress, parallel_map, silent
 from napari_gestalt.evidence.contrast import PER_CHANNEL, local_contrast
 
 MAPS = 4
+STRIDE = 16  # pixels between the samples of the coarsest level
 TILES = (96, 192, 288)  # sides; JAX compiles once for each, so they are few
 MARGIN = 24  # pixels at a tile's inner edges left to its neighbours; twice it is a multiple of 16
 TILES_PER_REPORT = 8
@@ -101,6 +102,8 @@ class Network:
 def _spans(size: int, side: int) -> list[tuple[int, int, int]]:
     """For each tile along an axis: where it starts, and the range that is taken from it."""
     step = side - 2 * MARGIN
-    starts = range(0, max(size - side, 0) + step, step) if size > side else range(1)
-    cuts = [0, *(start + MARGIN for start in starts[1:]), size]
+    # The last tile ends with the image, since the network takes a wide blank for a border.
+    last = STRIDE * -(-max(size - side, 0) // STRIDE)
+    starts = [*range(0, last, step), last]
+    cuts = [0, *((one + side + other) // 2 for one, other in pairwise(starts)), size]
     return list(zip(starts, cuts, cuts[1:], strict=False))

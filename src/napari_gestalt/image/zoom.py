@@ -25,10 +25,14 @@ def round_zoom(zoom: float) -> float:
     return float(octave * min((1, 1.5, 2), key=lambda step: abs(np.log(octave * step / zoom))))
 
 
+def ideal_zoom(working: float, diameter: float) -> float:
+    """The zoom that brings objects of this diameter to the working one, or spares them a little."""
+    return max(zoom := working / diameter, min(zoom * SPARING, 1))
+
+
 def zoom_for(working: float, diameter: float) -> float:
-    """The zoom that brings objects of this diameter near the working one."""
-    zoom = working / diameter
-    return min(round_zoom(max(zoom, min(zoom * SPARING, 1))), MOST_ZOOM)
+    """The zoom at which an image with objects of this diameter is read."""
+    return min(round_zoom(ideal_zoom(working, diameter)), MOST_ZOOM)
 
 
 def sources(count: int, zoom: float) -> NDArray[np.float64]:

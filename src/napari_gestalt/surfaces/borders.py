@@ -1,4 +1,4 @@
-"""From chosen candidates to layers: each diffused, in one piece and as smooth as the prior expects."""
+"""Chosen candidates as layers: each diffused, in one piece and as smooth as the prior expects."""
 
 from itertools import pairwise
 

@@ -9,7 +9,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.values import luminance
 
-MOST_CHANNELS = 64
+MOST_CHANNELS = 32
 """That a model reads together, or chooses among."""
 
 COLOURS = ("red", "green", "blue")

@@ -9,15 +9,15 @@ UNSURE = 0.65  # mean confidence below which a result is doubtful as a whole
 UNEXPLAINED = 0.1  # a reading's score below which most of the image's edges are something else
 
 WAY_OUT = (
-    "Try another built-in model (nuclei, objects, rods, worms), give the objects' channel or "
-    "diameter, or outline ten of them and `learn` a model of your own."
+    "Try another built-in model (nuclei, objects, rods, worms), name the objects' channel, "
+    "or outline ten of them and `learn` a model of your own."
 )
 
 
 def warning_for(reading: Reading, confidence: Reals) -> str:
     """Why a result may be wrong as a whole, and the way out; or nothing."""
     if not len(confidence):
-        return f"The model sees none of its objects here. If there are some: {WAY_OUT}"
+        return f"The model sees none of its objects here. {WAY_OUT}"
     if (mean := float(np.mean(confidence))) < UNSURE:
         cause = f"its mean confidence is {mean:.0%}"
     elif reading.score < UNEXPLAINED:

@@ -5,7 +5,7 @@ a wrong one leaves those edges unused, or is in doubt about the surfaces that it
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,8 +64,12 @@ class Reading:
         """Whether the objects are dark where the model's examples were bright, or the reverse."""
         return self.feed.inverted
 
+    def having_found(self, count: int) -> "Reading":
+        """This reading or, if no candidate beat it, "nothing here"."""
+        return self if count else replace(self, score=0)
+
     def __str__(self) -> str:
-        size = f"objects {self.diameter:.0f} px across" if self.score else "no clear objects"
+        size = f"objects {self.diameter:.0f} px across" if self.score else "nothing here"
         return ", ".join(filter(None, [self.source, "inverted" * self.inverted, size]))
 
 

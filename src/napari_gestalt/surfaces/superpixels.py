@@ -56,7 +56,7 @@ def adjacency(superpixels: Numbered, zones: Numbered, values: Floats) -> Adjacen
 
 
 def rough_diameters(maps: Floats) -> Floats:
-    """The diameter of the object at each pixel, or 0: superpixels joined where no border is seen."""
+    """The diameter of each pixel's object, or 0, from superpixels joined across unseen borders."""
     superpixels = superpixels_of(maps)[0]
     borders = adjacency(superpixels, (superpixels > 0).astype(np.int32), maps[BOUNDARY])
     areas, pairs = np.bincount(superpixels.ravel()), borders.pairs[borders.heights < UNSEEN] + 1

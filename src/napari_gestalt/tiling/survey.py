@@ -29,7 +29,7 @@ BIN = 4
 def survey(
     windows: Windows, frames: Sequence[int], judge: Callable[[Image], R], progress: Progress
 ) -> R:
-    """What `judge` makes of some frames, or of a patchwork of their tissue: a slide may be blank."""
+    """What `judge` makes of some frames, or of a patchwork of their busiest parts."""
     height, width = windows.shape[-2:]
     if len(frames) * height * width <= WHOLE_SIDE**2:
         planes = [windows.read(frame, Box(0, 0, height, width)) for frame in frames]

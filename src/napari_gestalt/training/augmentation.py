@@ -17,7 +17,7 @@ def relight(image: Floats, foreground: Mask, random: Random) -> Floats:
     image = (image - image.min()) / (np.ptp(image) or 1)
     image = image ** np.float32(2 ** random.normal(0, 0.25))
     if random.random() < 0.3:
-        image = smooth(image, random.uniform(0.3, 1.3))
+        image = smooth(image, spread(random, 0.4, 2.8))
     contrast = contrast_of(image, foreground)
     gain = PATCHINESS * random.random() ** 2 * clouds(shape, 40, random) + 0.3 * slope(
         shape, random

@@ -16,7 +16,7 @@ from napari_gestalt.training.textures import Random
 
 BATCH, PATCH = 3, 112
 OVERHANG = 12  # pixels that a patch may reach past its crop, as a tile does past its image
-MOST_WEIGHT = 3  # of a crop that fills only a corner of its patch
+MOST_WEIGHT = 2  # of a crop that fills only a corner of its patch
 FIRST, KEPT = 24, 120  # crops that are drawn before the first step, and that patches come from
 LOSS_WEIGHTS = np.array([1, 2.5, 1, 0.3], np.float32)  # foreground, distance, boundary and size
 

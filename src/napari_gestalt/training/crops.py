@@ -8,7 +8,7 @@ import numpy as np
 from napari_gestalt.arrays import Floats, Mask, Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.contours.regions import figure_of
-from napari_gestalt.image.zoom import resized, zoom_for, zoomed
+from napari_gestalt.image.zoom import ideal_zoom, resized, round_zoom, zoomed
 from napari_gestalt.training.augmentation import blemish, grainy, relight
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.textures import Random, noise
@@ -16,7 +16,8 @@ from napari_gestalt.training.textures import Random, noise
 SIDE = 192  # pixels; several objects across, and most of what their contrast is judged against
 RELIT, TURNED, BLEMISHED = 0.5, 0.6, 0.06  # shares of the crops
 EMPTY = 0.04  # share of crops of noise alone, which make "nothing here" a hypothesis
-MISJUDGED = 0.2  # share of the crops at a wrong size, from which sizes are learned
+SMALL = 0.14  # share of crops of a few objects, or a small picture would pass for a shrunken one
+MISJUDGED = 0.17  # share of the crops at a wrong size, from which sizes are learned
 WRONG_OCTAVES = (-4.5, 3.0)
 JITTER, STRETCH = 0.3, 0.12  # deviations in octaves, of the size and between the axes
 
@@ -53,11 +54,14 @@ def crops_of(
         example = examples[random.choice(len(examples), p=odds / odds.sum())]
         wrong = varied and random.random() < MISJUDGED
         octaves = random.uniform(*WRONG_OCTAVES) if wrong else random.normal(0, JITTER * varied)
-        zoom = 2**-octaves if np.isnan(example.diameter) else working / example.diameter
+        zoom = 2**-octaves if np.isnan(example.diameter) else ideal_zoom(working, example.diameter)
         turned = varied and turning and random.random() < TURNED
         # Unturned crops are zoomed as `segment` zooms, so they show the image's own grain.
-        zoom = zoom * 2**octaves if turned or wrong else zoom_for(zoom * 2**octaves, 1)
-        crop = cut_out(example, zoom, turned, random)
+        zoom = zoom * 2**octaves if turned or wrong else round_zoom(zoom * 2**octaves)
+        side = (
+            random.uniform(1.3 * working, SIDE / 2) if varied and random.random() < SMALL else SIDE
+        )
+        crop = cut_out(example, zoom, turned, random, int(side))
         if masks or not varied:
             return crop
         return replace(crop, image=_varied(crop, working, zoom > 2 and wrong, random))
@@ -79,14 +83,19 @@ def _varied(crop: Crop, working: float, enlarged: bool, random: Random) -> Float
 
 
 def cut_out(
-    example: Example, zoom: float, turned: bool, random: Random, anywhere: bool = False
+    example: Example,
+    zoom: float,
+    turned: bool,
+    random: Random,
+    side: int = SIDE,
+    anywhere: bool = False,
 ) -> Crop:
     """A zoomed part, usually at an object. If `turned`, it is also rotated and stretched."""
     shape = np.array(example.valid.shape)
     pixel = random.integers(example.valid.size)
     if len(anchors := example.anchors) and random.random() < 0.85 and not anywhere:
         pixel = anchors[random.integers(len(anchors))]
-    span = max(int(SIDE * (1.3 if turned else 1) / zoom), 1)
+    span = max(int(side * (1.3 if turned else 1) / zoom), 1)
     corner = np.array(np.unravel_index(pixel, tuple(shape))) - span * random.uniform(0.3, 0.7, 2)
     top, left = corner.clip(0, np.maximum(shape - span, 0)).astype(int)
     box = np.s_[..., top : top + span, left : left + span]
@@ -96,7 +105,7 @@ def cut_out(
         return Crop(image, labels, valid, np.ones_like(valid))
     angle, stretch = random.uniform(0, 2 * np.pi), 2 ** random.normal(0, STRETCH)
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    side = min(SIDE, max(valid.shape))
+    side = min(side, max(valid.shape))
     image, sources, shown = _warp(image, turn * (stretch, 1 / stretch), side)
     labels = labels.reshape(len(labels), -1).take(sources, axis=1) * shown
     return Crop(image, labels, valid.take(sources) & shown, shown)
@@ -104,7 +113,7 @@ def cut_out(
 
 def empty_crop(channels: int, random: Random) -> Crop:
     """A crop of noise alone. It may be as small as a whole image is at a coarse octave."""
-    shape = tuple(random.choice([24, 48, 128, 128, 160], 1).repeat(2))
+    shape = tuple(random.choice([32, 128, 128, 160, 160], 1).repeat(2))
     everywhere = np.ones(shape, bool)
     image = np.stack([noise(shape, random) for _ in range(channels)])
     return Crop(image, np.zeros((1, *shape), np.uint32), everywhere, everywhere)
@@ -112,7 +121,7 @@ def empty_crop(channels: int, random: Random) -> Crop:
 
 @kernel
 def _warp(image: Floats, matrix: Reals, side: int) -> tuple[Floats, np.ndarray, Mask]:
-    """A square about the centre, mirrored past the border; each pixel's source; and what is real."""
+    """A square about the centre, mirrored past the border; its pixels' sources; the real ones."""
     count, height, width = image.shape
     out = np.empty((count, side, side), np.float32)
     sources, shown = np.empty((side, side), np.int64), np.empty((side, side), np.bool_)

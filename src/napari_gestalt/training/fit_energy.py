@@ -16,7 +16,7 @@ from napari_gestalt.training.crops import Draw
 from napari_gestalt.training.optimiser import fit_perceptron
 
 MOST_CANDIDATES = 150  # per crop
-HIDDEN, MEMBERS = (32, 16), 3
+HIDDEN, MEMBERS = (64, 32), 3
 MISJUDGED = 0.2  # octaves by which a reading's diameter is usually off
 
 

@@ -15,8 +15,9 @@ from napari_gestalt.training.optimiser import Descent, loss_of
 
 RATE, WARM_UP = 0.0015, 30
 STREAMS = 2  # batches in a step; fixed, so that a seed gives one result on any number of cores
-CHECK_EVERY, PATIENCE, GAIN = 100, 3, 0.015
-"""Training ends when so many checks in a row have not cut the held-out loss by that share."""
+CHECK_EVERY, PATIENCE, GAIN = 100, 2, 0.003
+"""Training ends when the last third of its checks, and so many more, have not cut the held-out
+loss by that many nats."""
 COOLING = 0.4  # steps on all the examples with a falling rate, for each step before
 SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held out
 JUDGED, PROBED = 24, 6  # batches that judge a network, and that choose its inputs
@@ -68,7 +69,8 @@ def fit_network(
 
 
 def _settled(losses: list[float]) -> bool:
-    return len(losses) > PATIENCE and min(losses) > (1 - GAIN) * min(losses[:-PATIENCE])
+    recent = PATIENCE + len(losses) // 3
+    return len(losses) > recent and min(losses) > min(losses[:-recent]) - GAIN
 
 
 def held_out(example: Example, random: np.random.Generator) -> Mask:

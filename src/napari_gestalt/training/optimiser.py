@@ -12,7 +12,7 @@ from scipy.special import entr
 
 from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import parallel_map
-from napari_gestalt.evidence.maps import SIZE
+from napari_gestalt.evidence.maps import FOREGROUND, SIZE
 from napari_gestalt.evidence.network import MAPS, Network
 from napari_gestalt.evidence.unet import Weights, forward
 from napari_gestalt.perceptron import Perceptron
@@ -48,14 +48,15 @@ def _update(weights: Weights, mean: Weights, state: Any, parts: list[Weights], r
 
 
 def loss_of(network: Network, batches: Sequence[Batch]) -> float:
-    """The mean loss over some batches, less what even a perfect answer would have."""
+    """The mean loss of the valid pixels in some batches, less that of a perfect answer."""
 
     def one(batch: Batch) -> float:
         chances, weights = batch.truth[:, :SIZE], batch.weights[:, :SIZE]
         floor = (weights * (entr(chances) + entr(1 - chances))).sum(axis=1).mean()
         return float(_measure(dict(network.weights), batch) - floor)
 
-    return float(np.mean(parallel_map(one, batches)))
+    valid = np.mean([batch.weights[:, FOREGROUND] > 0 for batch in batches])
+    return float(np.mean(parallel_map(one, batches)) / (valid or 1))
 
 
 class Descent:
@@ -82,7 +83,7 @@ class Descent:
         )
 
 
-JITTER = 0.2  # noise on a perceptron's inputs, in their deviations, so no faint detail is relied on
+JITTER = 0.1  # noise on a perceptron's inputs, in their deviations, so no faint detail is relied on
 LEAST_SPREAD = 0.01  # an input that varies less than this is not amplified further
 ROWS, STEPS_PER_CALL, PEAK_RATE = 256, 100, 0.008
 _PERCEPTRON = optax.adamw(1.0, b2=0.99, weight_decay=0.05)
@@ -124,5 +125,6 @@ def fit_perceptron(
         layers, state = _perceptron_steps(layers, state, values[rows] + jitter, truth[rows], rates)
     weights, biases = (list(map(np.array, part)) for part in zip(*layers, strict=True))
     weights[0] *= gain
+    weights = [weight.round(4) for weight in weights]  # which keeps a model file short
     biases[0] -= weights[0] @ mean
     return Perceptron(tuple(weights), tuple(biases))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_gestalt.arrays import Mask
-from napari_gestalt.compute import Progress
+from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours.regions import figure_of
 from napari_gestalt.evidence.contrast import local_contrast
 from napari_gestalt.evidence.maps import DISTANCE, FOREGROUND, SIZE
@@ -44,6 +44,27 @@ class Census(NamedTuple):
     def is_partial(self) -> bool:
         """Whether too many objects like the labelled ones have no label."""
         return self.unlabelled >= max(MISSING * self.labelled, FEWEST_MISSING)
+
+
+def with_known_background(
+    examples: Sequence[Example],
+    start: Network,
+    working: float,
+    told: bool,
+    seed: int,
+    progress: Progress,
+) -> tuple[Sequence[Example], tuple[str, ...]]:
+    """The examples, not valid on unlabelled objects if there are many; and a note unless `told`."""
+    finder, census = finder_of(start, examples, working, seed, within(progress, 0, 0.7))
+    if not (told or census.is_partial):
+        return examples, ()
+    share = census.unlabelled / (census.labelled + census.unlabelled or 1)
+    note = (
+        f"About {share:.0%} of the objects that look like the labelled ones have no label, so the "
+        "labels were treated as partial. If those objects are not wanted, say that the labels are "
+        "complete (--complete, or partial=False)."
+    )
+    return mark_known(examples, finder, working, within(progress, 0.7, 1)), (note,) * (not told)
 
 
 def finder_of(

@@ -26,7 +26,7 @@ def invent_scene(
     overlap: bool = False,
     marker: bool = False,
 ) -> Example:
-    """A scene of rings whose typical diameter is 1. `marker` adds a channel of the cells' nuclei."""
+    """A scene of rings whose typical diameter is 1. `marker` adds a channel of nuclei."""
     crowding = _crowding(style in WHOLE_CELLS and not overlap, overlap, random)
     labels = lay_out(shapes, diameter, side, crowding, random)
     # Every sheet of overlapping objects draws the same variant of the style.

@@ -9,7 +9,7 @@ from napari_gestalt.surfaces.sizes import Elongation, SizeStatistics
 from napari_gestalt.training.example import Example
 
 NARROWEST, WIDEST = 9.0, 21.0  # pixels across an object at which the network reads it well
-SMALLEST = 26.0  # pixels of diameter below which it pays to enlarge
+SMALLEST = 29.0  # pixels of diameter below which it pays to enlarge
 LONG = 7.0  # lengths per width from which objects are followed along their ridges
 PINHOLE = 0.25  # share of an object's area up to which a hole, such as a nucleolus, is filled
 COIL = 0.02  # the same for long objects, which may curl around some ground

@@ -89,7 +89,7 @@ def fluorescence(b: Bodies) -> Light:
     around = np.minimum(3 * smooth(b.inside, b.diameter * random.uniform(0.2, 0.7)), 1)
     light += b.maybe(0.4, 0.3) * around * b.grain(0.5, 0.1, 0.8)
     speckle = b.dots(spread(random, 0.15, 0.8), spread(random, 0.03, 0.1))
-    return light + b.maybe(0.3, 0.5) * speckle * b.grain(0.5, 1, 3)
+    return light + b.maybe(0.3, 0.5) * speckle * b.grain(0.6, 1, 4)
 
 
 def stain(b: Bodies) -> Light:

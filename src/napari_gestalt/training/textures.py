@@ -75,9 +75,11 @@ def caption(shape: Shape, size: float, random: Random) -> Floats:
 
 def noise(shape: Shape, random: Random) -> Floats:
     """An empty field as cameras give it: white, counted, banded or smooth, under uneven light."""
-    zoom = random.choice([0.5, 1, 1, 1.5, 2, 3, 4, 6, 12])
+    zoom = random.choice([0.5, 1, 1, 1.5, 2, 3, 4, 6])
     drawn = [int(side / zoom) + 1 for side in shape]
-    image = random.poisson(spread(random, 0.01, 100), drawn).astype(np.float32)
+    # Sparse counts stay sharp: enlarged, they would be as good objects as any.
+    rate = spread(random, 0.01 if zoom <= 1 else 3, 100)
+    image = random.poisson(rate, drawn).astype(np.float32)
     if random.random() < 0.25:
         image = random.random(drawn, np.float32)
     if random.random() < 0.2:

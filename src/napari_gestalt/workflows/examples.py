@@ -16,7 +16,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.filters import without_spikes
 from napari_gestalt.surfaces.channels import COLOURS, MOST_CHANNELS
-from napari_gestalt.training.example import Example
+from napari_gestalt.training.example import Example, as_mask
 from napari_gestalt.workflows.sheets import is_outlines, sheets_of
 
 
@@ -64,15 +64,10 @@ def gather(
     return outlines, *_with_common_channels(examples, kinds)
 
 
-def as_mask(example: Example) -> Example:
-    """An example as a splitter sees it: 1 on any object."""
-    return replace(example, image=figure_of(example.labels)[None].astype(np.float32))
-
-
 def _chosen_channels(
     examples: list[Example], image: Image, channel: int | Sequence[int] | None
 ) -> tuple[list[Example], tuple[str, ...]]:
-    """The examples of one image with the channels to learn from, and their names if it has several."""
+    """One image's examples in the channels to learn from, and their names if it has several."""
     names = COLOURS if image.colour else image.channels
     chosen = (
         list(range(len(names)))
@@ -85,7 +80,8 @@ def _chosen_channels(
         )
     if len(chosen) > MOST_CHANNELS:
         raise InputError(
-            f"A model reads at most {MOST_CHANNELS} channels, not {len(chosen)}. Choose some (--channel)."
+            f"A model reads at most {MOST_CHANNELS} channels, not {len(chosen)}. "
+            "Choose some (--channel)."
         )
     if image.colour and all((one.image == one.image[0]).all() for one in examples):
         chosen, names = [0], names[:1]

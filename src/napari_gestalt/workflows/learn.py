@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,22 +9,19 @@ import numpy as np
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Points, signed_area
 from napari_gestalt.contours.arguments import real_number
-from napari_gestalt.errors import InputError, LearningWarning
+from napari_gestalt.errors import LearningWarning
 from napari_gestalt.evidence.network import Network
 from napari_gestalt.io.files import PathLike
 from napari_gestalt.prior import Prior, learn_prior
 from napari_gestalt.prior.examples import usable_by_index
 from napari_gestalt.prior.learning import Watch
 from napari_gestalt.prior.sampler import check_seed
-from napari_gestalt.training.example import Example
 from napari_gestalt.training.invention import Stock
-from napari_gestalt.workflows.examples import as_mask, gather
+from napari_gestalt.workflows.examples import gather
 from napari_gestalt.workflows.model import Model, as_model, pretrained
 
 SIZE_QUANTILES = np.linspace(0.005, 0.995, 51)
-MASK_EFFORT, INVENTED_EFFORT = 0.06, 0.15  # of that for images; the networks know both well
 FULL_EFFORT_AT, LEAST_EFFORT = 300, 0.15  # labelled objects; fewer are learned sooner
-PASTED, STRANGE, INVENTED = 16, 24, 120  # scenes
 
 
 def learn(
@@ -73,97 +69,49 @@ def learn(
     watch
         Called with the prior's histograms and potentials as they are learned.
     """
-    from napari_gestalt.training.fit_segmenter import fit_segmenter  # This loads JAX.
-
     effort = None if effort is None else real_number(effort, "The effort", 0.1, 4)
     check_seed(seed)
     earlier = None if start is None else as_model(start)
+    network = _network_of(earlier)
     groups, examples, names = gather(labels, images, valid, channel, within(progress, 0, 0.02))
     outlines = [outline for group in groups for outline in group]
-    if earlier and prior is None and features is None and nodes is None:
-        prior = earlier.prior
-    step = within(progress, 0.02, 0.1)
-    prior = prior or learn_prior(
-        outlines, features=features, nodes=nodes, seed=seed, progress=step, watch=watch
-    )
-    usable = usable_by_index(outlines, np.random.default_rng(seed))
-    own_sizes, own_reach = _sizes(list(usable.values()))
-    stock = Stock.of_examples(groups, usable, seed)
     effort = effort or float(np.clip(len(outlines) / FULL_EFFORT_AT, LEAST_EFFORT, 1))
 
-    if earlier and prior is earlier.prior and isinstance(earlier.splitter.evidence, Network):
-        splitter = earlier.splitter
-    else:
-        masks = [*map(as_mask, examples), *stock.clumps(PASTED)]
-        splitter = fit_segmenter(
-            pretrained("masks"),
-            masks,
-            prior,
-            masks=True,
-            effort=MASK_EFFORT * effort**0.5,
-            seed=seed,
-            progress=within(progress, 0.1, 0.18),
-        )
-
-    network, notes = _network_of(earlier), tuple[str, ...]()
-    if images is None:
-        stock = replace(stock, shapes=Stock.of_prior(prior, stock.sizes, seed).shapes)
-        examples, strange, effort = stock.scenes(INVENTED), [], effort * INVENTED_EFFORT
-    else:
-        examples, notes = _with_known_background(
-            examples, network, partial, seed, within(progress, 0.18, 0.24)
-        )
-        strange = stock.scenes(STRANGE)
-    segmenter = fit_segmenter(
-        network,
-        examples,
-        prior,
-        masks=False,
-        effort=effort,
+    kept = earlier if prior is None and features is None and nodes is None else None
+    prior = kept.prior if kept else prior
+    prior = prior or learn_prior(
+        outlines,
+        features=features,
+        nodes=nodes,
         seed=seed,
-        progress=within(progress, 0.24, 1),
-        strange=strange,
-        channels=names,
+        progress=within(progress, 0.02, 0.1),
+        watch=watch,
     )
-    if images is None:  # Scenes are invented near the working size, whatever the examples' own.
-        seen = float(np.quantile(own_sizes, 0.25)), float(np.quantile(own_sizes, 0.75))
-        segmenter = replace(segmenter, sizes=replace(segmenter.sizes, seen=seen))
+    usable = usable_by_index(outlines, np.random.default_rng(seed))
+    sizes, reach = (kept.sizes, kept.reach) if kept else _sizes(list(usable.values()))
+
+    # Imported here, because it loads JAX.
+    from napari_gestalt.training.trainer import Trainer
+
+    trainer = Trainer(prior, Stock.of_examples(groups, usable, seed), effort, seed)
+    if kept and isinstance(kept.splitter.evidence, Network):
+        splitter = kept.splitter
+    else:
+        splitter = trainer.splitter(pretrained("masks"), examples, within(progress, 0.1, 0.18))
+    if images is None:
+        segmenter = trainer.from_invented_scenes(network, sizes, within(progress, 0.18, 1))
+        return Model(prior, sizes, reach, splitter, segmenter)
+    segmenter, notes = trainer.from_images(
+        network, examples, names, partial, within(progress, 0.18, 1)
+    )
     for note in notes:
         warnings.warn(note, LearningWarning, stacklevel=2)
-    kept = earlier is not None and prior is earlier.prior
-    sizes, reach = (earlier.sizes, earlier.reach) if earlier and kept else (own_sizes, own_reach)
     return Model(prior, sizes, reach, splitter, segmenter, notes)
 
 
 def _network_of(start: Model | None) -> Network:
     evidence = start and start.segmenter and start.segmenter.evidence
     return evidence if isinstance(evidence, Network) else pretrained("images")
-
-
-def _with_known_background(
-    examples: list[Example], start: Network, partial: bool | None, seed: int, progress: Progress
-) -> tuple[list[Example], tuple[str, ...]]:
-    """The examples, not valid on objects that lack a label; and a note if that was found out."""
-    from napari_gestalt.training.fit_network import adapted
-    from napari_gestalt.training.partial import finder_of, mark_known
-    from napari_gestalt.training.statistics import size_statistics
-
-    if not any(example.objects.shape[0] for example in examples):
-        raise InputError("No outline lies on its image. Check that they belong together.")
-    if partial is False:
-        return examples, ()
-    working = size_statistics(examples)[0]
-    start = adapted(start, examples, working, seed)
-    finder, census = finder_of(start, examples, working, seed, within(progress, 0, 0.7))
-    if not (partial or census.is_partial):
-        return examples, ()
-    share = census.unlabelled / (census.labelled + census.unlabelled or 1)
-    note = (
-        f"About {share:.0%} of the objects that look like the labelled ones have no label, so the "
-        "labels were treated as partial. If those objects are not wanted, say that the labels are "
-        "complete (--complete, or partial=False)."
-    )
-    return mark_known(examples, finder, working, within(progress, 0.7, 1)), (note,) * (not partial)
 
 
 def _sizes(rings: list[Points]) -> tuple[Any, float]:

@@ -112,7 +112,7 @@ class Model:
 
 
 def load(path: PathLike) -> Model:
-    """Open a model file, or a built-in model by its name: "nuclei", "objects", "rods" or "worms"."""
+    """Open a model file, or a built-in model by name: "nuclei", "objects", "rods" or "worms"."""
     if str(path) in BUILTIN_MODELS and not Path(path).is_file():
         return _builtin(str(path))
     if not Path(path).suffix and not Path(path).exists():

@@ -86,9 +86,9 @@ def segment(
         return _painted(octaves, model, plane.shape, overlaps, within(progress, 0.9, 1))
 
     result = by_frame(one, image.shape, within(progress, 0.3, 1))
-    return replace(
-        result, reading=reading, warning=warning_for(reading, result.table["confidence"])
-    )
+    confidence = result.table["confidence"]
+    reading = reading.having_found(len(confidence))
+    return replace(result, reading=reading, warning=warning_for(reading, confidence))
 
 
 def check_reading(model: Model, diameter: float | None) -> None:

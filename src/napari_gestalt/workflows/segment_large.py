@@ -82,7 +82,8 @@ def segment_large(
         find = partial(_segment_tile, model=model, reading=reading, overlaps=overlaps, field=field)
         tiles = windows.map(find, calls, within(progress, 0.03, 0.98))
     mosaic = Mosaic.joined(shape, tiles, within(progress, 0.98, 1))
-    mosaic.reading, mosaic.warning = reading, warning_for(reading, mosaic.table["confidence"])
+    mosaic.reading = reading.having_found(len(mosaic.table["label"]))
+    mosaic.warning = warning_for(reading, mosaic.table["confidence"])
     return mosaic
 
 
