@@ -9,13 +9,16 @@ from PIL import Image
 
 from napari_gestalt.contours import extract_contours, resample
 from napari_gestalt.image.filters import without_spikes
+from napari_gestalt.image.zoom import zoomed
 from napari_gestalt.prior import builtin_prior
-from napari_gestalt.training.crops import crops_of, mixture
+from napari_gestalt.training.augmentation import contrast_of, grainy
+from napari_gestalt.training.crops import Crop, crops_of, cut_out, mixture
 from napari_gestalt.training.example import Example, as_mask
 from napari_gestalt.training.invention import Stock
 from napari_gestalt.training.layout import unit_shapes
 from napari_gestalt.training.scenes import invent_scene
 from napari_gestalt.training.styles import WHOLE_CELLS
+from napari_gestalt.training.textures import clouds, spots, spread
 from napari_gestalt.workflows.examples import packed
 
 WORKING = 28.0
@@ -211,6 +214,79 @@ def emptied(draw):
     return changed
 
 
+def aperture(data):
+    """Crops of a whole field of view, which is bright and round like one large nucleus."""
+    scenes = [
+        one
+        for style in ("membranes", "phase", "stain")
+        for one in invented(data, style, COUNTS[style])
+    ]
+
+    def draw(random):
+        plane = scenes[random.integers(len(scenes))].image[0]
+        plane = 1 + random.uniform(0, 0.25) * (plane - plane.mean()) / plane.std()
+        y, x = (np.linspace(-1, 1, SIDE) + random.normal(0, 0.04) for _ in range(2))
+        power = random.choice([2, 2, 3, 5])
+        radii = (np.abs(y[:, None]) ** power + np.abs(x) ** power) ** (1 / power) / random.uniform(
+            0.82, 1.15
+        )
+        plane = plane * (radii < 1) * (1 - random.uniform(0, 0.6) * radii**2)
+        plane = np.pad(plane, [(0, 0), random.integers(0, 60, 2) * random.integers(2)]).astype(
+            np.float32
+        )
+        image = zoomed(plane, WORKING * 2 ** random.uniform(-0.4, 1.2) / SIDE)[None]
+        everywhere = np.ones(image.shape[1:], bool)
+        return Crop(image, np.zeros(image.shape, np.uint32), everywhere, everywhere)
+
+    return draw
+
+
+def close_up(examples):
+    """Crops that one object nearly fills, often with the grain of few photons."""
+
+    def draw(random):
+        example = examples[random.integers(len(examples))]
+        pixels = example.objects[[random.integers(example.objects.shape[0])]].indices
+        places = np.array(np.divmod(pixels, example.valid.shape[1]))
+        diameter = np.sqrt(4 / np.pi * len(pixels))
+        room = (diameter * random.uniform(0.1, 0.5) * random.uniform(0.6, 1.4, (2, 2))).astype(
+            int
+        ) + 1
+        first, last = (places.min(axis=1) - room[0]).clip(0), places.max(axis=1) + room[1] + 1
+        box = np.s_[:, first[0] : last[0], first[1] : last[1]]
+        part = Example(example.image[box], example.labels[box], example.valid[box[1:]])
+        zoom = WORKING * 2 ** random.uniform(-0.3, 0.8) / max(diameter, example.diameter)
+        crop = cut_out(part, zoom, False, random)
+        return replace(
+            crop, image=grainy(crop.image[0], crop.labels.any(axis=0), random)[None], seams=None
+        )
+
+    return draw
+
+
+def blank(random):
+    everywhere = np.ones((160, 160), bool)
+    image = np.zeros((1, 160, 160), np.float32)
+    return Crop(image, image.astype(np.uint32), everywhere, everywhere)
+
+
+def speckled(draw):
+    """The crops on a background that is full of dim specks, as unspecific staining leaves."""
+
+    def changed(random):
+        crop = draw(random)
+        plane, inside = crop.image[0], crop.labels.any(axis=0)
+        radius = random.uniform(0.8, 3)
+        specks = spots(plane.shape, radius * random.uniform(1.5, 4.5), radius, random)
+        specks *= np.exp(
+            random.uniform(0, 0.5) * clouds(plane.shape, spread(random, 15, 80), random)
+        )
+        strength = random.uniform(0.05, 0.22) * (contrast_of(plane, inside) or 1) / specks.std()
+        return replace(crop, image=(plane + strength * specks)[None].astype(np.float32))
+
+    return changed
+
+
 def source(examples, sign=1, flipped=0.0, **options):
     return grey(crops_of(examples, WORKING, **options), sign, flipped)
 
@@ -219,17 +295,27 @@ def nuclei(data, **options):
     """Bright nuclei. Dark ones are found by inverting the image, so here they are no objects."""
     bright = mixture(
         [
-            (18, source(real(data, "nuclei"), **options)),
+            (22, source(real(data, "nuclei"), **options)),
             (28, source(real(data, "nuclei_mixed"), **options)),
             (24, source(real(data, "histology"), -1, **options)),
-            (18, source(invented(data, "fluorescence", 900, "nuclei"), **options)),
+            (12, source(invented(data, "fluorescence", 900, "nuclei"), **options)),
             (2, source(invented(data, "stain", 100, "nuclei"), -1, **options)),
         ]
     )
     cells = source(invented(data, "cytoplasm", 150, "cells"), 1, 0.3, **options)
     worms = source(real(data, "worms"), 1, 0.5, **options)
-    others = mixture([(4, grey(bright, -1)), (3, cells), (3, worms)])
-    return mixture([(9, bright), (1, emptied(others))])
+    others = mixture(
+        [(4, grey(bright, -1)), (2, cells), (3, worms), (2, aperture(data)), (3, speckled(blank))]
+    )
+    sparse = [
+        one
+        for one in invented(data, "fluorescence", 900, "nuclei")
+        if one.labels.astype(bool).mean() < 0.1
+    ]
+    lone = close_up([one for one in sparse + real(data, "nuclei") * 4 if one.labels.any()])
+    return mixture(
+        [(82, bright), (6, speckled(source(sparse, **options))), (4, lone), (11, emptied(others))]
+    )
 
 
 def objects(data, **options):

@@ -1,4 +1,4 @@
-"""Refit the networks from which all learning starts. It takes about 20 minutes on two cores.
+"""Refit the networks from which all learning starts. It takes about 25 minutes on two cores.
 
 usage: python scripts/pretrain.py DATA [--invented-only OUT.json]
 
@@ -21,7 +21,7 @@ from napari_gestalt.workflows.model import FITTED
 
 WIDTHS = {"images": (32, 48, 64, 64), "masks": (16, 32, 32, 32)}
 RATE, WARM_UP = 0.003, 100
-INVENTED_STEPS, POOLED_STEPS, MASK_STEPS = 7000, 33000, 5000
+INVENTED_STEPS, POOLED_STEPS, MASK_STEPS = 7000, 38000, 5000
 
 
 def train(descent, draw, steps, seed, rate=RATE, last=0.02, fall=1.3):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from napari_gestalt.perceptron import committee, logistic
+from napari_gestalt.perceptron import ensemble, logistic
 from napari_gestalt.surfaces import selection
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.training.optimiser import fit_perceptron
@@ -39,11 +39,11 @@ def test_a_weighted_energy_is_the_sum_of_its_terms():
     assert energy({"shape": np.array([1, 0]), "entropy": np.array([3, 1])}).tolist() == [5.5, 2.5]
 
 
-def test_a_perceptron_learns_a_ring_and_ignores_unknown_answers():
+def test_a_perceptron_learns_a_ring_and_an_ensemble_is_the_mean():
     values = np.random.default_rng(0).normal(5, 3, (4000, 2)).astype(np.float32)
     inside = np.hypot(*(values - 5).T) < 3
-    targets = np.where(np.arange(4000) % 3, inside, np.nan).astype(np.float32)[:, None]
+    targets = inside.astype(np.float32)[:, None]
     nets = [fit_perceptron(values, targets, (16, 8), 600, seed) for seed in (0, 1)]
-    together = committee(nets)(values.T)
+    together = ensemble(nets)(values.T)
     assert np.mean((logistic(together[0]) > 0.5) == inside) > 0.95
     assert np.allclose(together, (nets[0](values.T) + nets[1](values.T)) / 2, atol=1e-3)

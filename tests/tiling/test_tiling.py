@@ -75,7 +75,8 @@ def test_processes_give_results_in_order_over_several_batches(monkeypatch):
     stack = np.arange(5)[:, None, None] * np.ones((8, 8))
     with runner_for("processes") as runner:
         windows = Windows(as_image(stack), runner)
-        assert survey.survey(windows, lambda image: image.pixels.max(), silent) == [0, 1, 2, 3, 4]
+        calls = [(windows.read(frame, layout.Box(0, 0, 8, 8)),) for frame in windows.frames]
+        assert windows.map(lambda image: image.pixels.max(), calls, silent) == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("channels", [1, 2])
@@ -86,7 +87,7 @@ def test_the_sample_of_a_nearly_blank_slide_holds_all_its_tissue(monkeypatch, ch
     slide[1550:1950, 550:950, -1] += 100 * (np.indices((400, 400)) // 20 % 2).prod(axis=0)
     with runner_for(None) as runner:
         windows = Windows(as_image(slide, axes="YXC"), runner)
-        (sample,) = survey.survey(windows, lambda image: image, silent)
+        sample = survey.survey(windows, [0], lambda image: image, silent)
     assert sample.shape == (600, 600) and len(sample.channels) == channels
     assert (sample.pixels > 70).sum() == (slide > 70).sum()
 

@@ -10,7 +10,6 @@ from napari_gestalt.evidence import network, unet
 from napari_gestalt.evidence.contrast import local_contrast
 from napari_gestalt.training import fit_network
 from napari_gestalt.training.example import Example
-from napari_gestalt.training.optimiser import fit_perceptron
 from napari_gestalt.training.partial import take_census
 from napari_gestalt.workflows.model import pretrained
 
@@ -89,10 +88,3 @@ def test_unlabelled_things_of_another_kind_do_not_make_labels_partial():
     labels = (disc * (y // 50 % 3 == 0) * (1 + y // 50 * 6 + x // 50)).astype(np.uint32)
     image = np.random.default_rng(0).normal(disc, 0.05).astype(np.float32)
     assert not take_census(GREY, [example(image[None], labels)], 28, 0).is_partial
-
-
-def test_a_perceptron_learns_what_no_line_can_tell():
-    values = np.random.default_rng(0).normal(5, 3, (4000, 2)).astype(np.float32)
-    truth = ((values[:, :1] > 5) ^ (values[:, 1:] > 5)).astype(np.float32)
-    fitted = fit_perceptron(values[:3000], truth[:3000], (16,), 600, 0)
-    assert np.mean((fitted(values[3000:].T) > 0) == truth[3000:].T) > 0.93

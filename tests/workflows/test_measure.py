@@ -3,11 +3,12 @@ import pytest
 from skimage.measure import regionprops_table
 
 import napari_gestalt as ng
+from napari_gestalt.contours import trace_labels
 
 
 def test_regions_agree_with_scikit_image():
     labels = np.kron(np.random.default_rng(0).integers(0, 5, (9, 9)), np.ones((3, 2), int))
-    table = ng.measure(ng.extract_contours(labels), (0.5, 2))
+    table = ng.measure(trace_labels(labels.astype(np.uint32)), (0.5, 2))
     names = ("label", "area", "centroid", "axis_major_length", "axis_minor_length")
     expected = regionprops_table(labels, properties=names, spacing=(0.5, 2))
     ours = ("label", "area", "centroid_y", "centroid_x", "major_axis", "minor_axis")

@@ -6,6 +6,8 @@ from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import fast_kernel
 
 SPIKE = 4.0  # how many of its neighbours' ranges a pixel must stand out by to be a defect
+BULK = (0.03, 0.97)  # the quantiles between which most of a plane lies
+GLARING = 4.0  # ranges of that bulk by which a line must lie outside it to drown its neighbours
 
 
 def blur(plane: Floats, passes: int = 1) -> Floats:
@@ -66,3 +68,15 @@ def without_spikes(image: Floats) -> Floats:
             level = min(max(row[x], low), high)
             target[x] = level if abs(row[x] - level) > np.float32(SPIKE) * (high - low) else row[x]
     return out
+
+
+def without_glaring_lines(plane: Floats) -> Floats:
+    """The plane with hot columns and hairlines capped. What is five pixels wide stays."""
+    step = 1 + int(np.sqrt(plane.size) / 150)
+    low, high = np.quantile(plane[::step, ::step], BULK).tolist()
+    reach = GLARING * (high - low)
+    if not 0 < reach < max(plane.max() - high, low - plane.min()):
+        return plane
+    capped = plane.clip(low - reach, high + reach)
+    wide = dilate(-dilate(-(capped != plane).astype(np.float32), 2), 4) > 0
+    return np.where(wide, plane, capped)

@@ -27,6 +27,12 @@ class Detections(NamedTuple):
         """The typical diameter that was assumed, in the image's own pixels."""
         return self.scene.diameter / self.zoom
 
+    @property
+    def accepted(self) -> float:
+        """The share of the foreground that became objects, or 1 if there is none."""
+        seen = np.count_nonzero(self.scene.superpixels)
+        return min(self.surfaces.nnz / seen, 1) if seen else 1
+
     def only(self, which: NDArray[np.intp]) -> "Detections":
         """Some of the surfaces."""
         return self._replace(

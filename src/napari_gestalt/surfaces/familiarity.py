@@ -6,6 +6,7 @@ from napari_gestalt.arrays import Reals
 from napari_gestalt.surfaces.reading import Reading
 
 UNSURE = 0.65  # mean confidence below which a result is doubtful as a whole
+REJECTED = 0.5  # share of the foreground below which most of it is something else
 UNEXPLAINED = 0.1  # a reading's score below which most of the image's edges are something else
 
 WAY_OUT = (
@@ -14,14 +15,19 @@ WAY_OUT = (
 )
 
 
-def warning_for(reading: Reading, confidence: Reals) -> str:
-    """Why a result may be wrong as a whole, and the way out; or nothing."""
+def warning_for(reading: Reading, confidence: Reals, accepted: float = 1) -> str:
+    """Why a result may be wrong as a whole, and the way out; or nothing.
+
+    `accepted` is the share of the foreground that became objects.
+    """
     if not len(confidence):
         return f"The model sees none of its objects here. {WAY_OUT}"
     if (mean := float(np.mean(confidence))) < UNSURE:
         cause = f"its mean confidence is {mean:.0%}"
     elif reading.score < UNEXPLAINED:
         cause = f"its objects explain {reading.score:.0%} of the edges"
+    elif accepted < REJECTED:
+        cause = f"only {accepted:.0%} of what stands out has the shape of its objects"
     else:
         return ""
     return f"This does not look like what the model knows: {cause}. {WAY_OUT}"

@@ -17,7 +17,7 @@ LARGE = 1.8  # working sizes, at the main zoom, from which a coarser octave may 
 TINY = 0.35  # the same, below which a finer one may
 SURE = 0.8  # chance of foreground for such an object to be worth a reading of its octave
 RIVALS = 0.3  # share of the smaller of two detections that they may have in common
-HANDICAP = 0.1  # of a good outline's chance, for objects outside the main octave
+HANDICAP = 0.15  # of a good outline's chance, for objects outside the main octave
 
 
 def outsized(sizes: Floats, working: float, ratio: float) -> Mask:

@@ -2,20 +2,25 @@
 
 import numpy as np
 
-from napari_gestalt.arrays import Floats
+from napari_gestalt.arrays import Floats, Mask
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.evidence.maps import Evidence
-from napari_gestalt.image.filters import without_spikes
+from napari_gestalt.evidence.noise import structured
+from napari_gestalt.image.filters import without_glaring_lines, without_spikes
 from napari_gestalt.image.zoom import zoomed
+from napari_gestalt.surfaces.sizes import Elongation
 from napari_gestalt.surfaces.superpixels import rough_diameters
 
 
 class Plane:
-    """(C, H, W) channels without hot pixels. No zoom of them is made or read twice."""
+    """(C, H, W) channels without hot pixels and lines. No zoom of them is made or read twice."""
 
-    def __init__(self, channels: Floats, evidence: Evidence) -> None:
+    def __init__(self, channels: Floats, evidence: Evidence, strand: Elongation | None) -> None:
+        self._strand = strand
         self.evidence, self.shape = evidence, channels.shape[1:]
-        self._pixels = {1.0: np.stack([without_spikes(plane) for plane in channels])}
+        self._pixels = {
+            1.0: np.stack([without_glaring_lines(without_spikes(plane)) for plane in channels])
+        }
         self._maps: dict[float, Floats] = {}
         self._diameters: dict[float, Floats] = {}
 
@@ -34,5 +39,9 @@ class Plane:
     def diameters(self, zoom: float) -> Floats:
         """About how many zoomed pixels across the object at each pixel is, or 0."""
         if zoom not in self._diameters:
-            self._diameters[zoom] = rough_diameters(self.maps(zoom))
+            self._diameters[zoom] = rough_diameters(self.maps(zoom), self._strand)
         return self._diameters[zoom]
+
+    def structure(self, zoom: float, diameter: float) -> Mask:
+        """Where some channel has more than noise at the scale of this zoomed diameter."""
+        return np.any([structured(one, diameter / zoom, zoom) for one in self.pixels(1)], axis=0)

@@ -28,6 +28,8 @@ CLEAR = 0.25  # score from which others can be outscored
 FINEST_USUAL = 0.5  # the zoom beyond which only planes with small objects, or none, are read
 SMALL = 0.7  # working sizes below which objects call for a finer zoom
 STRAY = 0.2  # nats for each octave by which a size lies outside those that the model has seen
+NOTHING, FIELD = 0.005, 300**2
+"""The score of "nothing here" on so many zoomed pixels. One sharp object in noise has more."""
 OTHER_FEED = 0.9  # weight of all but the first feed's score, so that a tie goes to the plain one
 
 
@@ -43,7 +45,7 @@ class Reading:
         That of a disc with a typical object's area, in pixels.
     score
         From 0 to 1: the share of the image's edges that lie along the borders of objects of about
-        that size, each counted by how little entropy its surface has. "Nothing here" scores 0.
+        that size, each counted by how little entropy its surface has. It is 0 for "nothing here".
     source
         The channels in words, for images that have several.
     """
@@ -131,6 +133,12 @@ def _pooled(votes: Reals) -> Reals:
     """The votes for objects of about each size."""
     steps = np.arange(-12, 13) * STEP / (1.5 * SPREAD)
     return np.convolve(votes, np.exp(-(steps**2) / 2), "same")
+
+
+def shows_nothing(plane: Plane, zoom: float) -> bool:
+    """Whether "nothing here" beats a reading on this plane, which may be one of many."""
+    fields = max(plane.maps(zoom)[FOREGROUND].size / FIELD, 1)
+    return bool(votes_at(plane, zoom).sum() * fields < NOTHING)
 
 
 def votes_at(plane: Plane, zoom: float) -> Reals:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Floats, Numbered
+from napari_gestalt.arrays import Floats, Mask, Numbered
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.prior import Prior
@@ -29,7 +29,7 @@ HIDDEN = 0.5  # share of a crossing object that better ones may cover
 class Scene:
     """The candidates of one image at the working size.
 
-    With `clumps` they divide those.
+    With `clumps` they divide those, and with `structure` each must touch that mask.
     """
 
     def __init__(
@@ -39,7 +39,9 @@ class Scene:
         diameter: float,
         statistics: SizeStatistics,
         clumps: Numbered | None = None,
+        structure: Mask | None = None,
     ) -> None:
+        self._structure = structure
         self.maps, self.diameter, self.statistics = maps, diameter, statistics
         self.brightness = Brightness(channels[0])
         self.superpixels, chance = superpixels_of(maps, clumps)
@@ -50,9 +52,10 @@ class Scene:
     @cached_property
     def candidates(self) -> Candidates:
         """The candidates of every kind."""
-        return propose_all(
+        every = propose_all(
             Clues(self.maps, self.superpixels, self.zones, self.diameter, self.statistics)
         )
+        return every if self._structure is None else every.touching(self._structure)
 
     def sizes(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
         """Areas in pixels, as multiples of a typical object's."""

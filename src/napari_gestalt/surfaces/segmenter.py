@@ -18,7 +18,7 @@ from napari_gestalt.surfaces.channels import COLOURS, Feed, feeds_for
 from napari_gestalt.surfaces.detections import WORTH, Detections
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.plane import Plane
-from napari_gestalt.surfaces.reading import Reading, choose_reading
+from napari_gestalt.surfaces.reading import CLEAR, Reading, choose_reading, shows_nothing
 from napari_gestalt.surfaces.scene import Scene
 from napari_gestalt.surfaces.sizes import SizeStatistics
 
@@ -77,7 +77,10 @@ class Segmenter:
         planes = [image.plane(frame) for frame in frames]
         some = np.concatenate(planes, axis=1)
         feeds = feeds_for(image, some, self.channels, self.evidence.channels, self.either_polarity)
-        rivals = {feed: [Plane(feed.of(one), self.evidence) for one in planes] for feed in feeds}
+        rivals = {
+            feed: [Plane(feed.of(one), self.evidence, self.sizes.strand) for one in planes]
+            for feed in feeds
+        }
         reading = choose_reading(rivals, self.working, self.sizes.seen, diameter, progress)
         return replace(reading, source=_source(reading.feed, image)), dict(
             zip(frames, rivals[reading.feed], strict=True)
@@ -88,7 +91,7 @@ class Segmenter:
         channels = reading.feed.of(image.plane(frame))
         if len(channels) != self.evidence.channels:
             raise InputError("The reading is that of a model with another number of channels.")
-        return Plane(channels, self.evidence)
+        return Plane(channels, self.evidence, self.sizes.strand)
 
     def detect(
         self,
@@ -103,10 +106,12 @@ class Segmenter:
         return self._detect(plane, prior, zoom, diameter * zoom, clumps, progress)
 
     def detect_all_sizes(
-        self, plane: Plane, prior: Prior, diameter: float, progress: Progress = silent
+        self, plane: Plane, prior: Prior, reading: Reading, progress: Progress = silent
     ) -> list[Detections]:
         """`detect`, and at the neighbouring octaves too if they show objects of other sizes."""
-        main = self.detect(plane, prior, diameter, None, within(progress, 0, 0.8))
+        main = self.detect(plane, prior, reading.diameter, None, within(progress, 0, 0.8))
+        if reading.score < CLEAR and shows_nothing(plane, main.zoom):
+            return [main.only(np.zeros(0, np.intp))]
         ratios = [
             ratio
             for ratio in (1 / 2, 1 / 4)
@@ -153,7 +158,8 @@ class Segmenter:
         """`diameter` is in zoomed pixels. With `clumps`, the candidates divide exactly those."""
         maps = plane.maps(zoom, within(progress, 0, 0.6))
         clumps = None if clumps is None else resized(clumps, zoom)
-        scene = Scene(plane.pixels(zoom), maps, diameter, self.sizes, clumps)
+        structure = plane.structure(zoom, diameter) if clumps is None else None
+        scene = Scene(plane.pixels(zoom), maps, diameter, self.sizes, clumps, structure)
         worth = PART_WORTH if clumps is not None and self.sizes.strand is None else WORTH
         good, match = scoring.weigh(scene, self.energy, prior, worth, within(progress, 0.6, 0.9))
         chosen = scene.choose(worth - good, within(progress, 0.9, 1))

@@ -9,8 +9,10 @@ from scipy.sparse import csgraph
 
 from napari_gestalt.arrays import Floats, Numbered
 from napari_gestalt.compute import kernel
+from napari_gestalt.contours.regions import depth_inside
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND
 from napari_gestalt.image.filters import blur
+from napari_gestalt.surfaces.sizes import Elongation
 
 FAINTEST = 0.3  # peak chance of figure that still makes a superpixel
 SHALLOW = 0.015  # a valley less deep than this, in units of core, divides nothing
@@ -55,14 +57,22 @@ def adjacency(superpixels: Numbered, zones: Numbered, values: Floats) -> Adjacen
     return Adjacency(pairs, lengths, np.bincount(which, heights) / lengths)
 
 
-def rough_diameters(maps: Floats) -> Floats:
-    """The diameter of each pixel's object, or 0, from superpixels joined across unseen borders."""
+def rough_diameters(maps: Floats, strand: Elongation | None) -> Floats:
+    """The diameter of each pixel's object, or 0, from superpixels joined across unseen borders.
+
+    Long objects are cut where they cross, so their width tells their size.
+    """
     superpixels = superpixels_of(maps)[0]
     borders = adjacency(superpixels, (superpixels > 0).astype(np.int32), maps[BOUNDARY])
     areas, pairs = np.bincount(superpixels.ravel()), borders.pairs[borders.heights < UNSEEN] + 1
     links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (len(areas),) * 2)
     objects = csgraph.connected_components(links, directed=False)[1]
     diameters = np.sqrt(4 / np.pi * np.bincount(objects, areas))[objects].astype(np.float32)
+    if strand is not None:
+        depth = depth_inside(((superpixels > 0) & (maps[BOUNDARY] < 0.8)).view(np.uint8))
+        deepest = np.ones(len(areas), np.float32)
+        np.maximum.at(deepest, objects[superpixels].ravel(), depth.ravel())
+        diameters = np.maximum(diameters, (deepest[objects] - 0.5) / np.float32(strand.half_width))
     diameters[0] = 0
     return np.asarray(diameters.take(superpixels))
 

@@ -18,15 +18,25 @@ RELIT, TURNED, BLEMISHED = 0.5, 0.6, 0.06  # shares of the crops
 EMPTY = 0.04  # share of crops of noise alone, which make "nothing here" a hypothesis
 SMALL = 0.14  # share of crops of a few objects, or a small picture would pass for a shrunken one
 MISJUDGED = 0.17  # share of the crops at a wrong size, from which sizes are learned
-WRONG_OCTAVES = (-4.5, 3.0)
+WRONG_OCTAVES = (-3.5, 3.0)
+OVERVIEW = 0.25  # of those, that show a whole image as small as the coarsest octave does
 JITTER, STRETCH = 0.3, 0.12  # deviations in octaves, of the size and between the axes
 
 
 @dataclass(frozen=True, eq=False)
 class Crop(Example):
-    """An example as a model sees it. `shown` is False where it reaches past its image."""
+    """An example as a model sees it.
+
+    Attributes
+    ----------
+    shown
+        False where it reaches past its image.
+    seams
+        Its edges that are not the image's own, if it is upright.
+    """
 
     shown: Mask
+    seams: Mask | None = None
 
 
 Draw = Callable[[Random], Crop]
@@ -55,6 +65,10 @@ def crops_of(
         wrong = varied and random.random() < MISJUDGED
         octaves = random.uniform(*WRONG_OCTAVES) if wrong else random.normal(0, JITTER * varied)
         zoom = 2**-octaves if np.isnan(example.diameter) else ideal_zoom(working, example.diameter)
+        if wrong and random.random() < OVERVIEW:
+            octaves = np.log2(
+                working * 2 ** random.uniform(-0.3, 1) / min(example.valid.shape) / zoom
+            )
         turned = varied and turning and random.random() < TURNED
         # Unturned crops are zoomed as `segment` zooms, so they show the image's own grain.
         zoom = zoom * 2**octaves if turned or wrong else round_zoom(zoom * 2**octaves)
@@ -102,7 +116,11 @@ def cut_out(
     image = np.stack([zoomed(plane, zoom) for plane in example.image[box]])
     labels, valid = resized(example.labels[box], zoom), resized(example.valid[box], zoom)
     if not turned:
-        return Crop(image, labels, valid, np.ones_like(valid))
+        seams = np.zeros_like(valid)
+        seams[0], seams[-1] = top > 0, top + span < shape[0]
+        seams[:, 0] |= left > 0
+        seams[:, -1] |= left + span < shape[1]
+        return Crop(image, labels, valid, np.ones_like(valid), seams)
     angle, stretch = random.uniform(0, 2 * np.pi), 2 ** random.normal(0, STRETCH)
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     side = min(side, max(valid.shape))

@@ -17,6 +17,7 @@ from napari_gestalt.training.optimiser import fit_perceptron
 
 MOST_CANDIDATES = 150  # per crop
 HIDDEN, MEMBERS = (64, 32), 3
+SLIVER = 0.35  # of a typical area
 MISJUDGED = 0.2  # octaves by which a reading's diameter is usually off
 
 
@@ -42,7 +43,12 @@ def grade_candidates(
         diameter = (crop.diameter if near else working) * 2 ** random.normal(0, MISJUDGED)
         clumps = (crop.image[0] > 0.5).astype(np.int32) if masks else None
         scene = Scene(crop.image, evidence.maps(crop.image, silent), diameter, sizes, clumps)
-        known = np.flatnonzero(scene.candidates.count(crop.valid) > scene.candidates.areas / 2)
+        areas = scene.candidates.areas
+        usable = scene.candidates.count(crop.valid) > areas / 2
+        if crop.seams is not None and not masks:
+            # Whether slivers get a label is learned at the image's own border, as people differ.
+            usable &= (scene.candidates.count(crop.seams) == 0) | (scene.sizes(areas) > SLIVER)
+        known = np.flatnonzero(usable)
         if not len(known):
             return None
         most = MOST_CANDIDATES if near else MOST_CANDIDATES // 5

@@ -61,10 +61,6 @@ def fit_network(
     for done in range(count):
         progress(1 - (1 - step / most_steps) * (1 - done / count), "Learning edges")
         descent.step(batches, RATE * (1 - done / count))
-    import os
-
-    if os.getenv("LOSSES"):
-        print(step, np.round(losses, 4), loss_of(descent.network, judges))
     return descent.network if loss_of(descent.network, judges) < min(losses) else best
 
 

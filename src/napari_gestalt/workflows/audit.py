@@ -129,7 +129,7 @@ def _judge(
     shape = reader.prior.oddness([outline.points for outline in outlines])
     causes = {
         "unfamiliar image": np.full(
-            len(ids), has_image and bool(warning_for(reader.reading, own.match))
+            len(ids), has_image and bool(warning_for(reader.reading, own.match, own.accepted))
         ),
         "fine": oddness < SUSPECT,
         "merged": total(of_found > 0.5) > 1,

@@ -78,17 +78,22 @@ def segment(
     elif diameter is not None:
         reading = replace(reading, diameter=diameter)
 
+    accepted: list[float] = []
+
     def one(frame: int, progress: Progress) -> Segmentation:
         plane = surveyed.pop(frame, None) or segmenter.plane(image, frame, reading)
-        octaves = segmenter.detect_all_sizes(
-            plane, model.prior, reading.diameter, within(progress, 0, 0.9)
-        )
+        octaves = segmenter.detect_all_sizes(plane, model.prior, reading, within(progress, 0, 0.9))
+        accepted.append(max(found.accepted for found in octaves))
         return _painted(octaves, model, plane.shape, overlaps, within(progress, 0.9, 1))
 
     result = by_frame(one, image.shape, within(progress, 0.3, 1))
     confidence = result.table["confidence"]
     reading = reading.having_found(len(confidence))
-    return replace(result, reading=reading, warning=warning_for(reading, confidence))
+    return replace(
+        result,
+        reading=reading,
+        warning=warning_for(reading, confidence, float(np.median(accepted))),
+    )
 
 
 def check_reading(model: Model, diameter: float | None) -> None:
