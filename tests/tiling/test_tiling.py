@@ -75,7 +75,7 @@ def test_processes_give_results_in_order_over_several_batches(monkeypatch):
     stack = np.arange(5)[:, None, None] * np.ones((8, 8))
     with runner_for("processes") as runner:
         windows = Windows(as_image(stack), runner)
-        calls = [(windows.read(frame, layout.Box(0, 0, 8, 8)),) for frame in windows.frames]
+        calls = [(windows.read(frame, Box(0, 0, 8, 8)),) for frame in windows.frames]
         assert windows.map(lambda image: image.pixels.max(), calls, silent) == [0, 1, 2, 3, 4]
 
 

@@ -110,7 +110,9 @@ class Segmenter:
     ) -> list[Detections]:
         """`detect`, and at the neighbouring octaves too if they show objects of other sizes."""
         main = self.detect(plane, prior, reading.diameter, None, within(progress, 0, 0.8))
-        if reading.score < CLEAR and shows_nothing(plane, main.zoom):
+        # Noise is judged enlarged as little as may be, since enlarging makes blobs of it.
+        least = min(main.zoom, max(1, round_zoom(self.working / 4 / reading.diameter)))
+        if reading.score < CLEAR and shows_nothing(plane, least):
             return [main.only(np.zeros(0, np.intp))]
         ratios = [
             ratio

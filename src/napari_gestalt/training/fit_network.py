@@ -17,9 +17,11 @@ RATE, WARM_UP = 0.0015, 30
 STREAMS = 2  # batches in a step; fixed, so that a seed gives one result on any number of cores
 CHECK_EVERY, PATIENCE, GAIN = 100, 2, 0.003
 """Training ends when the last third of its checks, and so many more, have not cut the held-out
-loss by that many nats."""
+loss by that many nats. It ends sooner if the start was nearly as good already."""
+KNOWN = 0.07  # loss on masks below which there is nothing to gain
 COOLING = 0.4  # steps on all the examples with a falling rate, for each step before
 SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held out
+DRAWS = 30  # of those squares at most, until they hold some of the objects and leave most
 JUDGED, PROBED = 24, 6  # batches that judge a network, and that choose its inputs
 
 
@@ -35,7 +37,11 @@ def fit_network(
 ) -> Network:
     """The start, improved. It comes back unchanged if training does not help held-out crops."""
     random = np.random.default_rng([seed, 5])
-    held = [held_out(example, random) for example in examples]
+    for _ in range(DRAWS):
+        held = [held_out(example, random) for example in examples]
+        taken = np.concatenate([m.take(one.anchors) for one, m in zip(examples, held, strict=True)])
+        if 0 < taken.sum() <= max(len(taken) / 3, 1):
+            break
     seen = [replace(one, valid=one.valid & ~mask) for one, mask in zip(examples, held, strict=True)]
     unseen = [
         replace(one, valid=one.valid & mask) for one, mask in zip(examples, held, strict=True)
@@ -50,6 +56,8 @@ def fit_network(
 
     best = start
     losses, descent, batches = [loss_of(start, judges)], Descent(start), streams(seen, 0)
+    if masks and losses[0] < KNOWN:
+        return start
     budget, step = most_steps / (1 + COOLING), 0
     while step < budget and not _settled(losses):
         for _ in range(min(CHECK_EVERY, int(budget - step) + 1)):
@@ -65,7 +73,8 @@ def fit_network(
 
 
 def _settled(losses: list[float]) -> bool:
-    recent = PATIENCE + len(losses) // 3
+    earned = 1 + int((losses[0] - min(losses)) / (3 * GAIN))
+    recent = min(PATIENCE + len(losses) // 3, earned)
     return len(losses) > recent and min(losses) > min(losses[:-recent]) - GAIN
 
 

@@ -19,8 +19,8 @@ from napari_gestalt.training.invention import Stock
 from napari_gestalt.training.partial import with_known_background
 from napari_gestalt.training.statistics import size_statistics
 
-STEPS, CROPS, ENERGY_STEPS = 3200, 800, 5000  # the most, at an effort of 1
-MASK_EFFORT, INVENTED_EFFORT = 0.04, 0.12  # of that for images; the networks know both well
+STEPS, CROPS, ENERGY_STEPS = 2700, 700, 4000  # the most, at an effort of 1
+MASK_EFFORT, INVENTED_EFFORT = 0.05, 0.12  # of that for images; the networks know both well
 CLUMPS, STRANGE, INVENTED = 16, 24, 120  # scenes
 STRANGE_SHARE = 0.15  # of the energy's crops
 
