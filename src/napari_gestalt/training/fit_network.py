@@ -15,10 +15,11 @@ from napari_gestalt.training.optimiser import Descent, loss_of
 
 RATE, WARM_UP = 0.0015, 30
 STREAMS = 2  # batches in a step; fixed, so that a seed gives one result on any number of cores
-CHECK_EVERY, PATIENCE, GAIN = 100, 2, 0.003
+CHECK_EVERY, PATIENCE, GAIN = 100, 7, 0.003
 """Training ends when the last third of its checks, and so many more, have not cut the held-out
-loss by that many nats. It ends sooner if the start was nearly as good already."""
+loss by that many nats."""
 KNOWN = 0.07  # loss on masks below which there is nothing to gain
+EASY = 0.15  # the start's loss below which one such check is enough
 COOLING = 0.4  # steps on all the examples with a falling rate, for each step before
 SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held out
 DRAWS = 30  # of those squares at most, until they hold some of the objects and leave most
@@ -73,8 +74,7 @@ def fit_network(
 
 
 def _settled(losses: list[float]) -> bool:
-    earned = 1 + int((losses[0] - min(losses)) / (3 * GAIN))
-    recent = min(PATIENCE + len(losses) // 3, earned)
+    recent = 1 if losses[0] < EASY else PATIENCE + len(losses) // 3
     return len(losses) > recent and min(losses) > min(losses[:-recent]) - GAIN
 
 

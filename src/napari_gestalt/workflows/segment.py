@@ -1,6 +1,7 @@
 """Finding the objects of an image."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -80,13 +81,13 @@ def segment(
 
     accepted: list[float] = []
 
-    def one(frame: int, progress: Progress) -> Segmentation:
+    def one(reading: Reading, frame: int, progress: Progress) -> Segmentation:
         plane = surveyed.pop(frame, None) or segmenter.plane(image, frame, reading)
         octaves = segmenter.detect_all_sizes(plane, model.prior, reading, within(progress, 0, 0.9))
         accepted.append(max(found.accepted for found in octaves))
         return _painted(octaves, model, plane.shape, overlaps, within(progress, 0.9, 1))
 
-    result = by_frame(one, image.shape, within(progress, 0.3, 1))
+    result = by_frame(partial(one, reading), image.shape, within(progress, 0.3, 1))
     confidence = result.table["confidence"]
     reading = reading.having_found(len(confidence))
     return replace(
