@@ -30,6 +30,10 @@ FEATURES = {
         lambda x: ng.audit(x.labels, None, x.image),
         "labels.tif --images image.tif -o o.csv",
     ),
+    "synthesize": (
+        lambda x: ng.synthesize("nuclei", x.count // 10 or 1),
+        "nuclei -n {tenth} -o made",
+    ),
     "figure": (lambda x: ng.figure_ground(x.drawing), "drawing.tif -o figure"),
     "complete": (lambda x: [ng.complete(arc) for arc in x.arcs], "arcs.geojson -o c.geojson"),
     "learn": (lambda x: ng.learn(x.labels, x.image), "labels.tif --images image.tif -o o.json"),
@@ -95,7 +99,7 @@ def features(names, tiny, usual, large):
             function(tiny)
         times = [seconds(function, given) for given in (tiny, usual, large)]
         for given in (tiny, large):
-            words = line.format(count=given.count).split()
+            words = line.format(count=given.count, tenth=given.count // 10 or 1).split()
             taken, peak = run_python(
                 "-m", "napari_gestalt", name, *words, "--quiet", folder=given.folder
             )

@@ -18,7 +18,7 @@ from napari_gestalt.training.invention import Stock
 from napari_gestalt.training.layout import unit_shapes
 from napari_gestalt.training.scenes import invent_scene
 from napari_gestalt.training.styles import WHOLE_CELLS
-from napari_gestalt.training.textures import clouds, spots, spread
+from napari_gestalt.training.textures import clouds, smooth, spots, spread
 from napari_gestalt.workflows.examples import packed
 
 WORKING = 28.0
@@ -264,6 +264,34 @@ def close_up(examples):
     return draw
 
 
+def colony(examples):
+    """Crops of crowded objects on a mound of haze, which are not one large object's grain."""
+    crowded = [one for one in examples if one.labels.any(axis=0).mean() > 0.3 and one.diameter < 35]
+
+    def draw(random):
+        example = crowded[random.integers(len(crowded))]
+        shape, plane = example.valid.shape, example.image[0] - example.image.min()
+        y, x = np.indices(shape) - np.multiply(shape, random.uniform(0.4, 0.6, 2))[:, None, None]
+        radius = min(shape) * random.uniform(0.25, 0.48)
+        radii = np.hypot(y * spread(random, 0.8, 1.25), x) + 0.04 * radius * clouds(
+            shape, radius, random
+        )
+        mound = smooth(
+            (radii < radius).astype(np.float32), example.diameter * spread(random, 0.1, 0.6)
+        )
+        plane = mound * (plane + spread(random, 0.1, 2.5) * plane.mean())
+        plane += (
+            spread(random, 0.002, 0.05) * plane.std() * random.standard_normal(shape, np.float32)
+        )
+        labels = example.labels * (radii < radius)
+        whole = Example(plane[None], labels, abs(radii - radius) > example.diameter / 3)
+        return cut_out(
+            whole, WORKING / example.diameter * 2 ** random.normal(-0.3, 0.4), False, random
+        )
+
+    return draw
+
+
 def blank(random):
     everywhere = np.ones((160, 160), bool)
     image = np.zeros((1, 160, 160), np.float32)
@@ -314,7 +342,20 @@ def nuclei(data, **options):
     ]
     lone = close_up([one for one in sparse + real(data, "nuclei") * 4 if one.labels.any()])
     return mixture(
-        [(82, bright), (6, speckled(source(sparse, **options))), (4, lone), (11, emptied(others))]
+        [
+            (82, bright),
+            (6, speckled(source(sparse, **options))),
+            (4, lone),
+            (
+                6,
+                colony(
+                    invented(data, "fluorescence", 900, "nuclei")
+                    + real(data, "nuclei") * 20
+                    + real(data, "nuclei_mixed") * 10
+                ),
+            ),
+            (11, emptied(others)),
+        ]
     )
 
 

@@ -113,6 +113,15 @@ def test_a_large_grainy_nucleus_is_one_object():
     assert agreement(ng.segment(np.random.default_rng(0).poisson(light + 0.2)).labels, truth) == 1
 
 
+def test_a_colony_is_not_one_large_nucleus():
+    crowd = np.tile(ndimage.zoom(np.maximum(IMAGE, IMAGE.T) * 1.0, 0.6, order=1), (2, 2))[
+        :500, :500
+    ]
+    mound = ndimage.gaussian_filter((np.hypot(*np.indices((500, 500)) - 250) < 110) * 1.0, 4)
+    result = ng.segment(np.random.default_rng(0).normal(mound * (crowd + crowd.mean())))
+    assert result.reading.diameter < 25 and result.labels.max() > 40
+
+
 def test_nuclei_in_mitosis_are_found_with_the_others():
     shape, centres = (400, 400), [(70 + 130 * i, 70 + 130 * j) for i in range(3) for j in range(3)]
     truth = nuclei_of(centres, 36, shape, 1.0)[1]

@@ -22,12 +22,17 @@ def warning_for(reading: Reading, confidence: Reals, accepted: float = 1) -> str
     """
     if not len(confidence):
         return f"The model sees none of its objects here. {WAY_OUT}"
-    if (mean := float(np.mean(confidence))) < UNSURE:
-        cause = f"its mean confidence is {mean:.0%}"
-    elif reading.score < UNEXPLAINED:
+    if reading.score < UNEXPLAINED:
         cause = f"its objects explain {reading.score:.0%} of the edges"
+    elif (mean := float(np.mean(confidence))) < UNSURE:
+        cause = f"its mean confidence is {mean:.0%}"
     elif accepted < REJECTED:
         cause = f"only {accepted:.0%} of what stands out has the shape of its objects"
     else:
         return ""
     return f"This does not look like what the model knows: {cause}. {WAY_OUT}"
+
+
+def tempered(confidence: Reals, reading: Reading) -> Reals:
+    """The objects' own confidence, less if their reading explains too little to be trusted."""
+    return confidence * min(reading.score / UNEXPLAINED, 1)

@@ -30,6 +30,8 @@ SMALL = 0.7  # working sizes below which objects call for a finer zoom
 STRAY = 0.2  # nats for each octave by which a size lies outside those that the model has seen
 NOTHING, FIELD = 0.005, 300**2
 """The score of "nothing here" on so many zoomed pixels. One sharp object in noise has more."""
+PARTS = 2.0  # octaves below a size from which objects would be its parts
+FEW_SMALL = 0.05  # share of the edges along small objects from which a finer zoom is read
 OTHER_FEED = 0.9  # weight of all but the first feed's score, so that a tie goes to the plain one
 
 
@@ -97,7 +99,7 @@ def choose_reading(
                 continue
             votes[feed] = found
             weight = 1 if feed == next(iter(rivals)) else OTHER_FEED
-            scores[feed] = _pooled(found) * allowed * weight
+            scores[feed] = _unless_made_of_parts(_pooled(found)) * allowed * weight
         best, rounds = max(score.max() for score in scores.values()), rounds + 1
         if best > CLEAR:
             surveys = {f: s for f, s in surveys.items() if scores[f].max() > OUTSCORED * best}
@@ -123,10 +125,20 @@ def _survey(planes: Sequence[Plane], working: float, diameter: float | None) -> 
         votes = np.average(found, axis=0, weights=trust)
         if 2 * zoom >= FINEST_USUAL / 2 or zoom == zooms[-1]:
             yield votes
-        pooled = _pooled(votes)
-        settled = pooled.max() > CLEAR and 2 ** OCTAVES[pooled.argmax()] * zoom > SMALL * working
+        small = found[-1][2**OCTAVES * zoom < SMALL * working].sum()
+        settled = _pooled(votes).max() > CLEAR and small < FEW_SMALL
         if zoom >= FINEST_USUAL and settled:
             return
+
+
+def _unless_made_of_parts(scores: Reals) -> Reals:
+    """Each size's score, less as far as much smaller objects explain edges that it leaves unused.
+
+    That tells a colony from one large object, though both have a sharp outline.
+    """
+    gap = round(PARTS / STEP)
+    parts = np.pad(np.maximum.accumulate(scores)[:-gap], (gap, 0))
+    return scores * (1 - parts.clip(0, 1))
 
 
 def _pooled(votes: Reals) -> Reals:

@@ -13,7 +13,7 @@ from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.limits import check_size
 from napari_gestalt.surfaces.borders import layers_of
 from napari_gestalt.surfaces.detections import Detections
-from napari_gestalt.surfaces.familiarity import warning_for
+from napari_gestalt.surfaces.familiarity import tempered, warning_for
 from napari_gestalt.surfaces.layers import Layer, paint
 from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.reading import Reading
@@ -85,7 +85,7 @@ def segment(
         plane = surveyed.pop(frame, None) or segmenter.plane(image, frame, reading)
         octaves = segmenter.detect_all_sizes(plane, model.prior, reading, within(progress, 0, 0.9))
         accepted.append(max(found.accepted for found in octaves))
-        return _painted(octaves, model, plane.shape, overlaps, within(progress, 0.9, 1))
+        return _painted(octaves, reading, model, plane.shape, overlaps, within(progress, 0.9, 1))
 
     result = by_frame(partial(one, reading), image.shape, within(progress, 0.3, 1))
     confidence = result.table["confidence"]
@@ -108,6 +108,7 @@ def check_reading(model: Model, diameter: float | None) -> None:
 
 def _painted(
     octaves: list[Detections],
+    reading: Reading,
     model: Model,
     shape: tuple[int, ...],
     overlaps: bool,
@@ -130,7 +131,9 @@ def _painted(
     whole = None
     if overlaps:
         whole = [_whole(labels, label, layers[i]) for label, i in enumerate(seen, 1)]
-    return Segmentation(labels, field, {"label": numbers, "confidence": confidence[seen]}, whole)
+    return Segmentation(
+        labels, field, {"label": numbers, "confidence": tempered(confidence[seen], reading)}, whole
+    )
 
 
 def _whole(labels: NDArray[np.uint32], label: int, layer: Layer) -> Outline:

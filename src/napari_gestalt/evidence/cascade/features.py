@@ -1,4 +1,4 @@
-"""What a pixel's surroundings stage like, whatever their rotation, gain and offset."""
+"""What a pixel's surroundings look like, whatever their rotation, gain and offset."""
 
 from collections.abc import Sequence
 
@@ -60,7 +60,7 @@ def features_at(
     """The (features, n) description of these pixels.
 
     It covers the pixels themselves and `depth` octaves, or with `first`, that many octaves from
-    there on. `context` holds the octaves of maps from an earlier stage at the image.
+    there on. `context` holds the octaves of maps from an earlier stage.
     """
     count, start = len(rows), first or 0
     out = np.empty((feature_count(depth, sum(map(len, context)), first is None), count), np.float32)

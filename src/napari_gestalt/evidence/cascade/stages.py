@@ -19,7 +19,7 @@ from napari_gestalt.evidence.maps import FOREGROUND
 from napari_gestalt.image.filters import dilate
 from napari_gestalt.perceptron import Perceptron, logistic
 
-SURELY_GROUND = 0.03  # chance of figure below which a neighbourhood gets no closer stage
+SURELY_GROUND = 0.03  # chance of figure below which a neighbourhood gets no closer look
 CHUNK = 8040  # pixels read at a time; no power of two, whose rows would collide in the cache
 CHUNKS_PER_REPORT = 50
 
