@@ -23,7 +23,7 @@ from napari_gestalt.training.optimiser import Descent
 from napari_gestalt.workflows.model import BUILTIN_MODELS, FITTED, pretrained
 
 SETS = {"nuclei": ("nuclei", "nuclei_mixed"), "objects": ("particles",)}
-POOLS = {"nuclei": (pool.nuclei, 28500), "objects": (pool.objects, 7500)}
+POOLS = {"nuclei": (pool.nuclei, 30000), "objects": (pool.objects, 7500)}
 """The models that must serve many kinds of image: their crops, and the steps taken on those."""
 
 RATE, CROPS, ENERGY_STEPS, STRANGE = 0.0015, 3000, 12000, 0.25

@@ -228,7 +228,7 @@ def aperture(data):
         y, x = (np.linspace(-1, 1, SIDE) + random.normal(0, 0.04) for _ in range(2))
         power = random.choice([2, 2, 3, 5])
         radii = (np.abs(y[:, None]) ** power + np.abs(x) ** power) ** (1 / power) / random.uniform(
-            0.82, 1.15
+            0.88, 1.15
         )
         plane = plane * (radii < 1) * (1 - random.uniform(0, 0.6) * radii**2)
         plane = np.pad(plane, [(0, 0), random.integers(0, 60, 2) * random.integers(2)]).astype(
@@ -257,6 +257,12 @@ def close_up(examples):
         part = Example(example.image[box], example.labels[box], example.valid[box[1:]])
         zoom = WORKING * 2 ** random.uniform(-0.3, 0.8) / max(diameter, example.diameter)
         crop = cut_out(part, zoom, False, random)
+        if random.random() < 0.5:  # evenly stained, and round
+            y, x = (np.linspace(-1, 1, side) + random.normal(0, 0.05) for side in crop.valid.shape)
+            inside = np.hypot(y[:, None], x) < random.uniform(0.55, 0.8)
+            flat = smooth(inside.astype(np.float32), random.uniform(0.3, 1.2))
+            flat += spread(random, 0.003, 0.1) * random.standard_normal(flat.shape, np.float32)
+            return Crop(flat[None], inside[None].astype(np.uint32), crop.valid, crop.shown)
         return replace(
             crop, image=grainy(crop.image[0], crop.labels.any(axis=0), random)[None], seams=None
         )
@@ -345,7 +351,7 @@ def nuclei(data, **options):
         [
             (82, bright),
             (6, speckled(source(sparse, **options))),
-            (4, lone),
+            (9, lone),
             (
                 6,
                 colony(

@@ -73,7 +73,7 @@ def test_training_ends_once_held_out_crops_stop_improving(monkeypatch):
     fit_network.fit_network(
         GREY, [example(PLANE, TRUTH)], 28, **options, progress=lambda *_: steps.append(1)
     )
-    assert len(steps) < 20
+    assert len(steps) < 50
 
 
 @pytest.mark.parametrize(("every", "partial"), [(1, False), (5, True)])

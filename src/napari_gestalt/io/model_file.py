@@ -14,7 +14,7 @@ VERSION = 3
 
 ADDED: dict[int, dict[str, Any]] = {
     2: {"pinhole": 0},
-    3: {"channels": [], "either_polarity": False},
+    3: {"channels": [], "either_polarity": False, "worth": 0.46},
 }
 """The keys that each version gave a segmenter, with the values that earlier ones behave by."""
 

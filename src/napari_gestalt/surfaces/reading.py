@@ -28,7 +28,7 @@ CLEAR = 0.25  # score from which others can be outscored
 FINEST_USUAL = 0.5  # the zoom beyond which only planes with small objects, or none, are read
 SMALL = 0.7  # working sizes below which objects call for a finer zoom
 STRAY = 0.2  # nats for each octave by which a size lies outside those that the model has seen
-NOTHING, FIELD = 0.005, 300**2
+NOTHING, FIELD = 0.02, 300**2
 """The score of "nothing here" on so many zoomed pixels. One sharp object in noise has more."""
 PARTS = 2.0  # octaves below a size from which objects would be its parts
 FEW_SMALL = 0.05  # share of the edges along small objects from which a finer zoom is read

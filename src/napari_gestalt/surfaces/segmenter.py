@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_gestalt.arrays import Numbered, Reals
+from napari_gestalt.arrays import Floats, Numbered, Reals
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.errors import InputError
 from napari_gestalt.evidence.maps import Evidence
+from napari_gestalt.evidence.network import Network
 from napari_gestalt.image import Image
 from napari_gestalt.image.zoom import resized, round_zoom, zoom_for
 from napari_gestalt.prior import Prior
@@ -48,6 +49,8 @@ class Segmenter:
         The names of the channels that it learned from, unless its examples had only one.
     either_polarity
         Whether it is also tried on the inverted image.
+    worth
+        The chance of being a good outline from which a candidate is kept.
     """
 
     working: float
@@ -56,10 +59,13 @@ class Segmenter:
     energy: Energy
     channels: tuple[str, ...] = ()
     either_polarity: bool = False
+    worth: float = WORTH
 
     def __post_init__(self) -> None:
         if self.energy.combine.shape[1] != 2:
             raise ValueError("its energy does not have two outputs")
+        if not 0 < self.worth < 1:
+            raise ValueError("its worth is no chance")
         if not 4 <= self.working <= 400:
             raise ValueError("its sizes are out of range")
         if (len(self.channels) or 1) != self.evidence.channels:
@@ -77,10 +83,7 @@ class Segmenter:
         planes = [image.plane(frame) for frame in frames]
         some = np.concatenate(planes, axis=1)
         feeds = feeds_for(image, some, self.channels, self.evidence.channels, self.either_polarity)
-        rivals = {
-            feed: [Plane(feed.of(one), self.evidence, self.sizes.strand) for one in planes]
-            for feed in feeds
-        }
+        rivals = {feed: [self._plane(feed.of(one)) for one in planes] for feed in feeds}
         reading = choose_reading(rivals, self.working, self.sizes.seen, diameter, progress)
         return replace(reading, source=_source(reading.feed, image)), dict(
             zip(frames, rivals[reading.feed], strict=True)
@@ -91,7 +94,7 @@ class Segmenter:
         channels = reading.feed.of(image.plane(frame))
         if len(channels) != self.evidence.channels:
             raise InputError("The reading is that of a model with another number of channels.")
-        return Plane(channels, self.evidence, self.sizes.strand)
+        return self._plane(channels)
 
     def detect(
         self,
@@ -136,6 +139,11 @@ class Segmenter:
             scene, self.energy, prior, regions, np.arange(regions.shape[0]), progress
         )
 
+    def _plane(self, channels: Floats) -> Plane:
+        # The cascade's maps swell where long objects cross, so their width would mislead it.
+        by_width = self.sizes.strand if isinstance(self.evidence, Network) else None
+        return Plane(channels, self.evidence, by_width)
+
     def _affordable_zoom(self, plane: Plane, diameter: float) -> float:
         zoom = wanted = self.zoom(diameter)
         while math.prod(plane.shape) * zoom**2 > MAX_WORKING_PIXELS:
@@ -162,7 +170,7 @@ class Segmenter:
         clumps = None if clumps is None else resized(clumps, zoom)
         structure = plane.structure(zoom, diameter) if clumps is None else None
         scene = Scene(plane.pixels(zoom), maps, diameter, self.sizes, clumps, structure)
-        worth = PART_WORTH if clumps is not None and self.sizes.strand is None else WORTH
+        worth = PART_WORTH if clumps is not None and self.sizes.strand is None else self.worth
         good, match = scoring.weigh(scene, self.energy, prior, worth, within(progress, 0.6, 0.9))
         chosen = scene.choose(worth - good, within(progress, 0.9, 1))
         return Detections(scene, zoom, scene.surfaces(chosen), good[chosen], match[chosen])

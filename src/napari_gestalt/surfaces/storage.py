@@ -29,6 +29,7 @@ def to_dict(segmenter: Segmenter) -> dict[str, Any]:
         **asdict(segmenter.sizes),
         "channels": list(segmenter.channels),
         "either_polarity": segmenter.either_polarity,
+        "worth": segmenter.worth,
         **_evidence_to_dict(segmenter.evidence),
         "terms": list(segmenter.energy.terms),
         "energy": _layers(segmenter.energy.combine),
@@ -48,6 +49,7 @@ def from_dict(data: Mapping[str, Any], prior: Prior) -> Segmenter:
         Energy(tuple(data["terms"]), _perceptron(data["energy"])),
         tuple(map(str, data["channels"])),
         bool(data["either_polarity"]),
+        float(data["worth"]),
     )
 
 
