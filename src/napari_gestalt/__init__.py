@@ -6,7 +6,7 @@ Each name is imported when it is first used, and none of them loads napari or Qt
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "InputError": "errors",

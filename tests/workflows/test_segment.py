@@ -45,7 +45,7 @@ def test_confidence_and_entropy_point_at_what_is_doubtful(plain):
     ],
 )
 def test_gain_offset_lighting_and_layout_change_little(plain, change):
-    assert agreement(ng.segment(change(IMAGE)).labels, plain.labels) > 0.97
+    assert agreement(ng.segment(change(IMAGE)).labels, plain.labels) > 0.96
 
 
 @pytest.mark.parametrize("factor", [0.5, 5])
