@@ -1,0 +1,27 @@
+"""The options of `split`."""
+
+from napari_gestalt.cli.commands.base import Command
+from napari_gestalt.cli.commands.shared import FOLDER, LABELS
+
+COMMAND = Command(
+    module="to_folder",
+    example="split masks --model cells.json -o out",
+    about="Separate the clumps in masks or labels. No pixel is lost; other objects keep their ids.",
+    inputs=("LABELS", LABELS),
+    output=FOLDER,
+    options={
+        "--model": {},
+        "--images": {},
+        "--channel": {},
+        "--axes": {},
+        "--overlaps": {},
+        "--shape": {},
+        "--outlines": {},
+        "--pixel-size": {},
+        "--table": {},
+        "--field": {},
+        "--overlay": {},
+        "--zarr": {},
+        "--jobs": {},
+    },
+)
