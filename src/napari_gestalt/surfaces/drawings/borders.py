@@ -10,8 +10,7 @@ from scipy import ndimage
 from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import trace_labels
-from napari_gestalt.errors import InputError
-from napari_gestalt.surfaces.drawings.curves import (
+from napari_gestalt.contours.curves import (
     Curve,
     angle,
     area,
@@ -23,6 +22,7 @@ from napari_gestalt.surfaces.drawings.curves import (
     to_curve,
     to_points,
 )
+from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.regions import SPECK, InkRegions
 
 FRAME = -1

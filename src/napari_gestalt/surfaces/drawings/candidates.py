@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from napari_gestalt.arrays import Reals
-from napari_gestalt.surfaces.drawings import curves
-from napari_gestalt.surfaces.drawings.curves import Curve, angle, shifted, to_points, unit
+from napari_gestalt.contours import curves
+from napari_gestalt.contours.curves import Curve, angle, shifted, to_points, unit
 from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
 from napari_gestalt.surfaces.drawings.loops import link_energies

@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.surfaces.drawings import curves
+from napari_gestalt.contours import curves
+from napari_gestalt.contours.curves import SHARPEST, Curve, Tips, angle, span, turns, unit
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border
-from napari_gestalt.surfaces.drawings.curves import Curve, angle, span, unit
 
-SHARPEST = 2.6
-"""Straight edges that turn by more radians than this to meet are parallel, and do not meet."""
 PARTNERS = 4
 """How many cuts are tried as the continuation of each."""
 SAME_TONE = 0.25
@@ -40,15 +38,6 @@ class WholeRing:
 
     parts: list[tuple[Curve, bool]]
     regions: frozenset[int]
-
-
-@dataclass(frozen=True)
-class _Tip:
-    """Where a visible border goes out of sight, the way it is heading, and if it is straight."""
-
-    point: complex
-    heading: complex
-    straight: bool
 
 
 def complete_borders(
@@ -108,12 +97,12 @@ def _union(first: Cut, second: Cut, shift: int) -> Cut:
     return Cut(first.border, first.start, stop, first.fronts | second.fronts)
 
 
-def _tip(cut: Cut, way: int) -> _Tip:
+def _tip(cut: Cut, way: int) -> Tips:
     """The visible border before a cut (way 1) or after it (-1), heading into the cut."""
     border, index = cut.border, cut.start if way > 0 else cut.stop
     count = len(border.ring)
     if cut.line:
-        return _Tip(border.ring[index % count], cut.line, False)
+        return Tips(border.ring[index % count], cut.line, False)
     breaks = [border.convex, border.concave, border.ends, np.flatnonzero(border.facing == FRAME)]
     back = (way * (index - np.concatenate(breaks))) % count
     length = back[back > border.scale + 2].min(initial=max(count - cut.stop + cut.start, 6))
@@ -126,22 +115,12 @@ def _tip(cut: Cut, way: int) -> _Tip:
         radii = np.abs(local - centre)
         if radii.std() < 0.35 + 0.003 * radii.mean() and radii.mean() < 3 * len(arm):
             tangent = 1j * unit(centre)
-            return _Tip(point, tangent * np.sign((tangent * np.conj(heading)).real), False)
-    return _Tip(point, heading, abs(curvature) * used < 0.15)
+            return Tips(point, tangent * np.sign((tangent * np.conj(heading)).real), False)
+    return Tips(point, heading, abs(curvature) * used < 0.15)
 
 
-def _angles(dive: _Tip, rise: _Tip) -> tuple[float, float]:
-    chord = rise.point - dive.point
-    return angle(dive.heading, chord), angle(chord, -rise.heading)
-
-
-def _continue(dive: _Tip, rise: _Tip) -> Curve:
-    """Straight edges that converge meet in a corner; all else joins smoothly."""
-    leave, arrive = _angles(dive, rise)
-    meet = (
-        dive.straight and rise.straight and min(leave, arrive) > 0.1 and leave + arrive < SHARPEST
-    )
-    return (curves.corner if meet else curves.bridge)(dive.point, rise.point, leave, arrive)
+def _continue(dive: Tips, rise: Tips) -> Curve:
+    return curves.evenly(curves.continuations(dive, rise))
 
 
 def _join(
@@ -150,7 +129,7 @@ def _join(
     """For each cut, the hidden path from its start, and the cut at whose stop that comes out."""
     tips, joins = {cut: (_tip(cut, 1), _tip(cut, -1)) for cut in cuts}, {}
     for cut, (dive, rise) in tips.items():
-        leave, arrive = _angles(dive, rise)
+        leave, arrive = turns(dive, rise)
         if cut.line or (dive.straight and rise.straight and leave + arrive > SHARPEST):
             continue
         if hidden(path := _continue(dive, rise), cut.fronts):
@@ -177,7 +156,7 @@ def _join(
 
 
 def _partners(
-    cuts: list[Cut], tips: dict[Cut, tuple[_Tip, _Tip]], tones: NDArray[np.float64]
+    cuts: list[Cut], tips: dict[Cut, tuple[Tips, Tips]], tones: NDArray[np.float64]
 ) -> list[tuple[Cut, Cut]]:
     """Pairs of cuts whose borders continue each other on both sides, the best first."""
     if len(cuts) < 2:

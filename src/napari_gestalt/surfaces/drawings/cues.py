@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.contours import Points
+from napari_gestalt.contours.curves import normals, span, to_points
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border
-from napari_gestalt.surfaces.drawings.curves import normals, span, to_points
 from napari_gestalt.surfaces.drawings.depth import Layering
 from napari_gestalt.surfaces.drawings.organisation import Organisation
 

@@ -13,10 +13,10 @@ from scipy.sparse.csgraph import connected_components
 from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import fill_ring, trace_labels
+from napari_gestalt.contours.curves import Curve, area, pixels, to_curve, to_points
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate
 from napari_gestalt.surfaces.drawings.completion import Cut, complete_borders
-from napari_gestalt.surfaces.drawings.curves import Curve, area, pixels, to_curve, to_points
 from napari_gestalt.surfaces.drawings.layers import own_layer
 from napari_gestalt.surfaces.drawings.organisation import Organisation
 

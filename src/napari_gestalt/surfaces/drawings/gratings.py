@@ -9,8 +9,8 @@ from skimage.measure import label
 
 from napari_gestalt.arrays import Floats, Indices, Labels, Reals
 from napari_gestalt.compute import kernel
+from napari_gestalt.contours.curves import angle, shifted, to_points, unit
 from napari_gestalt.surfaces.drawings.borders import ELONGATED, Border
-from napari_gestalt.surfaces.drawings.curves import angle, shifted, to_points, unit
 from napari_gestalt.surfaces.drawings.inducers import Inducer
 from napari_gestalt.surfaces.drawings.regions import SPECK, InkRegions, flood
 

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 
 from napari_gestalt.arrays import Labels, Reals
+from napari_gestalt.contours.curves import angle
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.candidates import Candidate
-from napari_gestalt.surfaces.drawings.curves import angle
 from napari_gestalt.surfaces.drawings.inducers import Inducer
 
 SNAP = 5.0

@@ -12,8 +12,7 @@ from scipy.spatial import KDTree
 
 from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import Progress
-from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
-from napari_gestalt.surfaces.drawings.curves import (
+from napari_gestalt.contours.curves import (
     Curve,
     angle,
     fit_tip,
@@ -23,6 +22,7 @@ from napari_gestalt.surfaces.drawings.curves import (
     to_points,
     unit,
 )
+from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
 from napari_gestalt.surfaces.drawings.writing import find_writing
 
 RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9}

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, within
+from napari_gestalt.contours.curves import to_points
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import builtin_prior
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
-from napari_gestalt.surfaces.drawings.curves import to_points
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
 from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
 from napari_gestalt.surfaces.drawings.layers import own_layer

@@ -10,9 +10,9 @@ from scipy import ndimage
 
 from napari_gestalt.arrays import Labels, Reals
 from napari_gestalt.compute import kernel
+from napari_gestalt.contours.curves import Curve, normals, to_points
 from napari_gestalt.surfaces.diffusion import Window, solve, solve_window
 from napari_gestalt.surfaces.drawings.candidates import Candidate
-from napari_gestalt.surfaces.drawings.curves import Curve, normals, to_points
 from napari_gestalt.surfaces.entropy import entropy
 
 Marked = tuple[Curve, NDArray[np.bool_]]

@@ -4,16 +4,17 @@ Costs are in nats. Evidence is the log of how much likelier an alignment is alon
 between unrelated inducers.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from napari_gestalt.arrays import Indices, Labels, Reals
+from napari_gestalt.arrays import Labels, Reals
 from napari_gestalt.compute import kernel
-from napari_gestalt.surfaces.drawings.curves import Curve, angle, to_points, unit
+from napari_gestalt.contours.curves import Curve, Tips, angle, to_points, unit
+from napari_gestalt.surfaces import grouping
 from napari_gestalt.surfaces.drawings.gratings import sides
 from napari_gestalt.surfaces.drawings.inducers import Inducer
 
@@ -36,22 +37,15 @@ CROSSING = (0.4, 1.5, 5.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
-    """Directed links between inducers. `leave` and `arrive` are as in `curves.bridge`."""
+class Links(grouping.Links):
+    """Links between inducers, with what speaks for and against each."""
 
-    first: Indices
-    second: Indices
-    leave: Reals
-    arrive: Reals
     evidence: Reals
     cost: Reals
     backward: NDArray[np.bool_]
     """Whether it joins line ends that point away from each other, as round a patch of lines."""
     slant: Reals
     """A further cost that steers the search among line ends, whose evidence needs whole loops."""
-
-    def __getitem__(self, which: Any) -> "Links":
-        return Links(*(getattr(self, part.name)[which] for part in fields(self)))
 
 
 def gaussian(x: Any, deviation: Any) -> Any:
@@ -82,19 +76,15 @@ def find_links(inducers: list[Inducer], spacing: Reals, regions: Labels) -> Link
     is_end = np.array([one.is_end for one in inducers])
     host, ground = np.array([(one.border.region, one.ground) for one in inducers]).T
 
-    nearest = min(count, max(48, PAIRS // count))
-    b = KDTree(to_points(heads)).query(to_points(tails), range(1, nearest + 1))[1].ravel()
-    a = np.repeat(np.arange(count), nearest)
-    way = unit(heads[b] - tails[a])
     # A line may meet the border at any angle, but it comes from outside the surface.
     least = np.where(is_end, -0.25, np.cos(MAX_ANGLE))
     out, into = (np.where(is_end, -1j * towards, along) for along in (exits, entries))
-    keep = ((way * out[a].conj()).real > least[a]) & ((way * into[b].conj()).real > least[b])
-    group, side = sides(inducers, spacing)
-    keep &= (group[a] != group[b]) | (side[a] == side[b])
-    keep &= (ground[a] == ground[b]) & (a != b) & (np.abs(heads[b] - tails[a]) > 1)
-    a, b, way = a[keep], b[keep], way[keep]
-    gap, leave, arrive = np.abs(heads[b] - tails[a]), angle(out[a], way), angle(way, into[b])
+    near = grouping.relate(Tips(tails, out), Tips(heads, -into), max(48, PAIRS // count), least)
+    a, b, (group, side) = near.first, near.second, sides(inducers, spacing)
+    keep = (group[a] != group[b]) | (side[a] == side[b])
+    near = near[keep & (ground[a] == ground[b]) & (a != b) & (np.abs(heads[b] - tails[a]) > 1)]
+    a, b, leave, arrive = near.first, near.second, near.leave, near.arrive
+    gap, way = np.abs(heads[b] - tails[a]), unit(heads[b] - tails[a])
 
     ends = is_end[a].astype(int) + is_end[b]
     blur_a, blur_b = (np.hypot(0.015 + 0.5 / arm, 0.6 / gap) for arm in (tail_arm[a], head_arm[b]))
@@ -119,7 +109,8 @@ def find_links(inducers: list[Inducer], spacing: Reals, regions: Labels) -> Link
     links = Links(a, b, leave, arrive, evidence, cost, backward, slant)
 
     kind, net = 2 * ends + (opposed > 0.25) + 2 * backward, cost + slant - evidence
-    links = links[(net < 12) & (_best(8 * a + kind, net) | _best(8 * b + kind, net))]
+    best_out, best_in = (grouping.cheapest(8 * end + kind, net, KEPT) for end in (a, b))
+    links = links[(net < 12) & (best_out | best_in)]
     pairs = zip(links.first, links.second, strict=True)
     links = links[
         np.array([inducers[i].claims.isdisjoint(inducers[j].claims) for i, j in pairs], bool)
@@ -142,14 +133,6 @@ def _relatable(leave: Reals, arrive: Reals, blur_a: Reals, blur_b: Reals) -> Rea
     arc = 2 * gaussian(leave - arrive, skew) * gaussian(leave + arrive, ARC_BEND)
     loose = gaussian(leave, LOOSE_ANGLE) * gaussian(arrive, LOOSE_ANGLE)
     return np.log((2 * np.pi) ** 2 * (STRAIGHT * straight + ARC * arc + LOOSE * loose) + 1e-9)
-
-
-def _best(group: Indices, cost: Reals) -> NDArray[np.bool_]:
-    """Which entries are among the `KEPT` cheapest of their group."""
-    order = np.argsort(group * 100.0 + cost.clip(-40, 40))
-    best = np.empty(len(order), np.bool_)
-    best[order] = np.arange(len(order)) - np.searchsorted(group[order], group[order]) < KEPT
-    return best
 
 
 @kernel

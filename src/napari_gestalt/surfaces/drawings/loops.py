@@ -1,19 +1,12 @@
-"""The search for closed chains of inducers.
-
-Giving each inducer one successor, or none, is an assignment problem, so the best set of disjoint
-loops comes from one matching however many inducers there are. Further matchings, under other
-terms, supply the rivals that the full energy then ranks.
-"""
+"""The terms under which a drawing's inducers are grouped into loops."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from napari_gestalt.arrays import Indices, Reals
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress
+from napari_gestalt.surfaces import grouping
 from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import Links
 
@@ -43,36 +36,12 @@ def find_loops(
     bite = np.array([one.kind == "corner" and len(one.claims) == 2 for one in inducers])
     kinds.append(bite[links.first] & bite[links.second])
     kinds += [ends >= 0] * bool((ends == 1).any())
-    found: dict[frozenset[int], Indices] = {}
-    for allowed in kinds:
-        for offset in OFFSETS:
-            progress(0, "Searching for surfaces")
-            bonus = offset * np.where(ends == 2, 0.3, 1)
-            for loop in _cover(len(inducers), links, energies - bonus, allowed):
-                key = frozenset(loop.tolist())
-                if key in found and offset >= 0:  # Make way for a rival in the next round.
-                    allowed[loop[energies[loop].argmax()]] = False
-                found[key] = loop
-    return [links[loop] for loop in found.values()]
 
+    def rounds() -> Iterator[grouping.Round]:
+        for allowed in kinds:
+            for offset in OFFSETS:
+                progress(0, "Searching for surfaces")
+                bonus = offset * np.where(ends == 2, 0.3, 1)
+                yield grouping.Round(energies - bonus, allowed, rivals=offset >= 0)
 
-def _cover(
-    count: int, links: Links, energies: Reals, allowed: NDArray[np.bool_]
-) -> Iterator[Indices]:
-    """The disjoint loops of least total energy, as indices of links."""
-    usable, alone = np.flatnonzero(allowed), np.arange(count)
-    if not len(usable):
-        return
-    first, second = links.first[usable], links.second[usable]
-    # Whole, positive weights: the matching can cycle on rounding errors, and takes 0 as no link.
-    weights = np.rint(100 * (np.append(energies[usable], np.zeros(count)).clip(-99) + 100))
-    graph = sparse.csr_array((weights, (np.append(first, alone), np.append(second, alone))))
-    successor = min_weight_full_bipartite_matching(graph)[1]
-    taken = usable[successor[first] == second]
-    leaving = dict(zip(links.first[taken].tolist(), taken.tolist(), strict=True))
-    while leaving:
-        node, loop = next(iter(leaving)), []
-        while node in leaving:
-            loop.append(leaving.pop(node))
-            node = successor[node]
-        yield np.array(loop)
+    return [links[loop] for loop, _ in grouping.find_loops(links, len(inducers), rounds())]

@@ -8,7 +8,7 @@ import shapely
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline, Points, from_rings, mark_cut
-from napari_gestalt.surfaces.drawings.curves import Curve, shifted, span, to_points
+from napari_gestalt.contours.curves import Curve, shifted, span, to_points
 from napari_gestalt.surfaces.drawings.depth import KINDS, Layering, Surface
 
 SIMPLIFY = 0.15

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import kernel
+from napari_gestalt.contours.curves import shifted
 from napari_gestalt.surfaces.diffusion import Window, edge_strengths
-from napari_gestalt.surfaces.drawings.curves import shifted
 from napari_gestalt.surfaces.drawings.depth import ILLUSORY, KINDS, REAL, Layering, Surface
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.tables import Table

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_gestalt.contours.curves import angle, area, to_points, unit
 from napari_gestalt.surfaces.drawings.borders import Border
-from napari_gestalt.surfaces.drawings.curves import angle, area, to_points, unit
 
 STROKES = 20
 """A letter is at most this many widths of its own stroke across."""

@@ -1,13 +1,33 @@
 """Plane curves as arrays of complex numbers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.contours import Points
+from napari_gestalt.contours.outline import Points
 
 Curve = NDArray[np.complex128]
+
+SIDES = 64
+"""Of a curve that is drawn across a gap."""
+SHARPEST = 2.6
+"""Straight edges that turn by more radians than this to meet are parallel, and do not meet."""
+
+
+class Tips(NamedTuple):
+    """Where borders go out of sight, the way they head into the gap, and which are straight.
+
+    Each field is an array, or one value for one tip.
+    """
+
+    point: Any
+    heading: Any
+    straight: Any = False
+
+    def at(self, which: Any) -> "Tips":
+        """Some of the tips."""
+        return Tips(*(np.broadcast_to(part, self.point.shape)[which] for part in self))
 
 
 def to_curve(points: Points) -> Curve:
@@ -74,16 +94,51 @@ def bridge(start: complex, stop: complex, leave: float, arrive: float) -> Curve:
     >>> bool(np.allclose(abs(half), 50, atol=0.1))
     True
     """
-    t = (np.arange(64) + 0.5) / 64
-    heading = -leave * (1 - t) + arrive * t + 3 * (leave - arrive) * t * (1 - t)
-    path = np.concatenate([[0], np.cumsum(np.exp(1j * heading))])
-    return evenly(start + path * (stop - start) / path[-1])
+    return evenly(_bridges(start, stop, leave, arrive))
 
 
 def corner(start: complex, stop: complex, leave: float, arrive: float) -> Curve:
     """Two straight lines with the end directions of `bridge`, which must converge."""
+    return evenly(_corners(start, stop, leave, arrive))
+
+
+def turns(dive: Tips, rise: Tips) -> tuple[Any, Any]:
+    """The turns `leave` and `arrive` of a border that goes in at one tip and out at another."""
+    chord = rise.point - dive.point
+    return angle(dive.heading, chord), angle(chord, -rise.heading)
+
+
+def continuations(dive: Tips, rise: Tips) -> Curve:
+    """Good continuation across gaps, as (..., SIDES + 1) points from tip to tip.
+
+    Straight edges that converge meet in a corner; all else joins smoothly.
+    """
+    leave, arrive = turns(dive, rise)
+    meet = dive.straight & rise.straight & (np.minimum(leave, arrive) > 0.1)
+    meet &= leave + arrive < SHARPEST
+    paths = _bridges(dive.point, rise.point, leave, arrive)
+    if meet.any():
+        ends = (np.asarray(part)[meet] for part in (dive.point, rise.point, leave, arrive))
+        paths[meet] = _corners(*ends)
+    return paths
+
+
+def _bridges(*ends: Any) -> Curve:
+    start, stop, leave, arrive = (np.asarray(part)[..., None] for part in ends)
+    t = (np.arange(SIDES) + 0.5) / SIDES
+    heading = -leave * (1 - t) + arrive * t + 3 * (leave - arrive) * t * (1 - t)
+    path = np.zeros((*heading.shape[:-1], SIDES + 1), complex)
+    np.cumsum(np.exp(1j * heading), axis=-1, out=path[..., 1:])
+    return np.asarray(start + path * ((stop - start) / path[..., -1:]))
+
+
+def _corners(*ends: Any) -> Curve:
+    start, stop, leave, arrive = (np.asarray(part)[..., None] for part in ends)
     apex = start + (stop - start) * np.exp(-1j * leave) * np.sin(arrive) / np.sin(leave + arrive)
-    return evenly(np.array([start, apex, stop]))
+    before = np.rint(SIDES * np.sin(arrive) / (np.sin(leave) + np.sin(arrive))).clip(1, SIDES - 1)
+    k = np.arange(SIDES + 1)
+    down, up = (apex - start) * k / before, (apex - stop) * (SIDES - k) / (SIDES - before)
+    return np.where(k < before, start + down, stop + up)
 
 
 def fit_tip(arm: Curve) -> tuple[complex, complex, float, int]:
