@@ -14,6 +14,7 @@ MAPS = 4
 STRIDE = 16  # pixels between the samples of the coarsest level
 TILES = (96, 192, 288)  # sides; JAX compiles once for each, so they are few
 MARGIN = 24  # pixels at a tile's inner edges left to its neighbours; twice it is a multiple of 16
+FITTED = range(64, 513, 32)  # the sides of tiles that are fitted to a volume's sections
 TILES_PER_REPORT = 8
 WIDEST_LAYER = 256
 
@@ -70,19 +71,20 @@ class Network:
         stem = np.einsum("kiw,ij->kjw", stem, mix).reshape(-1, self.weights["stem"].shape[1])
         return Network({**self.weights, "stem": stem.astype(np.float32)})
 
-    def maps(self, channels: Floats, progress: Progress = silent) -> Floats:
-        """See `Evidence`."""
+    def maps(self, channels: Floats, progress: Progress = silent, *, many: bool = False) -> Floats:
+        """See `Evidence`. For `many` planes of one shape, it pays to compile a tile that fits."""
         from napari_gestalt.evidence.unet import predict
 
         views, shape = local_contrast(channels), channels.shape[1:]
         side = min(TILES, key=lambda side: side**2 * np.prod([len(_spans(n, side)) for n in shape]))
-        tiles = list(product(*(_spans(size, side) for size in shape)))
+        height, width = map(_fitting, shape) if many else (side, side)
+        tiles = list(product(_spans(shape[0], height), _spans(shape[1], width)))
         maps = np.empty((MAPS, *shape), np.float32)
 
         def read(tile: tuple[tuple[int, int, int], ...]) -> None:
             (top, first, last), (left, begin, end) = tile
-            part = views[:, top : top + side, left : left + side]
-            part = np.pad(part, [(0, 0), (0, side - part.shape[1]), (0, side - part.shape[2])])
+            part = views[:, top : top + height, left : left + width]
+            part = np.pad(part, [(0, 0), (0, height - part.shape[1]), (0, width - part.shape[2])])
             found = np.asarray(predict(self.weights, part))
             maps[:, first:last, begin:end] = found[
                 :, first - top : last - top, begin - left : end - left
@@ -97,6 +99,11 @@ class Network:
         """See `Evidence`: every octave, from that at which one object would fill the plane."""
         halvings = int(np.log2(max(min(channels.shape[1:]) / (0.8 * working), 1)))
         return [2.0**-count for count in range(halvings, -1, -1)]
+
+
+def _fitting(size: int) -> int:
+    """The side of the tiles that cover an axis with the least waste."""
+    return min(FITTED, key=lambda side: side * len(_spans(size, side)))
 
 
 def _spans(size: int, side: int) -> list[tuple[int, int, int]]:

@@ -20,6 +20,9 @@ LOWEST = 0.12  # a basin whose core stays below this is only its neighbour's fri
 SMALLEST = 12  # pixels; a smaller basin joins its neighbour
 UNSEEN = 0.2  # chance of a boundary below which two superpixels are likely one object
 
+Contacts = tuple[Numbered, Numbered, Floats]
+"""For each pair of neighbours with two labels: the lower label, the higher, and a value there."""
+
 
 class Adjacency(NamedTuple):
     """Touching superpixels, counted from 0, with the length and mean height of their border."""
@@ -37,20 +40,33 @@ def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> tuple[Number
     height = blur(maps[DISTANCE] - 0.5 * maps[BOUNDARY] * maps[FOREGROUND])
     zones = (maps[FOREGROUND] > FAINTEST / 2).astype(np.int32) if clumps is None else clumps
     basins, peaks = _basins(height, zones)
-    first, second, passes = _touching(basins, zones, height)
+    return merged_basins(basins, peaks, _touching(basins, zones, height), maps[FOREGROUND], clumps)
+
+
+def merged_basins(
+    basins: Numbered, peaks: Floats, contacts: Contacts, figure: Floats, clumps: Numbered | None
+) -> tuple[Numbered, Floats]:
+    """`superpixels_of`, from the basins of a plane or a volume and the heights where they meet."""
+    first, second, passes = contacts
     order = np.argsort(-passes, kind="stable")
     sizes = np.bincount(basins.ravel(), minlength=len(peaks))
     merged = _merge_shallow(first[order], second[order], passes[order], peaks, sizes)
-    figure = maps[FOREGROUND]
     if clumps is not None:  # Only its side of even odds is forced: the energy learned soft edges.
         figure = np.where(clumps > 0, figure.clip(0.55, 1), figure.clip(0, 0.45))
-    return _trim(basins, merged, figure)
+    rows = -1, basins.shape[-1]
+    pieces, chance = _trim(basins.reshape(rows), merged, figure.reshape(rows))
+    return pieces.reshape(basins.shape), chance.reshape(basins.shape)
 
 
 def adjacency(superpixels: Numbered, zones: Numbered, values: Floats) -> Adjacency:
     """Which superpixels of one zone touch, with the mean of `values` along each border."""
-    first, second, heights = _touching(superpixels, zones, values)
-    count = int(superpixels.max()) + 1
+    return adjacency_of(_touching(superpixels, zones, values))
+
+
+def adjacency_of(contacts: Contacts) -> Adjacency:
+    """The borders that some contacts make up."""
+    first, second, heights = contacts
+    count = int(second.max(initial=0)) + 1
     keys, which = np.unique(first.astype(np.int64) * count + second, return_inverse=True)
     lengths = np.bincount(which)
     pairs = np.column_stack(np.divmod(keys, count)) - 1
@@ -115,9 +131,7 @@ def _basins(height: Floats, zones: Numbered) -> tuple[Numbered, Floats]:
 
 
 @kernel
-def _touching(
-    labels: Numbered, zones: Numbered, values: Floats
-) -> tuple[Numbered, Numbered, Floats]:
+def _touching(labels: Numbered, zones: Numbered, values: Floats) -> Contacts:
     """For each pair of neighbouring pixels in one zone but two labels: both, and their value."""
     rows, columns = labels.shape
     first, second, heights = [np.int32(0)], [np.int32(0)], [np.float32(0)]
