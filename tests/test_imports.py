@@ -17,7 +17,7 @@ LAYERS = [
     "compute",
     "perceptron image",
     "contours",
-    "prior stimuli",
+    "prior stimuli measuring",
     "evidence",
     "surfaces",
     "training io tiling",

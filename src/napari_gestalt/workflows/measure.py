@@ -1,132 +1,142 @@
-"""Sizes and shapes of objects, in physical units."""
+"""A table of objects: their sizes and shapes, their intensities, and their compartments."""
 
-from collections.abc import Sequence
+import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from napari_gestalt.compute import kernel
-from napari_gestalt.contours import Outline, Points
+from napari_gestalt.arrays import Ints, Reals
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.contours.arguments import real_number
 from napari_gestalt.errors import InputError
-from napari_gestalt.workflows.result import Table
+from napari_gestalt.image import Image
+from napari_gestalt.image.units import checked_steps
+from napari_gestalt.measuring import relations
+from napari_gestalt.measuring.intensities import intensities
+from napari_gestalt.measuring.objects import Objects
+from napari_gestalt.measuring.runs import Runs
+from napari_gestalt.measuring.shapes import outline_shapes
+from napari_gestalt.measuring.solids import solid_shapes
+from napari_gestalt.tables import Table
+from napari_gestalt.workflows.measure_inputs import WIDEST_RING, placed
 
 
 def measure(
-    outlines: Sequence[Outline],
+    objects: Any,
     spacing: ArrayLike | None = None,
     *,
+    image: Image | ArrayLike | None = None,
     affine: ArrayLike | None = None,
+    axes: str | None = None,
+    planes: bool = False,
+    nuclei: Any = None,
+    ring: float | None = None,
+    parents: Any = None,
+    children: Any = None,
+    progress: Progress = silent,
 ) -> Table:
-    """A row per outline.
+    """A row per object, with its size and shape, and its intensities in every channel.
 
-    Area, centroid and axes count the pixel centres inside the outline, as scikit-image does.
-    Perimeter, circularity and solidity come from the sub-pixel outline, free of the staircase.
+    Area, centroid, axes and intensities count the pixel centres inside the object, as scikit-image
+    does. Perimeter, circularity and solidity come from the sub-pixel outline, free of the
+    staircase. Objects that overlap are each measured whole. Lazy arrays are read in tiles.
 
     Parameters
     ----------
+    objects
+        Outlines, labels (an array or an `Image`), or a workflow's result.
     spacing
-        A pixel's size, or its height and width.
+        A pixel's size, its (height, width), or a voxel's (depth, height, width). By default it is
+        that of `image` or of the labels, in micrometres.
+    image
+        Adds `mean_0`, `median_0`, `sum_0`, `min_0`, `max_0` and `std_0` and so on, with each
+        channel's name. Pixels that are NaN, infinite or not `valid` are left out.
     affine : (2, 2) or (3, 3) array
         Instead of `spacing`, the map from (row, column) to the world.
+    axes
+        Those of `image`, or else of the labels, as in `as_image`.
+    planes
+        Measure each slice by itself. Otherwise labels are volumes if `axes` names a Z, if
+        `spacing` has three numbers, or if their Z axis is calibrated.
+    nuclei
+        Further objects, which make these cells. Adds `nuclei`, their number, and the size and
+        intensities of each compartment, such as `nucleus_area` and `cytoplasm_mean_0`.
+    ring
+        A width, in the table's unit. Adds `ring_area`, `ring_mean_0` and so on, for a ring around
+        each object; or, with `nuclei`, around each cell's nucleus and within the cell.
+    parents, children
+        Further objects. They add `parent`, the id of the one that holds most of this object (or
+        0), and `children`, the number of those whose parent it is.
 
     Examples
     --------
-    >>> square = np.array([[0, 0], [4, 0], [4, 4], [0, 4]]) - 0.5
-    >>> table = measure([Outline(7, square)], spacing=0.5)
-    >>> [table[name].item() for name in ("label", "area", "perimeter", "centroid_y")]
-    [7, 4.0, 8.0, 0.75]
+    >>> cells = np.array([[7, 7, 7, 0], [7, 7, 7, 0]])
+    >>> nuclei = np.array([[0, 1, 0, 0], [0, 1, 0, 0]])
+    >>> table = measure(cells, 0.5, image=[[2, 9, 2, 0], [4, 9, 4, 0]], nuclei=nuclei)
+    >>> [table[name].item() for name in ("label", "area", "nucleus_mean_0", "cytoplasm_mean_0")]
+    [7, 1.5, 9.0, 3.0]
     """
-    import shapely
+    slice_step, pixel = (None, None) if spacing is None else checked_steps(spacing)
+    related = {"nuclei": nuclei, "parents": parents, "children": children}
+    solid = slice_step is not None or "Z" in (axes or "").upper()
+    found, others, grid = placed(objects, related, image, axes, solid, planes)
+    matrix = _matrix(pixel or (grid.spacing if affine is None else None), affine)
+    sides = np.linalg.norm(matrix[:2, :2], axis=0)
+    steps = np.array([slice_step or grid.slice_spacing or sides[1], *sides])
+    if ring is not None:
+        ring = real_number(ring, "The ring's width", 0, WIDEST_RING * sides.min())
 
-    linear, shift = _transform(spacing, affine)
-    rings = [ring for outline in outlines for ring in outline.rings]
-    holes = np.array([len(outline.holes) for outline in outlines], int)
-    pieces = np.array([len(outline.pieces) + 1 for outline in outlines], int)
-    owner = np.repeat(np.arange(len(outlines)), holes + pieces)
-    is_hole = np.arange(len(rings)) >= (np.cumsum(holes + pieces) - holes)[owner]
-    points = np.concatenate([np.empty((0, 2)), *rings])
-    if not np.abs(points).max(initial=0) < 1e8:
-        raise InputError("To be measured, an outline must lie within 1e8 pixels of the origin.")
-    sizes = np.array([len(ring) for ring in rings], np.int64)
-    origins = np.floor([outline.points[0] for outline in outlines]).reshape(-1, 2)
-    sums = np.zeros((len(outlines), 8))
-    _integrate(points, sizes, owner, is_hole, origins, linear, sums)
-
-    count, perimeter, enclosed = sums[:, 0], sums[:, 6], sums[:, 7]
-    mean = sums[:, 1:3] / np.maximum(count, 1)[:, None]
-    second = sums[:, [3, 4, 4, 5]].reshape(-1, 2, 2) / np.maximum(count, 1)[:, None, None]
-    spread = linear @ (second - mean[:, :, None] * mean[:, None]) @ linear.T
-    minor, major = 4 * np.sqrt(np.maximum(np.linalg.eigvalsh(spread), 0)).T
-    centroid = (origins + mean) @ linear.T + shift
-    pixel = abs(linear[0, 0] * linear[1, 1] - linear[0, 1] * linear[1, 0])
-    lines = shapely.linestrings(points, indices=np.repeat(owner, sizes)) if rings else []
-    hull = shapely.area(shapely.convex_hull(lines))
-    frames = np.array([outline.frame for outline in outlines], int)
-    return ({"frame": frames} if frames.any() else {}) | {
-        "label": np.array([outline.label for outline in outlines], np.int64),
-        "area": count * pixel,
-        "perimeter": perimeter,
-        "diameter": 2 * np.sqrt(np.maximum(count, 0) * pixel / np.pi),
-        "major_axis": major,
-        "minor_axis": minor,
-        "circularity": 4 * np.pi * enclosed * pixel / np.maximum(perimeter**2, 1e-300),
-        "solidity": enclosed / np.maximum(hull, 1e-300),
-        "centroid_y": centroid[:, 0],
-        "centroid_x": centroid[:, 1],
-        "holes": holes,
-        "pieces": pieces,
-        "cut": np.array([outline.cut for outline in outlines], bool),
-    }
+    progress(0.2, "Measuring")
+    is_series = found.frames.any() or found.depth < math.prod(grid.shape[:-2])
+    table = ({"frame": found.frames} if is_series else {}) | {"label": found.labels}
+    size, unit = "area", abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0])
+    if found.depth > 1:
+        size, unit = "volume", unit * steps[0]
+        table |= solid_shapes(found, matrix, steps[0])
+    else:
+        table |= outline_shapes(found.outlines, matrix)
+    counts, parts = _related(found, others, ring, steps)
+    if image is not None:
+        table |= intensities(found.runs, grid, within(progress, 0.3, 0.6 if parts else 1))
+    table |= counts
+    for name, runs in parts.items():
+        columns: Table = {size: runs.sizes() * unit}
+        if image is not None:
+            columns |= intensities(runs, grid, within(progress, 0.6, 1))
+        table |= {f"{name}_{column}": values for column, values in columns.items()}
+    return table
 
 
-def _transform(spacing: ArrayLike | None, affine: ArrayLike | None) -> tuple[Points, Points]:
+def _matrix(pixel: tuple[float, float] | None, affine: ArrayLike | None) -> Reals:
     if affine is None:
-        sides = np.ravel(1.0 if spacing is None else spacing).astype(float)
-        if len(sides) not in (1, 2) or not (np.isfinite(sides) & (sides > 0)).all():
-            raise InputError(f"The spacing must be one or two positive numbers, not {spacing!r}.")
-        return np.eye(2) * sides, np.zeros(2)
-    matrix = np.array(affine, float)
-    if spacing is not None or matrix.shape not in ((2, 2), (3, 3)):
+        return np.diag([*(pixel or (1.0, 1.0)), 1.0])
+    given, matrix = np.array(affine, float), np.eye(3)
+    if pixel is not None or given.shape not in ((2, 2), (3, 3)):
         raise InputError("Give either a spacing, or an affine of shape (2, 2) or (3, 3).")
-    return matrix[:2, :2].copy(), matrix[:2, 2] if len(matrix) == 3 else np.zeros(2)
+    matrix[:2, : len(given)] = given[:2]
+    return matrix
 
 
-@kernel
-def _integrate(
-    points: Points,
-    sizes: NDArray[np.int64],
-    owner: NDArray[np.int64],
-    is_hole: NDArray[np.bool_],
-    origins: Points,
-    linear: Points,
-    sums: NDArray[np.float64],
-) -> None:
-    """Add up 1, r, c, rr, rc and cc over each object's pixels, its length, and its exact area.
+def _related(
+    found: Objects, others: dict[str, Objects], ring: float | None, steps: Reals
+) -> tuple[Table, dict[str, Runs]]:
+    """The columns that relate objects to the others, and the pixels of their compartments."""
+    table: Table = {}
+    parts: dict[str, Runs] = {}
+    if "parents" in others:
+        table["parent"] = np.append(others["parents"].labels, 0)[_parents(found, others["parents"])]
+    for name in ("children", "nuclei"):
+        if name in others:
+            holders = _parents(others[name], found)
+            table[name] = np.bincount(holders[holders >= 0], minlength=len(found.labels))
+    if "nuclei" in others:
+        parts = relations.compartments(found.runs, others["nuclei"].runs, holders)
+    if ring:
+        around = relations.rings_around(parts.get("nucleus", found.runs), ring, steps, found.depth)
+        parts["ring"] = relations.within(around, parts["cytoplasm"]) if parts else around
+    return table, parts
 
-    Where an edge crosses a row, it adds or takes away the run of pixels to its left.
-    """
-    start = 0
-    for ring in range(len(sizes)):
-        top, left = origins[owner[ring], 0], origins[owner[ring], 1]
-        count = rows = cols = rows2 = mixed = cols2 = length = area = 0.0
-        for i in range(start, start + sizes[ring]):
-            j = i + 1 if i + 1 < start + sizes[ring] else start
-            r0, c0 = points[i, 0] - top, points[i, 1] - left
-            r1, c1 = points[j, 0] - top, points[j, 1] - left
-            down = linear[0, 0] * (r1 - r0) + linear[0, 1] * (c1 - c0)
-            across = linear[1, 0] * (r1 - r0) + linear[1, 1] * (c1 - c0)
-            length += np.sqrt(down * down + across * across)
-            area += (r0 * c1 - r1 * c0) / 2
-            sign = 1.0 if r1 < r0 else -1.0
-            for row in range(int(np.ceil(min(r0, r1))), int(np.ceil(max(r0, r1)))):
-                run = np.ceil(c0 + (c1 - c0) * (row - r0) / (r1 - r0))
-                count += sign * run
-                rows += sign * run * row
-                cols += sign * run * (run - 1) / 2
-                rows2 += sign * run * row * row
-                mixed += sign * row * run * (run - 1) / 2
-                cols2 += sign * run * (run - 1) * (2 * run - 1) / 6
-        start += sizes[ring]
-        sign = -1.0 if (area < 0) != is_hole[ring] else 1.0
-        for k, value in enumerate((count, rows, cols, rows2, mixed, cols2, sign * length, area)):
-            sums[owner[ring], k] += sign * value
+
+def _parents(children: Objects, parents: Objects) -> Ints:
+    return relations.parents_of(children.runs, parents.runs, children.labels, parents.labels)

@@ -1,6 +1,8 @@
 """The table of objects that the shell and the widgets save."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,26 +50,41 @@ def object_table(
     micrometres = Ruler.of(1, unit).micrometres
     matrix = np.eye(3) if affine is None else np.asarray(affine, float)
     table = measure(outlines, affine=np.diag([micrometres or 1] * 2 + [1]) @ matrix)
-    table |= {name: columns[name] for name in columns if name not in (*table, "unit")}
     table.pop("frame", None)
     if frames is not None:
         table["frame"] = np.asarray(frames, int)
-    table["file"] = np.full(len(outlines), file)
-    table["unit"] = np.full(len(outlines), "um" if micrometres else "px")
+    return _saved(file, table, columns, "um" if micrometres else "px")
+
+
+def table_on(grid: Image, file: str, objects: Any, columns: Table, **options: Any) -> Table:
+    """The `object_table` of outlines or labels on an image, which calibrates them.
+
+    For labels, `columns` go by frame and id. The `options` are those of `measure`.
+    """
+    affine = np.diag([*(grid.spacing or (1.0, 1.0)), 1.0])
+    starts = {
+        axis: ruler.start * ruler.micrometres / ruler.step * bool(grid.spacing)
+        for axis, ruler in zip("ZYX", map(grid.ruler, "ZYX"), strict=True)
+    }
+    affine[:2, 2] = starts["Y"], starts["X"]
+    if hasattr(objects, "shape") and not isinstance(objects, Image):
+        objects = replace(grid, pixels=objects, valid=None)
+    table = measure(objects, affine=affine, **options)
+    if "centroid_z" in table:
+        table["centroid_z"] += starts["Z"]
+    elif grid.frames and isinstance(objects, Sequence):
+        table.setdefault("frame", np.zeros(len(table["label"]), int))
+    return _saved(file, table, columns, "um" if grid.spacing else "px")
+
+
+def _saved(file: str, measured: Table, columns: Table, unit: str) -> Table:
+    """The columns in their order. Those of a workflow follow the sizes and shapes."""
+    count, names = len(measured["label"]), list(measured)
+    table = {name: columns[name] for name in columns if name not in ("frame", "unit")} | measured
+    table |= {"file": np.full(count, file), "unit": np.full(count, unit)}
     order = np.lexsort([table[name] for name in ("label", "frame") if name in table])
-    names = dict.fromkeys(name for name in (*LEADING, *table) if name in table)
-    return _oddest_first({name: table[name][order] for name in names})
-
-
-def table_on(image: Image, file: str, outlines: Sequence[Outline], columns: Table) -> Table:
-    """The `object_table` of outlines on an image, which gives their calibration and frames."""
-    affine = np.diag([*(image.spacing or (1.0, 1.0)), 1.0])
-    if image.spacing:
-        rulers = map(image.ruler, "YX")
-        affine[:2, 2] = [ruler.start * ruler.micrometres / ruler.step for ruler in rulers]
-    frames = [outline.frame for outline in outlines] if image.frames else None
-    unit = "um" if image.spacing else ""
-    return object_table(file, outlines, columns, affine=affine, unit=unit, frames=frames)
+    ordered = dict.fromkeys((*LEADING, *names[: names.index("cut") + 1], *table))
+    return _oddest_first({name: table[name][order] for name in ordered if name in table})
 
 
 def join_object_tables(tables: Sequence[Table]) -> Table:
