@@ -9,7 +9,7 @@ from napari_gestalt.arrays import Floats, Mask
 from napari_gestalt.contours.regions import Regions, areas, from_lists
 from napari_gestalt.evidence.maps import DISTANCE, FOREGROUND
 from napari_gestalt.image.zoom import nearest
-from napari_gestalt.surfaces.detections import WORTH, Detections
+from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.selection import select
 
@@ -32,7 +32,7 @@ def shows_outsized(plane: Plane, zoom: float, working: float, ratio: float, leas
     return bool(np.count_nonzero(outsized(sizes, working, ratio)) > least)
 
 
-def compete(octaves: Sequence[Detections], working: float) -> list[Detections]:
+def compete(octaves: Sequence[Detections], working: float, worth: float) -> list[Detections]:
     """Of the main octave's detections and the others' outsized ones, the best that fit together.
 
     A detection counts by its area, so that one large object outweighs the crumbs of it.
@@ -52,7 +52,7 @@ def compete(octaves: Sequence[Detections], working: float) -> list[Detections]:
     )
     pairs = np.column_stack([both.row[clash], both.col[clash]])
     claims = from_lists(pairs.ravel(), 2 * np.arange(len(pairs) + 1), len(size)).T.tocsr()
-    gains = np.concatenate([one.good for one in found]) - WORTH
+    gains = np.concatenate([one.good for one in found]) - worth
     gains = np.where(octave > 0, gains - HANDICAP, gains.clip(1e-3))
     chosen = np.isin(np.arange(len(size)), select(-gains * size, claims))
     return [one.only(np.flatnonzero(chosen[octave == i])) for i, one in enumerate(found)]

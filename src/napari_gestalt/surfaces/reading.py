@@ -59,7 +59,7 @@ class Reading:
 
     @property
     def channel(self) -> int | None:
-        """The one channel that was read, or None for several."""
+        """Which of the channels that the model was given it read, or None for several."""
         chosen = set(self.feed.channels or ())
         return chosen.pop() if len(chosen) == 1 else None
 

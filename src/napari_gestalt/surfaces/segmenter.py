@@ -129,7 +129,7 @@ class Segmenter:
         others = [
             self._detect(plane, prior, main.zoom * r, self.working, None, step) for r in ratios
         ]
-        return octaves.compete([main, *others], self.working)
+        return octaves.compete([main, *others], self.working, self.worth)
 
     def judge(
         self, scene: Scene, regions: Regions, prior: Prior, progress: Progress = silent

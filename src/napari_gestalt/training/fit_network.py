@@ -24,6 +24,8 @@ COOLING = 0.4  # steps on all the examples with a falling rate, for each step be
 SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held out
 DRAWS = 30  # of those squares at most, until they hold some of the objects and leave most
 JUDGED, PROBED = 24, 6  # batches that judge a network, and that choose its inputs
+OTHER_START = 1.05  # times the loss of all but the first start, so that a tie goes to that one
+LEADERS = 4  # of the first inputs, which are tried with each second one
 
 
 def fit_network(
@@ -56,9 +58,10 @@ def fit_network(
         ]
 
     best = start
-    losses, descent, batches = [loss_of(start, judges)], Descent(start), streams(seen, 0)
+    losses = [loss_of(start, judges)]
     if masks and losses[0] < KNOWN:
         return start
+    descent, batches = Descent(start), streams(seen, 0)
     budget, step = most_steps / (1 + COOLING), 0
     while step < budget and not _settled(losses):
         for _ in range(min(CHECK_EVERY, int(budget - step) + 1)):
@@ -66,6 +69,8 @@ def fit_network(
             descent.step(batches, RATE * min((step := step + 1) / WARM_UP, 1))
         losses.append(loss_of(network := descent.network, judges))
         best = network if losses[-1] == min(losses) else best
+    if best is start:
+        return start
     batches, count = streams(examples, 1), int(COOLING * step)
     for done in range(count):
         progress(1 - (1 - step / most_steps) * (1 - done / count), "Learning edges")
@@ -101,15 +106,24 @@ def _judges(
     return parallel_map(judge, range(count))
 
 
-def adapted(start: Network, examples: Sequence[Example], working: float, seed: int) -> Network:
-    """The start, with the examples' channels wired to its inputs in the way that does best.
+def adapted(
+    starts: Sequence[Network], examples: Sequence[Example], working: float, seed: int
+) -> Network:
+    """The start that does best on the examples, with their channels wired to its inputs."""
+    count, probes = len(examples[0].image), _judges(examples, working, False, seed, PROBED)
+    tried = [
+        (loss * (OTHER_START if index else 1), network)
+        for index, start in enumerate(starts)
+        for loss, network in _wirings(start, count, probes)
+    ]
+    return min(tried, key=lambda wiring: wiring[0])[1]
+
+
+def _wirings(start: Network, count: int, probes: Sequence[Batch]) -> list[tuple[float, Network]]:
+    """Ways to feed a network `count` channels, each with its loss.
 
     Its first input gets a channel or their mean, of either sign. Any second gets another channel.
     """
-    count, probes = len(examples[0].image), _judges(examples, working, False, seed, PROBED)
-
-    def best(mixes: list[Reals]) -> Reals:
-        return min(mixes, key=lambda mix: loss_of(start.rewired(mix), probes))
 
     def wired(*inputs: Reals) -> Reals:
         return np.vstack([*inputs, np.zeros((start.channels - len(inputs), count))])
@@ -121,10 +135,13 @@ def adapted(start: Network, examples: Sequence[Example], working: float, seed: i
     mixes = [wired(first) for first in firsts]
     if start.channels == count:
         mixes.insert(0, np.eye(count))
+
+    def scored(mixes: list[Reals]) -> list[tuple[float, Network]]:
+        return [(loss_of(network, probes), network) for network in map(start.rewired, mixes)]
+
+    tried = scored(mixes)
     if start.channels > 1 and count > 1:
         # A marker helps the channel that shows whole cells, which may not be the best alone.
-        leaders = sorted(mixes, key=lambda mix: loss_of(start.rewired(mix), probes))[:4]
-        mixes = leaders + [
-            wired(mix[0], one) for mix in leaders for one in each if not mix[0] @ one
-        ]
-    return start.rewired(best(mixes))
+        leaders = [mixes[i][0] for i in np.argsort([loss for loss, _ in tried])[:LEADERS]]
+        tried += scored([wired(a, b) for a in leaders for b in each if not a @ b])
+    return tried

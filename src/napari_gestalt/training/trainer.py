@@ -43,7 +43,7 @@ class Trainer:
 
     def from_images(
         self,
-        start: Network,
+        starts: Sequence[Network],
         examples: Sequence[Example],
         channels: tuple[str, ...],
         partial: bool | None,
@@ -53,7 +53,7 @@ class Trainer:
         if not any(example.objects.shape[0] for example in examples):
             raise InputError("No outline lies on its image. Check that they belong together.")
         working, notes = size_statistics(examples)[0], tuple[str, ...]()
-        start = adapted(start, examples, working, self.seed)
+        start = adapted(starts, examples, working, self.seed)
         if partial is not False:
             examples, notes = with_known_background(
                 examples, start, working, bool(partial), self.seed, within(progress, 0, 0.07)
@@ -71,7 +71,7 @@ class Trainer:
     def from_invented_scenes(self, start: Network, sizes: Reals, progress: Progress) -> Segmenter:
         """For images of any style, from samples of the prior. `sizes` are diameters in pixels."""
         scenes = Stock.of_prior(self.prior, self.stock.sizes, self.seed).scenes(INVENTED)
-        wired = adapted(start, scenes, size_statistics(scenes)[0], self.seed)
+        wired = adapted([start], scenes, size_statistics(scenes)[0], self.seed)
         fitted = self._fit(wired, scenes, INVENTED_EFFORT * self.effort, progress)
         low, high = np.quantile(sizes, [0.25, 0.75]).tolist()
         return replace(fitted, sizes=replace(fitted.sizes, seen=(low, high)))
