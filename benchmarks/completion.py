@@ -2,7 +2,8 @@
 
 usage: python benchmarks/completion.py DATA [--split test] [--most 150] [--picture FILE]
 
-DATA holds `nuclei` and `worms`. The priors are the built-in ones, fitted on the train splits.
+DATA holds `nuclei`, `worms` and `animals`. The priors are the built-in ones: those fitted on the
+train splits, and "generic" for the animals.
 """
 
 import argparse
@@ -65,25 +66,35 @@ def main():
     parser.add_argument("--most", type=int, default=150, help="outlines drawn from each set")
     parser.add_argument("--picture", type=Path)
     options = parser.parse_args()
-    heading("set", "outlines", "chord", "spline", "ellipse", "`complete`", "aim", "covered", "time")
+    heading(
+        "set",
+        "outlines",
+        "chord",
+        "spline",
+        "ellipse",
+        "`complete`",
+        "two gaps",
+        "covered",
+        "CPU time",
+    )
     shown = []
-    for name in ("nuclei", "worms"):
+    for name, prior in {"nuclei": "nuclei", "worms": "worms", "animals": "generic"}.items():
         rng = np.random.default_rng(0)
         rings = usable_rings(read_split(options.data / name / options.split), rng)
         scores, covered, seconds = [], [], []
-        for index in rng.permutation(len(rings))[: options.most]:
+        for index in np.resize(rng.permutation(len(rings)), options.most):
             truth = np.roll(ng.resample(rings[index], POINTS), rng.integers(POINTS), axis=0)
-            seen, start = truth[:SEEN], time.perf_counter()
-            closed = ng.complete(seen, name, samples=19)
-            seconds.append(time.perf_counter() - start)
-            guesses = seen, spline(seen), ellipse(seen), closed[0].points
+            seen, start = truth[:SEEN], time.process_time()
+            closed = ng.complete(seen, prior, samples=19)
+            seconds.append(time.process_time() - start)
+            halves = ng.complete([truth[: SEEN // 2], truth[POINTS // 2 :][: SEEN // 2]], prior)
+            guesses = seen, spline(seen), ellipse(seen), closed[0].points, halves[0].points
             scores.append([iou(guess, truth) for guess in guesses])
             areas = [shapely.Polygon(one.points).area for one in closed[1:]]
             covered.append(min(areas) <= shapely.Polygon(truth).area <= max(areas))
-            shown += [(truth, closed)] * (len(scores) <= 7)
-        means = np.mean(scores, axis=0)
-        cells = [f"{value:.3f}" for value in (*means, (1 + means[:3].max()) / 2)]
-        row(name, len(scores), *cells, f"{np.mean(covered):.0%}", f"{np.median(seconds):.2f} s")
+            shown += [(truth, closed)] * (len(scores) <= 7 and name != "animals")
+        cells = [f"{value:.3f}" for value in np.mean(scores, axis=0)]
+        row(name, len(scores), *cells, f"{np.mean(covered):.0%}", f"{np.mean(seconds[1:]):.4f} s")
     if options.picture:
         draw(shown, options.picture)
 

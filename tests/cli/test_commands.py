@@ -180,6 +180,16 @@ def test_complete_closes_lines(run):
     assert area == pytest.approx(np.pi * 12**2, rel=0.1)
 
 
+def test_complete_joins_the_stretches_of_one_outline(run):
+    angles = np.linspace(0, 2, 20) + np.array([[0], [3]])
+    arcs = 50 + 12 * np.stack([np.cos(angles), np.sin(angles)], axis=2)
+    lines = [{"type": "LineString", "coordinates": arc.tolist()} for arc in arcs]
+    Path("arcs.geojson").write_text(json.dumps([{"type": "Feature", "geometry": g} for g in lines]))
+    run("complete arcs.geojson --inside 50 50 -o closed.geojson")
+    [area] = ng.measure(ng.read_outlines("closed.geojson").outlines)["area"]
+    assert area == pytest.approx(np.pi * 12**2, rel=0.1)
+
+
 def test_contours_converts_between_all_formats(run, crops):
     names = ["labels/a.png", "a.geojson", "a.zip", "a.csv", "a.txt"]
     for source, target in pairwise(names):

@@ -205,3 +205,9 @@ def test_a_drawn_arc_is_completed(viewer, open_widget, click, discs, tilted):
     np.testing.assert_allclose(np.linalg.norm(completed.data[0] - 60, axis=1), 12, atol=2.5)
     np.testing.assert_allclose(completed.data_to_world((60, 60)), image.data_to_world((60, 60)))
     assert viewer.layers["open outlines alternatives"].nshapes == 5
+    widget.paths.value.add_paths(
+        60 + 12 * np.exp(1j * np.linspace(2, 2.7, 9)).view(float).reshape(-1, 2)
+    )
+    widget.inside.value = viewer.add_points([[60, 60]], **tilted)
+    click(widget)
+    assert viewer.layers["open outlines completed"].nshapes == 1

@@ -178,9 +178,12 @@ def complete(options: Namespace, batch: Batch) -> None:
         if not (lines := found.lines):
             raise InputError("it holds no open path to complete.")
         outlines, rows = [], []
-        for index, line in enumerate(lines):
-            progress(index / len(lines), "Completing")
-            closed = ng.complete(line, model, samples=options.samples, seed=options.seed)
+        groups = [lines] if options.join or options.inside else [[line] for line in lines]
+        for index, group in enumerate(groups):
+            progress(index / len(groups), "Completing")
+            closed = ng.complete(
+                group, model, inside=options.inside, samples=options.samples, seed=options.seed
+            )
             outlines += closed
             rows += [(index + 1, rank) for rank in range(len(closed))]
         numbered = [replace(outline, label=label) for label, outline in enumerate(outlines, 1)]

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Reals
+from napari_gestalt.compute import kernel
 from napari_gestalt.contours.outline import Points
 
 Curve = NDArray[np.complex128]
@@ -13,6 +15,8 @@ SIDES = 64
 """Of a curve that is drawn across a gap."""
 SHARPEST = 2.6
 """Straight edges that turn by more radians than this to meet are parallel, and do not meet."""
+SHORT_ARM = 0.03
+"""In squared reaches. An arm whose variance of length is below this shows little curvature."""
 
 
 class Tips(NamedTuple):
@@ -108,14 +112,20 @@ def turns(dive: Tips, rise: Tips) -> tuple[Any, Any]:
     return angle(dive.heading, chord), angle(chord, -rise.heading)
 
 
+def converge(dive: Tips, rise: Tips) -> Any:
+    """Whether two edges are straight, and meet if they go on."""
+    leave, arrive = turns(dive, rise)
+    inwards = (np.minimum(leave, arrive) > 0.1) & (leave + arrive < SHARPEST)
+    return dive.straight & rise.straight & inwards
+
+
 def continuations(dive: Tips, rise: Tips) -> Curve:
     """Good continuation across gaps, as (..., SIDES + 1) points from tip to tip.
 
     Straight edges that converge meet in a corner; all else joins smoothly.
     """
     leave, arrive = turns(dive, rise)
-    meet = dive.straight & rise.straight & (np.minimum(leave, arrive) > 0.1)
-    meet &= leave + arrive < SHARPEST
+    meet = converge(dive, rise)
     paths = _bridges(dive.point, rise.point, leave, arrive)
     if meet.any():
         ends = (np.asarray(part)[meet] for part in (dive.point, rise.point, leave, arrive))
@@ -169,3 +179,51 @@ def fit_tip(arm: Curve) -> tuple[complex, complex, float, int]:
         2 * bow,
         len(arm),
     )
+
+
+@kernel
+def lengths(path: Curve) -> Reals:
+    """The length of an open curve up to each of its points."""
+    arc = np.zeros(len(path))
+    for k in range(1, len(path)):
+        side = path[k] - path[k - 1]
+        arc[k] = arc[k - 1] + np.sqrt(side.real**2 + side.imag**2)
+    return arc
+
+
+@kernel
+def spaced(path: Curve, count: int) -> Curve:
+    """So many points at equal steps along an open curve, with both its ends."""
+    arc, places, k = lengths(path), np.empty(count, np.complex128), 0
+    for i in range(count):
+        goal = arc[-1] * i / (count - 1)
+        while k + 2 < len(path) and arc[k + 1] < goal:
+            k += 1
+        share = (goal - arc[k]) / max(arc[k + 1] - arc[k], 1e-300)
+        places[i] = path[k] + (path[k + 1] - path[k]) * share
+    return places
+
+
+@kernel
+def rough_tip(path: Curve, reach: float, blurred: float) -> tuple[complex, float]:
+    """The direction and curvature at the last point of a rough border, such as a cell's.
+
+    The heading is taken to change evenly. Sides count less with every `reach` from the tip, and
+    little within `blurred` of it.
+    """
+    total = mean_s = mean_h = square = product = heading = gone = 0.0
+    last = path[-1] - path[-2]
+    for k in range(len(path) - 1, 0, -1):
+        side = path[k] - path[k - 1]
+        heading += np.angle(side * last.conjugate())
+        s, last = (gone + abs(side) / 2) / reach, side
+        weight = np.exp(-gone / reach) * -np.expm1(-abs(side) / reach)
+        gone += abs(side)
+        weight *= min(gone / (blurred + 1e-300), 1.0) ** 2
+        total, mean_s, mean_h = total + weight, mean_s + weight * s, mean_h + weight * heading
+        square, product = square + weight * s * s, product + weight * s * heading
+        if gone > 3 * reach:
+            break
+    mean_s, mean_h = mean_s / total, mean_h / total
+    slope = (product / total - mean_s * mean_h) / (square / total - mean_s**2 + SHORT_ARM)
+    return np.exp(1j * (np.angle(path[-1] - path[-2]) + mean_h - slope * mean_s)), -slope / reach

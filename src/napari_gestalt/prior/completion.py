@@ -1,126 +1,139 @@
-"""The prior, given a part of the outline.
+"""The prior, given some stretches of the outline.
 
-For each guess at the hidden length, a chain samples the hidden nodes while the seen ones stay.
-Lengths are weighed by `_cost`, and the guesses close in over a few rounds.
+Smooth arcs across the gaps are drawn at random and weighed by the energy of the whole shape. A
+second round draws where the first found the weight.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
-from napari_gestalt.arrays import Reals
-from napari_gestalt.compute import Progress, within
-from napari_gestalt.errors import InputError
-from napari_gestalt.prior.features import feature_values
-from napari_gestalt.prior.gaps import Gap, Places, along, headings_of
+from napari_gestalt.arrays import Indices, Reals
+from napari_gestalt.compute import kernel
+from napari_gestalt.contours.curves import Curve, lengths, spaced
+from napari_gestalt.prior.crossings import Sides, is_simple_state, new_sides
+from napari_gestalt.prior.features import FEATURES
+from napari_gestalt.prior.gaps import Gaps
 from napari_gestalt.prior.gibbs import Prior
-from napari_gestalt.prior.sampler import Chains, area_and_elongation
+from napari_gestalt.prior.potentials import Potential
+from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, ROWS, plain, update_turns
 
-ROUNDS, LENGTHS, TAKES = 3, 24, 24
-"""Rounds, lengths tried in each, and states taken from each chain."""
-SWEEPS = 60
-"""For each chain: the first third settles it."""
-LONGEST = 3
-"""The hidden part is at most about this many times as long as the seen part."""
-POINTS = 64
-"""On each arc that is returned."""
-NO_WAY = "No outline was found that closes this path without crossing it."
+ROUNDS, DRAWS = 2, 80
+"""Rounds, and closed outlines tried in each."""
+SURVIVORS = 8
+"""The next round is steered by about this many of them."""
+GRAIN = 1.5
+"""In knots. A smooth arc lacks the examples' roughness, so potentials are blurred by this much."""
 
-# Chosen together on training nuclei and worms, with 15 % to 60 % of each outline hidden.
-TRUST = 0.4
-"""The weight of the hidden nodes' energy above the usual. Chains are short, so it is noisy."""
-FREEDOM = 2.3
-"""A slack arc can lie in more ways than a taut one: as its slack to this power."""
-RELUCTANCE = 40
+# Chosen together on training nuclei and worms, with 30 % of each outline hidden.
+TRUST = 0.3
+"""The weight of the energy of the whole shape."""
+ROUNDNESS = 1.0
+"""The weight of how unusual its roundness is, which no sum over nodes can tell."""
+RELUCTANCE = 10.0
 """In nats per whole outline hidden. Shorter arcs are preferred where nothing else decides."""
 
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    """One hidden length, given as its `slack`: sqrt(length^2 - chord^2)."""
-
-    backwards: bool
-    slack: float
-    cost: float
-    arcs: Places
+Likelihood = Callable[[Curve], Reals]
+"""Minus the log likelihood (n,) of arcs (n, gaps, POINTS), from what else is known of them."""
 
 
 def hidden_arcs(
-    path: Places, prior: Prior, seed: np.random.SeedSequence, progress: Progress
-) -> tuple[Places, Reals]:
-    """Arcs (M, POINTS) from a path's end to its start, and the probability (M,) of each."""
-    length = np.abs(np.diff(path)).sum()
-    grid = LONGEST * length * np.linspace(0.15, 1, LENGTHS) ** 3
-    # Either side of the path may be the inside.
-    guesses = [(backwards, slack) for backwards in (False, True) for slack in grid]
-    typical = prior.percentiles
-    usual = (prior.total_energies(prior.sample(18)) if typical is None else typical).mean()
-    trials: list[_Trial] = []
-    for done in range(ROUNDS):
-        report = within(progress, done / ROUNDS, (done + 1) / ROUNDS)
-        trials += _try(path, guesses, trials, prior, usual, seed.spawn(1)[0], report)
-        if not trials:
-            raise InputError(NO_WAY)
-        backwards = min(trials, key=lambda trial: trial.cost).backwards
-        trials = sorted((t for t in trials if t.backwards == backwards), key=lambda t: t.slack)
-        slacks = np.array([trial.slack for trial in trials])
-        edges = np.concatenate(
-            [[slacks[0] / 2], (slacks[1:] + slacks[:-1]) / 2, [1.1 * slacks[-1]]]
-        )
-        costs = np.array([trial.cost for trial in trials])
-        weights = np.exp(costs.min() - costs) * np.diff(edges)
-        wider = np.concatenate([[0], np.cumsum(np.sqrt(weights * np.diff(edges)))])
-        levels = (np.arange(LENGTHS) + 0.5) / LENGTHS * wider[-1]
-        guesses = [(backwards, slack) for slack in np.interp(levels, wider, edges)]
-    likely = np.flatnonzero(weights > 1e-3 * weights.max())
-    shares = np.linspace(0, 1, POINTS)
-    arcs = np.array([along(arc, shares) for i in likely for arc in trials[i].arcs])
-    weights = np.repeat(weights[likely], len(arcs) // len(likely))
-    return arcs[:, ::-1] if backwards else arcs, weights / weights.sum()
-
-
-def _try(
-    path: Places,
-    guesses: list[tuple[bool, float]],
-    earlier: list[_Trial],
+    stretches: Sequence[Curve],
+    gaps: Gaps,
     prior: Prior,
-    usual: float,
-    seed: np.random.SeedSequence,
-    progress: Progress,
-) -> list[_Trial]:
-    """Run a chain for each guess that has a simple start."""
-    rng = np.random.default_rng(seed)
-    best = sorted(earlier, key=lambda trial: trial.cost)[:8]
-    like = [headings_of(np.diff(trial.arcs[-1])) for trial in best]
-    started = []
-    for backwards, slack in guesses:
-        progress(0, "Completing")
-        length = np.hypot(abs(path[-1] - path[0]), slack)
-        gap = Gap.of(path[::-1].copy() if backwards else path, length, prior.nodes)
-        if (state := gap.start(prior, rng, like)) is not None:
-            started.append((backwards, slack, gap, state))
-    if not started:
-        return []
-    fixed = [len(gap.seen) for _, _, gap, _ in started]
-    chains = Chains(np.array([state for *_, state in started]), seed, fixed=fixed)
-    taken = chains.run(prior.tables, SWEEPS / TAKES, TAKES, progress)[TAKES // 3 :]
-    trials = []
-    for i, (backwards, slack, gap, _) in enumerate(started):
-        states = np.ascontiguousarray(taken[:, i])
-        cost = _cost(states, gap.hidden, slack, prior, usual)
-        trials.append(_Trial(backwards, slack, cost, gap.arcs(states)))
-    return trials
+    random: np.random.Generator,
+    against: Likelihood | None = None,
+) -> tuple[Curve, Reals]:
+    """Arcs (n, gaps, POINTS) that close the stretches, and the probability (n,) of each.
+
+    Each gives a simple outline with the inside on the stretches' left. There may be none.
+    """
+    sizes = np.array([lengths(stretch)[-1] for stretch in stretches])
+    counts = 2 + (2 * prior.nodes * sizes / sizes.sum()).astype(np.intp)
+    seen = np.concatenate([spaced(one, n) for one, n in zip(stretches, counts, strict=True)])
+    shape, sides = gaps.modes.shape[:2], new_sides(prior.nodes)
+    amounts, arcs, costs = np.zeros((0, *shape)), gaps.guess[None][:0], np.zeros(0)
+    proposals, logs = [(np.zeros(shape), np.tile(np.eye(shape[1]), (shape[0], 1, 1)))], costs
+    for done in range(ROUNDS):
+        if done:
+            proposals.append(_steered(amounts, logs) if len(logs) else proposals[0])
+        mean, root = proposals[-1]
+        noise = random.standard_normal((shape[0], DRAWS // 2, shape[1]))
+        drawn = mean + (np.hstack([noise, -noise]) @ root.mT).transpose(1, 0, 2)
+        tried = np.ascontiguousarray(gaps.arcs(drawn))
+        states, simple, roundness, length = _closed(seen, counts, tried, prior.nodes, sides)
+        drawn, tried = drawn[simple], tried[simple]
+        surprise = (np.log(roundness[simple] / prior.roundness) / prior.roundness_spread) ** 2
+        cost = TRUST * _coarse(prior).state_energies(states[simple]).sum(axis=0)
+        cost += ROUNDNESS * 2 * np.log1p(surprise / 4) - RELUCTANCE * sizes.sum() / length[simple]
+        cost += (drawn**2).sum(axis=(1, 2)) / 2 + (against(tried) if against else 0)
+        amounts, arcs = np.concatenate([amounts, drawn]), np.concatenate([arcs, tried])
+        costs = np.concatenate([costs, cost])
+        logs = -costs - np.logaddexp.reduce([_log_density(amounts, *one) for one in proposals])
+    weights = np.exp(logs - logs.max(initial=-np.inf))
+    return arcs, weights / weights.sum()
 
 
-def _cost(states: Reals, hidden: int, slack: float, prior: Prior, usual: float) -> float:
-    """Minus the log density of a hidden length, from its chain's states and the `usual` energy."""
-    touched = np.r_[0, 1, prior.nodes - hidden - 1 : prior.nodes]
-    values = feature_values(states, prior.features, prior.signed)
-    energies = np.zeros(prior.nodes)
-    for name, potential in prior.potentials.items():
-        energies += potential(values[name]).mean(axis=0)
-    excess = energies[touched].sum() - usual * len(touched) / prior.nodes
-    roundness = max(4 * np.pi * area_and_elongation(states)[0].mean(), 1e-3)
-    surprise = (np.log(roundness / prior.roundness) / prior.roundness_spread) ** 2 / 2
-    share = hidden / prior.nodes
-    return float(TRUST * excess + surprise - FREEDOM * np.log(slack) + RELUCTANCE * share)
+def _steered(amounts: Reals, logs: Reals) -> tuple[Reals, Reals]:
+    """For each gap, the mean and the root of the covariance of the amounts that weigh most."""
+    drop = logs.max() - logs
+    weights = np.exp(-drop / max(np.sort(drop)[:SURVIVORS][-1] / 1.5, 1))
+    weights /= weights.sum()
+    mean = np.tensordot(weights, amounts, 1)
+    apart = (amounts - mean).transpose(1, 0, 2)
+    return mean, np.linalg.cholesky(0.7 * (apart.mT * weights) @ apart + 0.2 * np.eye(len(mean.T)))
+
+
+def _log_density(amounts: Reals, mean: Reals, root: Reals) -> Reals:
+    white = np.linalg.inv(root) @ (amounts - mean).transpose(1, 2, 0)
+    return np.asarray(-(white**2).sum(axis=(0, 1)) / 2 - np.log(root.diagonal(0, 1, 2)).sum())
+
+
+@lru_cache(8)
+def _coarse(prior: Prior) -> Prior:
+    """The prior without the fine structure of its potentials, which only rough outlines feel."""
+
+    def blurred(one: Potential) -> Potential:
+        values = ndimage.gaussian_filter1d(one.values[1:-1], GRAIN, mode="nearest")
+        return Potential(one.knots, np.concatenate([one.values[:1], values, one.values[-1:]]))
+
+    potentials = {
+        name: one if FEATURES[name].binary else blurred(one)
+        for name, one in prior.potentials.items()
+    }
+    return replace(prior, potentials=potentials)
+
+
+@kernel
+def _closed(
+    seen: Curve, counts: Indices, arcs: Curve, nodes: int, sides: Sides
+) -> tuple[Reals, NDArray[np.bool_], Reals, Reals]:
+    """Each closed outline's state, whether it is simple and positive, its roundness and length."""
+    count, inner = len(arcs), arcs.shape[2] - 2
+    states, simple = np.zeros((count, ROWS, nodes + 2)), np.zeros(count, np.bool_)
+    roundness, length = np.empty(count), np.empty(count)
+    ring = np.empty(len(seen) + len(counts) * inner + 1, np.complex128)
+    for m in range(count):
+        at = 0
+        for gap in range(len(counts)):
+            for k in range(counts[gap]):
+                ring[at + k] = seen[at - gap * inner + k]
+            at += counts[gap]
+            for k in range(inner):
+                ring[at + k] = arcs[m, gap, k + 1]
+            at += inner
+        ring[-1] = ring[0]
+        polygon = spaced(spaced(ring, nodes + 1), nodes + 1)
+        length[m], area = lengths(polygon)[-1], 0.0
+        for i in range(nodes):
+            edge = (polygon[i + 1] - polygon[i]) * (nodes / length[m])
+            states[m, EDGE_ROW, i + 1], states[m, EDGE_COLUMN, i + 1] = edge.real, edge.imag
+            area += ((polygon[i] - polygon[0]).conjugate() * edge).imag / (2 * nodes * length[m])
+        update_turns(states[m], plain(1), nodes + 1)
+        roundness[m] = 4 * np.pi * area
+        simple[m] = area > 0 and is_simple_state(states[m], sides)
+    return states, simple, roundness, length

@@ -1,144 +1,144 @@
-"""Polygons that follow an open path and close its gap with an arc of a given length.
+"""The ways in which an outline may run across the gaps between the stretches that are seen.
 
-Places are complex numbers here: row + i column.
+Stretches are curves in their order round the object, which lies on their left. Gap k runs from
+the end of stretch k to the start of the next.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import shapely
+from scipy.sparse import csgraph
 
 from napari_gestalt.arrays import Reals
-from napari_gestalt.compute import kernel
-from napari_gestalt.prior.crossings import Sides, is_simple_state, new_sides
-from napari_gestalt.prior.gibbs import Prior
-from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, ROWS
+from napari_gestalt.contours import curves
+from napari_gestalt.contours.curves import Curve, Tips, lengths, rough_tip, spaced, to_points, unit
 
-Places = NDArray[np.complex128]
+POINTS = 33
+"""On each arc."""
+REACH = 0.06
+"""The length over which a tip's heading is measured, as a share of all that is seen."""
+STRAIGHT = 0.02
+"""A tip is straight if its border turns by fewer radians than this over that length."""
+# Deviations of an arc from good continuation, as shares of its length.
+HANDLE, SWAY, BULGE, LEAN = 0.6, 0.3, 0.08, 0.05
+HAIRPIN = 0.06
+"""The deviation of how far a limb goes on out of sight, as a share of all that is seen."""
+CORNERED = 0.2
+"""The share of all those that is left where two straight edges point at one corner."""
+FORGETFUL = 1.7
+"""Radians. A border that bends back by this much over the length of a gap keeps half its course."""
+CLEARANCE = 1e-3
+"""By this share of its length does a taut arc avoid a stretch."""
 
-GUESSES = 48
-"""Arcs tried for each length, of which the likeliest simple one starts a chain."""
-CLOSING_STEPS = 10
-FEWEST_SIDES = 3
-
-
-@kernel
-def along(path: Places, shares: Reals) -> Places:
-    """The places at some rising shares of a path's length."""
-    arc, places, k = _lengths(path), np.empty(len(shares), np.complex128), 0
-    for i in range(len(shares)):
-        goal = shares[i] * arc[-1]
-        while k + 2 < len(path) and arc[k + 1] < goal:
-            k += 1
-        places[i] = path[k] + (path[k + 1] - path[k]) * ((goal - arc[k]) / (arc[k + 1] - arc[k]))
-    return places
-
-
-@kernel
-def _lengths(path: Places) -> Reals:
-    arc = np.zeros(len(path))
-    for k in range(1, len(path)):
-        arc[k] = arc[k - 1] + abs(path[k] - path[k - 1])
-    return arc
-
-
-def _even_chords(path: Places, sides: int) -> Places:
-    even = shares = np.linspace(0, 1, sides + 1)
-    for _ in range(4):
-        chords = _lengths(along(path, shares))
-        shares = np.interp(even * chords[-1], chords, shares)
-    return along(path, shares)
+_T = np.linspace(0, 1, POINTS)
+_EARLY, _LATE, _MIDDLE = _T * (1 - _T) ** 2, _T**2 * (1 - _T), 16 * (_T * (1 - _T)) ** 2
 
 
 @dataclass(frozen=True, eq=False)
-class Gap:
-    """A path, with the object on its left, and one guess at the length that is hidden.
+class Gaps:
+    """A family of arcs: `guess` (gaps, POINTS), plus any sum of `modes` (gaps, M, POINTS).
 
-    Attributes
-    ----------
-    seen
-        The path's edges, in units of a hidden side.
-    hidden, side
-        The number of hidden sides, and the length of each.
+    Each mode is one deviation large, and moves neither end.
     """
 
-    path: Places
-    seen: Places
-    hidden: int
-    side: float
+    guess: Curve
+    modes: Curve
 
     @classmethod
-    def of(cls, path: Places, length: float, nodes: int) -> "Gap":
-        """Share the nodes so that the seen sides are as long as the hidden ones, or just less."""
-        share = length / (length + np.abs(np.diff(path)).sum())
-        hidden = int(np.clip(nodes * share, FEWEST_SIDES, nodes - FEWEST_SIDES))
-        side = length / hidden
-        return cls(path, np.diff(_even_chords(path, nodes - hidden)) / side, hidden, side)
+    def between(cls, stretches: Sequence[Curve], tips: tuple[Tips, Tips] | None = None) -> "Gaps":
+        """Those round good continuation. `tips` are the two ends of each gap, if they are known."""
+        seen = sum(lengths(stretch)[-1] for stretch in stretches)
+        dive, rise = tips or _tips(stretches, REACH * seen)
+        guess = curves.continuations(dive, rise)[:, :: curves.SIDES // (POINTS - 1)]
+        start, stop, out, back = (one[:, None] for one in (dive[0], rise[0], dive[1], rise[1]))
+        chord, size = stop - start, np.abs(np.diff(guess)).sum(axis=1, keepdims=True)
+        flat = start + chord * _T**2 * (3 - 2 * _T) + abs(chord) * (out * _EARLY + back * _LATE)
+        # Where both tips head the same way, they are the sides of a limb of unknown length.
+        limb = (out + back) * np.abs(out + back) ** 2 / 8
+        modes = [
+            HAIRPIN * seen * limb * 4 * _T * (1 - _T),
+            HAIRPIN * seen * limb * 0.25j * _MIDDLE,
+            (flat - guess) / 2,
+            *(HANDLE * size * way for way in (out * _EARLY, back * _LATE)),
+            *(SWAY * size * 1j * way for way in (out * _EARLY, back * _LATE)),
+            *(share * size * unit(chord) * _MIDDLE for share in (1j * BULGE, LEAN)),
+        ]
+        freedom = np.where(curves.converge(dive, rise), CORNERED, 1)[:, None, None]
+        return cls(guess, freedom * np.stack(modes, axis=1))
 
-    def arcs(self, states: Reals) -> Places:
-        """The hidden arcs (M, hidden + 1) of states, from the path's end to its start."""
-        columns = slice(-1 - self.hidden, -1)
-        edges = states[:, EDGE_ROW, columns] + 1j * states[:, EDGE_COLUMN, columns]
-        return self.path[-1] + self.side * np.cumsum(np.pad(edges, [(0, 0), (1, 0)]), axis=1)
-
-    def start(self, prior: Prior, rng: np.random.Generator, like: list[Reals]) -> Reals | None:
-        """The likeliest simple state among guesses, some of them `like` other arcs' headings."""
-        middles = (np.arange(self.hidden) + 0.5) / self.hidden
-        copies = [np.interp(middles, (np.arange(len(a)) + 0.5) / len(a), a) for a in like]
-        edges = _closed(np.vstack([self._guesses(middles, rng), *copies]), -self.seen.sum())
-        edges = np.hstack([np.tile(self.seen, (len(edges), 1)), edges])
-        states = np.zeros((len(edges), ROWS, prior.nodes + 2))
-        states[:, EDGE_ROW, 1:-1], states[:, EDGE_COLUMN, 1:-1] = edges.real, edges.imag
-        order = np.argsort(prior.state_energies(states).sum(axis=0))
-        best = _first_simple(states[order], new_sides(prior.nodes))
-        return states[order[best]] if best >= 0 else None
-
-    def _guesses(self, middles: Reals, rng: np.random.Generator) -> Reals:
-        """Headings that turn from the path's end to its start: evenly, or round a tip."""
-        headings = headings_of(self.seen)
-        turn = 2 * np.pi - (headings[-1] - headings[0])
-        tip, sharpness, sway, snake = rng.random((4, GUESSES, 1))
-        step = np.tanh((np.concatenate([[0], middles, [1]]) - tip) * 40**sharpness / 2)
-        step = (step[:, 1:-1] - step[:, :1]) / (step[:, -1:] - step[:, :1])
-        wobble = (sway - 0.5) * np.sin(np.pi * middles) + (snake - 0.5) * np.sin(
-            2 * np.pi * middles
-        )
-        return np.asarray(headings[-1] + turn * step + 2 * rng.random((GUESSES, 1)) * wobble)
+    def arcs(self, amounts: Reals) -> Curve:
+        """The arcs (n, gaps, POINTS) with these amounts (n, gaps, M) of the modes."""
+        moved = amounts.transpose(1, 0, 2) @ self.modes.view(np.float64)
+        return np.asarray(self.guess + moved.view(np.complex128).transpose(1, 0, 2))
 
 
-def headings_of(edges: Places) -> Reals:
-    """The direction of each edge, without jumps of a whole turn."""
-    return np.unwrap(np.angle(edges))
+def _tips(stretches: Sequence[Curve], reach: float) -> tuple[Tips, Tips]:
+    def ends(paths: list[Curve]) -> Tips:
+        heading, curvature = np.array([rough_tip(path, reach, 0.0) for path in paths]).T
+        return Tips(np.array([p[-1] for p in paths]), heading, abs(curvature) * reach < STRAIGHT)
+
+    following = [*stretches[1:], stretches[0]]
+    return ends(list(stretches)), ends([path[::-1].copy() for path in following])
 
 
-@kernel
-def _closed(headings: Reals, chord: complex) -> Places:
-    """Unit edges near the headings (M, k) that sum to `chord`, where Newton gets there."""
-    count, closed = headings.shape[1], 0
-    edges, change = np.empty(headings.shape, np.complex128), np.empty(count)
-    for angles in headings:
-        for _ in range(CLOSING_STEPS):
-            miss, skew, largest = chord, 0j, 0.0
-            for i in range(count):
-                edge = edges[closed, i] = complex(np.cos(angles[i]), np.sin(angles[i]))
-                miss, skew = miss - edge, skew + edge * edge
-            if abs(miss) < 1e-6:
-                closed += 1
-                break
-            pull = (count * miss + skew * miss.conjugate()) * (
-                2 / (count**2 - abs(skew) ** 2 + 1e-9)
-            )
-            for i in range(count):
-                change[i] = (edges[closed, i].conjugate() * pull).imag
-                largest = max(largest, abs(change[i]))
-            for i in range(count):
-                angles[i] += change[i] / max(2 * largest, 1.0)
-    return edges[:closed]
+def ring_of(stretches: Sequence[Curve], arcs: Sequence[Curve] | Curve) -> Curve:
+    """The closed curve of stretches and the arcs after them."""
+    pairs = zip(stretches, arcs, strict=True)
+    return np.concatenate([part for stretch, arc in pairs for part in (stretch, arc[1:-1])])
 
 
-@kernel
-def _first_simple(states: Reals, sides: Sides) -> int:
-    for m in range(len(states)):
-        if is_simple_state(states[m], sides):
-            return m
-    return -1
+def persistence(stretches: Sequence[Curve], gaps: Reals) -> Reals:
+    """From 0 to 1, how far a border like the seen one keeps its course across gaps this long.
+
+    A border that only turns one way keeps it. One that winds in and out, as round legs, does not.
+    """
+    sizes = [lengths(stretch)[-1] for stretch in stretches]
+    bends = [np.zeros(0)]
+    for stretch, size in zip(stretches, sizes, strict=True):
+        sides = np.diff(spaced(stretch, 2 + int(POINTS * size / sum(sizes))))
+        bends.append(curves.angle(sides[:-1], sides[1:]))
+    turns = np.concatenate(bends)
+    winding = (np.abs(turns).sum() - abs(turns.sum())) / 2 * (gaps / sum(sizes)).clip(0.3)
+    return np.asarray(1 / (1 + (winding / FORGETFUL) ** 4))
+
+
+def taut_arcs(stretches: Sequence[Curve]) -> list[Curve]:
+    """The shortest arc across each gap that crosses nothing: a chord, where that is free."""
+    clearance = CLEARANCE * sum(lengths(stretch)[-1] for stretch in stretches)
+    arcs: list[Curve] = []
+    for stretch, following in zip(stretches, [*stretches[1:], stretches[0]], strict=True):
+        walls = shapely.MultiLineString([to_points(one) for one in (*stretches, *arcs)])
+        shapely.prepare(walls)
+        ends = np.array([stretch[-1], following[0]])
+        free = _free(walls, ends[:1], ends[1:])[0]
+        arcs.append(ends if free else _round(walls, ends, clearance))
+    return arcs
+
+
+def _free(walls: shapely.Geometry, starts: Curve, stops: Curve) -> np.ndarray:
+    """Which segments touch no wall between their ends."""
+    inset = 1e-6 * (stops - starts)
+    segments = np.stack([to_points(starts + inset), to_points(stops - inset)], axis=1)
+    return np.asarray(~shapely.intersects(walls, shapely.linestrings(segments)))
+
+
+def _round(walls: shapely.Geometry, ends: Curve, clearance: float) -> Curve:
+    """The shortest way round the walls, or the chord if there is none."""
+    fence = walls.simplify(clearance / 2).buffer(clearance, cap_style="square", join_style="mitre")
+    posts = [ends]
+    for ring in shapely.get_rings(shapely.get_parts(shapely.orient_polygons(fence))):
+        corners = curves.to_curve(shapely.get_coordinates(ring))[:-1]
+        sides = curves.shifted(corners, 1) - corners
+        bend = curves.angle(curves.shifted(sides, -1), sides)
+        posts.append(corners[np.argsort(-bend)[: min(np.count_nonzero(bend > 0), 200)]])
+    places = np.concatenate(posts)
+    a, b = np.triu_indices(len(places), 1)
+    graph = np.zeros((len(places),) * 2)
+    graph[a, b] = np.abs(places[a] - places[b]) * _free(walls, places[a], places[b])
+    before = csgraph.dijkstra(graph, False, 1, return_predecessors=True)[1]
+    way = [0]
+    while before[way[-1]] >= 0:
+        way.append(before[way[-1]])
+    return places[way] if len(way) > 1 else ends

@@ -6,7 +6,7 @@ terms, supply the rivals that the full energy then ranks.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
@@ -17,7 +17,16 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
 from napari_gestalt.arrays import Indices, Reals
-from napari_gestalt.contours.curves import Curve, Tips, to_points, turns, unit
+from napari_gestalt.contours.curves import (
+    Curve,
+    Tips,
+    angle,
+    lengths,
+    rough_tip,
+    to_points,
+    turns,
+    unit,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,3 +114,36 @@ def _cover(
             loop.append(leaving.pop(node))
             node = following[node]
         yield loop
+
+
+def one_loop(stretches: Sequence[Curve]) -> list[Curve]:
+    """Stretches that are known to bound one object, in the order and direction that joins them.
+
+    It is the loop with the shortest and least bent gaps that reversing runs of it can reach.
+    """
+    count = len(stretches)
+    if count < 2:
+        return list(stretches)
+    # Tip 2 k is the start of stretch k, and tip 2 k + 1 its end.
+    arms = [arm for one in stretches for arm in (one[::-1].copy(), one)]
+    headings = [rough_tip(arm, lengths(arm)[-1] / 4, 0.0)[0] for arm in arms]
+    tips = Tips(np.array([arm[-1] for arm in arms]), np.array(headings))
+    leave, arrive = turns(Tips(tips.point[:, None], tips.heading[:, None]), tips)
+    cost = np.abs(tips.point[:, None] - tips.point) * (1 + (leave**2 + arrive**2) / 4)
+    # A stretch that bends far has the inside in its bend, so it tells which end follows which.
+    bends = np.array([angle(*(np.diff(arm)[k] for k in np.s_[:-1, 1:])).sum() for arm in arms])
+    sure = (bends / np.pi).clip(-1, 1) ** 3
+    cost *= 1 + np.maximum(sure[:, None] * sure, 0)
+    around = np.array([one[len(one) // 2] for one in stretches])
+    tours = []
+    for order in np.arange(count), np.argsort(np.angle(around - around.mean())):
+        tour = (2 * order[:, None] + [0, 1]).ravel()
+        while True:
+            a, b = tour[1::2], np.roll(tour, -1)[1::2]
+            gains = cost[a, b][:, None] + cost[a, b] - cost[a[:, None], a] - cost[b[:, None], b]
+            i, j = np.unravel_index(np.triu(gains, 1).argmax(), gains.shape)
+            if i == j or gains[i, j] <= 1e-9 * cost.max():
+                break
+            tour[2 * i + 2 : 2 * j + 2] = tour[2 * i + 2 : 2 * j + 2][::-1]
+        tours.append((cost[a, b].sum(), tour[1::2].tolist()))
+    return [arms[tip] for tip in min(tours)[1]]

@@ -1,30 +1,37 @@
 """Close an open or partly hidden outline with the shape prior."""
 
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, repeat
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours import Outline, Points, as_ring, is_simple, orient, perimeter
 from napari_gestalt.contours.arguments import whole_number
+from napari_gestalt.contours.curves import Curve, area, lengths, spaced, to_curve, to_points
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike
 from napari_gestalt.prior import BUILTIN_PRIORS, Prior, builtin_prior
-from napari_gestalt.prior.completion import NO_WAY, hidden_arcs
-from napari_gestalt.prior.gaps import Places
+from napari_gestalt.prior.completion import hidden_arcs
+from napari_gestalt.prior.gaps import POINTS, Gaps, persistence, ring_of, taut_arcs
 from napari_gestalt.prior.sampler import check_seed
+from napari_gestalt.surfaces.grouping import one_loop
 from napari_gestalt.workflows.model import Model, as_model
 
-MOST_SAMPLES = 1000
+MOST_SAMPLES, MOST_STRETCHES = 1000, 200
 CLOSED = 0.75
 """In sides of the prior's polygon. Ends nearer than this are simply joined."""
+MISSED = 30.0
+"""The cost, in nats, of an outline that leaves out the point that is known to be inside."""
 
 
 def complete(
-    points: ArrayLike,
+    points: ArrayLike | Sequence[ArrayLike],
     model: Model | Prior | PathLike | None = None,
     *,
+    inside: ArrayLike | None = None,
     samples: int = 20,
     seed: int = 0,
     progress: Progress = silent,
@@ -35,9 +42,12 @@ def complete(
     ----------
     points
         The part that can be seen: (n, 2) as (row, column), in either direction and at any scale.
+        Or a list of such stretches of one outline, in any order.
     model
         A model or a prior, a model's file, or a built-in name: "nuclei" (the default), "rods",
         "worms", or "generic" for drawings.
+    inside
+        A (row, column) in the object. Without it, the inside is what the stretches enclose.
     samples
         How many other completions follow the first. Their spread shows the uncertainty.
 
@@ -45,43 +55,127 @@ def complete(
     --------
     >>> angles = np.radians(np.arange(0, 271, 5))
     >>> arc = 20 * np.column_stack([np.cos(angles), np.sin(angles)])
-    >>> best, *others = complete(arc, "generic")
+    >>> best, *others = complete([arc[:20], arc[30:]], "generic")
     >>> len(others), bool(abs(np.hypot(*best.points.T).mean() - 20) < 1)
     (20, True)
     """
-    samples = whole_number(samples, "samples", 0, MOST_SAMPLES)
-    seen, prior, seeds = _as_path(points), _as_prior(model), check_seed(seed)
-    first, last = np.asarray(points, np.float64)[[0, -1]]
-    if np.hypot(*(last - first)) < CLOSED * perimeter(seen) / prior.nodes and is_simple(seen):
-        return [Outline(label, orient(seen)) for label in range(1, samples + 2)]
-    arcs, weights = hidden_arcs(seen @ np.array([1, 1j]), prior, seeds, progress)
-
-    def closed(arc: Places) -> Points:
-        return np.vstack([seen, np.column_stack([arc.real, arc.imag])[1:-1]])
-
-    # The mean is smooth, and nearest to the truth on average. The arcs nearest to it stand by.
-    mean = weights @ arcs
-    nearest = arcs[np.argsort(np.abs(arcs - mean).sum(axis=1))]
-    best = next(filter(is_simple, map(closed, chain([mean], nearest))), None)
-    if best is None:
-        raise InputError(NO_WAY)
-    drawn = np.random.default_rng(seeds).choice(len(arcs), 4 * samples, p=weights)
-    others = chain(filter(is_simple, map(closed, arcs[drawn])), [best] * samples)
-    rings = zip(range(1, samples + 2), chain([best], others), strict=False)
-    return [Outline(label, orient(ring)) for label, ring in rings]
+    samples, prior = whole_number(samples, "samples", 0, MOST_SAMPLES), _as_prior(model)
+    paths, random = _as_paths(points), np.random.default_rng(check_seed(seed))
+    known = None if inside is None else _as_point(inside)
+    progress(0, "Completing")
+    seen = to_points(paths[0][:-1] if paths[0][0] == paths[0][-1] else paths[0])
+    gap = abs(paths[0][0] - paths[0][-1]) / perimeter(seen)
+    if len(paths) == 1 and gap < CLOSED / prior.nodes and is_simple(seen):
+        rings = [orient(seen)] * (samples + 1) if _holds(to_curve(seen), known) else []
+    else:
+        drawn = _completions(one_loop(paths), prior, known, samples, random)
+        rings = [to_points(ring) for ring in drawn]
+    if not rings:
+        holding = "" if known is None else " and holds the point inside"
+        raise InputError(f"No outline was found that closes this without crossing it{holding}.")
+    return [Outline(label, ring) for label, ring in enumerate(rings, 1)]
 
 
-def _as_path(points: ArrayLike) -> Points:
-    import shapely
+def by_nearest_point(
+    paths: Sequence[Points], points: Points
+) -> list[tuple[list[Points], Points | None]]:
+    """The paths that lie nearest to each point, with that point. Without points, each is alone."""
+    if not len(points):
+        return [([path], None) for path in paths]
+    groups: dict[int, list[Points]] = {}
+    for path in paths:
+        distances = np.linalg.norm(points[:, None] - path, axis=2).mean(axis=1)
+        groups.setdefault(int(distances.argmin()), []).append(path)
+    return [(group, points[nearest]) for nearest, group in groups.items()]
 
-    if isinstance(points, Outline):
-        raise InputError("An `Outline` is closed. Give those of its `points` that can be seen.")
-    seen = as_ring(points)
-    if len(seen) < 3:
-        raise InputError("An open outline needs at least 3 different points to be continued.")
-    if not shapely.LineString(seen).is_simple:
+
+def _completions(
+    stretches: list[Curve],
+    prior: Prior,
+    known: complex | None,
+    samples: int,
+    random: np.random.Generator,
+) -> list[Curve]:
+    """The likeliest ring and then the samples, or nothing."""
+
+    def leaves_out(arcs: Curve) -> np.ndarray:
+        return MISSED * np.array([not _holds(ring_of(stretches, one), known) for one in arcs])
+
+    def sound(tried: Iterator[Sequence[Curve] | Curve]) -> Iterator[Curve]:
+        for arcs in tried:
+            ring = ring_of(stretches, arcs)
+            simple = len(ring) > 2 and shapely.is_simple(shapely.linearrings(to_points(ring)))
+            if simple and area(ring) > 0 and _holds(ring, known):
+                yield ring
+
+    taut, against = taut_arcs(stretches), None if known is None else leaves_out
+    if _side(stretches, ring_of(stretches, taut), known) < 0:
+        stretches = [one[::-1].copy() for one in stretches[::-1]]
+        taut = [one[::-1].copy() for one in (*taut[-2::-1], taut[-1])]
+    arcs, weights = hidden_arcs(stretches, Gaps.between(stretches), prior, random, against)
+    guesses: list[Sequence[Curve] | Curve] = [taut]
+    if len(arcs):
+        # The mean is smooth, and nearest to the truth on average. The others stand by.
+        mean, short = np.tensordot(weights, arcs, 1), np.array([spaced(a, POINTS) for a in taut])
+        kept = persistence(stretches, np.array([lengths(arc)[-1] for arc in mean]))[:, None]
+        nearest = list(arcs[np.argsort(np.abs(arcs - mean).sum(axis=(1, 2)))])
+        others = [mean, *nearest, taut] if kept.min() > 0.5 else [taut, mean, *nearest]
+        guesses = [short + kept * (mean - short), *others]
+    best = list(islice(sound(iter(guesses)), 1))
+    drawn = arcs[random.choice(len(arcs), 4 * samples, p=weights)] if len(arcs) else arcs
+    return best and best + list(islice(chain(sound(iter(drawn)), repeat(best[0])), samples))
+
+
+def _holds(ring: Curve, point: complex | None) -> bool:
+    if point is None:
+        return True
+    polygon = shapely.polygons(to_points(ring)) if len(ring) > 2 else None
+    return bool(shapely.contains_xy(polygon, point.real, point.imag))
+
+
+def _side(stretches: list[Curve], taut: Curve, known: complex | None) -> float:
+    """Positive if the inside lies on the left of the stretches, which `taut` closes."""
+    if known is None or _holds(taut, known):
+        return area(taut)
+    middles = np.concatenate([(one[1:] + one[:-1]) / 2 for one in stretches])
+    sides = np.concatenate([np.diff(one) for one in stretches])
+    return float(((known - middles) * sides.conj())[np.abs(known - middles).argmin()].imag)
+
+
+def _as_paths(points: ArrayLike | Sequence[ArrayLike]) -> list[Curve]:
+    try:
+        several = np.ndim(points[0]) == 2  # type: ignore[index]
+    except (TypeError, IndexError, KeyError, ValueError):
+        several = False
+    given = list(points) if several else [points]  # type: ignore[arg-type]
+    if len(given) > MOST_STRETCHES:
+        raise InputError(f"An outline may have {MOST_STRETCHES} stretches, not {len(given):,}.")
+    paths = []
+    for one in given:
+        if isinstance(one, Outline):
+            raise InputError("An `Outline` is closed. Give those of its `points` that can be seen.")
+        if len(as_ring(one)) < (2 if len(given) > 1 else 3):
+            raise InputError(
+                "An open outline needs at least 3 different points to be continued, or 2 in each "
+                "of several stretches."
+            )
+        path = to_curve(np.asarray(one, np.float64))
+        paths.append(to_points(path[np.append(True, np.diff(path) != 0)]))
+    if not (lines := shapely.MultiLineString(paths)).is_simple:
         raise InputError("The open outline crosses itself. Draw it again without the loop.")
-    return seen
+    if len(paths) > 1:  # Stretches that meet end to end are one.
+        paths = list(map(shapely.get_coordinates, shapely.get_parts(shapely.line_merge(lines))))
+    return list(map(to_curve, paths))
+
+
+def _as_point(point: ArrayLike) -> complex:
+    try:
+        row, column = np.asarray(point, np.float64).reshape(2)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"inside must be one (row, column), not {point!r}.") from error
+    if not np.isfinite([row, column]).all():
+        raise InputError(f"inside must be finite, not {point!r}.")
+    return complex(row, column)
 
 
 def _as_prior(model: Model | Prior | PathLike | None) -> Prior:

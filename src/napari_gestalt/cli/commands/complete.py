@@ -11,6 +11,16 @@ COMMAND = Command(
     output=("OUT", OUTLINES),
     options={
         "--model": {},
+        "--join": {
+            "action": "store_true",
+            "help": "the paths of a file are stretches of one outline",
+        },
+        "--inside": {
+            "type": float,
+            "nargs": 2,
+            "metavar": ("ROW", "COLUMN"),
+            "help": "a point in that outline, in pixels; it implies --join",
+        },
         "--samples": {
             "type": number(int, 0),
             "default": 0,
