@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from napari_gestalt.cli import cellpose
 from napari_gestalt.cli.batch import Batch, counted
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import OutlineSet, list_images, read_outlines
-from napari_gestalt.io.files import normal_stem, reading, refuse_pickle, stem, suffix_of
+from napari_gestalt.io.files import reading, refuse_pickle, stem
 from napari_gestalt.io.images import is_image, is_zarr
-from napari_gestalt.io.outlines import OUTLINE_FORMATS, OUTLINES_ONLY
+from napari_gestalt.io.listing import is_outlines, label_files, raw_images, visible_entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class Input:
 def find_images(paths: Iterable[Path], batch: Batch) -> list[Input]:
     """The named files, and the images in the named folders."""
     inputs = []
-    for path in find_files(paths, batch, _raw_images, "images"):
+    for path in find_files(paths, batch, raw_images, "images"):
         with batch.guarded(path):
             inputs += inputs_in(path)
     return _once(inputs)
@@ -41,9 +40,9 @@ def find_images(paths: Iterable[Path], batch: Batch) -> list[Input]:
 def find_labels(paths: Iterable[Path], batch: Batch) -> list[Input]:
     """The same for label images and outline files. Outline files are read at once."""
     inputs = []
-    for path in find_files(paths, batch, _labels, "label images or outline files"):
+    for path in find_files(paths, batch, label_files, "label images or outline files"):
         with batch.guarded(path):
-            if not _is_outlines(path):
+            if not is_outlines(path):
                 inputs += inputs_in(path)
                 continue
             found = read_outlines(path)
@@ -133,36 +132,3 @@ def _matches_in(folder: Path, part: str) -> list[Path]:
     names = [entry.name for entry in entries]
     names = fnmatch.filter(names, part.replace("[", "[[]")) or fnmatch.filter(names, part)
     return [folder / name for name in names]
-
-
-def visible_entries(folder: Path) -> list[Path]:
-    """What a folder holds, but for hidden files."""
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-
-
-def _raw_images(entries: list[Path]) -> list[Path]:
-    return cellpose.without_results(image_files(entries))
-
-
-def image_files(entries: list[Path]) -> list[Path]:
-    """Those that are images or label images."""
-    return [entry for entry in entries if is_image(entry)]
-
-
-def outline_files(entries: list[Path]) -> list[Path]:
-    """Those with the suffix of an outline format."""
-    return [entry for entry in entries if _is_outlines(entry)]
-
-
-def _is_outlines(path: Path) -> bool:
-    return suffix_of(path) in OUTLINE_FORMATS
-
-
-def _labels(entries: list[Path]) -> list[Path]:
-    """Label images, and the outline files that neither repeat one nor could be notes or tables."""
-    results, entries = cellpose.pick_labels(entries)
-    images = image_files(entries)
-    stems = {normal_stem(image) for image in images}
-    others = [entry for entry in outline_files(entries) if normal_stem(entry) not in stems]
-    certain = [entry for entry in others if suffix_of(entry) in OUTLINES_ONLY]
-    return sorted(results + images + certain) or others

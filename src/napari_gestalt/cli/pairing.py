@@ -3,12 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
-from napari_gestalt.cli import cellpose
 from napari_gestalt.cli.batch import Batch
-from napari_gestalt.cli.inputs import Input, image_files, inputs_in, visible_entries
+from napari_gestalt.cli.inputs import Input, inputs_in
 from napari_gestalt.errors import InputError
+from napari_gestalt.io import cellpose_names
 from napari_gestalt.io.files import normal_stem, stem
 from napari_gestalt.io.images import is_image, is_zarr
+from napari_gestalt.io.listing import image_files, visible_entries
 
 
 class Partners:
@@ -57,7 +58,7 @@ def _image_stems(given: Input) -> list[str]:
     own = [normal_stem(given.stem)]
     if given.outline_set:
         own.append(normal_stem(Path(given.outline_set.file)))
-    bases = [cellpose.base_stem(stem) + ending for stem in own for ending in ("", "_img")]
-    if cellpose.rank(given.path) is not None:
+    bases = [cellpose_names.base_stem(stem) + ending for stem in own for ending in ("", "_img")]
+    if cellpose_names.rank(given.path) is not None:
         return bases + own
     return own + bases + [own[0] + ending for ending in ("_masks", "_cp_masks")]

@@ -11,7 +11,7 @@ import numpy as np
 
 import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.cli.inputs import Input, find_files, find_labels, outline_files
+from napari_gestalt.cli.inputs import Input, find_files, find_labels
 from napari_gestalt.cli.pairing import Partners
 from napari_gestalt.cli.reading import check_shapes, open_channels, open_labels, open_objects
 from napari_gestalt.cli.remarks import give_way_out
@@ -28,6 +28,7 @@ from napari_gestalt.io import (
     write_table,
 )
 from napari_gestalt.io.images import WRITTEN
+from napari_gestalt.io.listing import outline_files
 from napari_gestalt.io.outlines import OUTLINE_FORMATS
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.rasterise import fitted, grid_of, painted
