@@ -12,10 +12,14 @@ Table = dict[str, NDArray[Any]]
 
 def join_tables(tables: Sequence[Table], column: str, keys: Sequence[Any]) -> Table:
     """The rows of all the tables, with a first column that holds each table's key."""
-    counts = [len(table["label"]) for table in tables]
-    filled = [table for table in tables if len(table["label"])] or tables[:1]
+    counts = [_rows(table) for table in tables]
+    filled = [table for table in tables if _rows(table)] or tables[:1]
     joined = {column: np.repeat(np.asarray(keys), counts)}
     for name in dict.fromkeys(name for table in filled for name in table):
-        parts = [table.get(name, np.zeros(len(table["label"]), int)) for table in filled]
+        parts = [table.get(name, np.zeros(_rows(table), int)) for table in filled]
         joined[name] = np.concatenate(parts)
     return joined
+
+
+def _rows(table: Table) -> int:
+    return len(next(iter(table.values())))

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from qtpy.QtCore import QPoint, Qt
 
+from napari_gestalt import figure_ground
 from napari_gestalt.widgets.figure import FigureWidget
 from napari_gestalt.workflows.stimuli import kanizsa
 
@@ -66,3 +68,43 @@ def test_a_blank_page_has_no_surfaces(viewer, open_widget, click, square):
     for data, expected in [(square * 0, "0 surfaces"), (square, "5 surf"), (square * 0, "0 surf")]:
         layer.data = data
         assert expected in click(widget)
+
+
+def test_a_click_flips_an_inducer(make_napari_viewer, click, square, qtbot):
+    viewer = make_napari_viewer(show=True)
+    source = viewer.add_image(
+        np.stack([square] * 2), name="x", scale=(1, 2, 2), translate=(0, 9, 0)
+    )
+    viewer.dims.set_current_step(0, 1)
+    widget = FigureWidget(viewer)
+    viewer.window.add_dock_widget(widget)
+    widget.method.value, widget.nu.value = "paper", 0.002
+    click(widget)
+    canvas = viewer.window._qt_viewer.canvas.native
+    seen = figure_ground(square, method="paper", nu=0.002)
+    first, second = np.flatnonzero(seen.inducers.kind == "corner")[:2]
+
+    def on_screen(point):
+        camera, world = viewer.scene.camera, source.data_to_world((1, *point))[1:]
+        down, across = np.subtract(world, camera.center[1:]) * camera.zoom
+        return canvas.rect().center() + QPoint(round(across), round(down))
+
+    def shows(result):
+        qtbot.waitUntil(lambda: f"▸ {result.S:.4f}" in widget.flipper.listing.value, timeout=60_000)
+        qtbot.waitUntil(lambda: widget.job is None, timeout=60_000)
+        np.testing.assert_array_equal(
+            viewer.layers["x surfaces"].data, [seen.labels, result.labels]
+        )
+        np.testing.assert_array_equal(viewer.layers["x field"].data, [seen.field, result.field])
+
+    shows(seen)
+    for k in (first, second):  # The second click comes while the first is being worked on.
+        qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=on_screen(seen.inducers.points[k]))
+    shows(seen.flip(first).flip(second))
+    qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=on_screen(CENTRE))
+    at = on_screen(seen.inducers.points[first])
+    qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=at)
+    qtbot.mouseMove(canvas, at + QPoint(40, 0))
+    qtbot.wait(50)
+    qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=at + QPoint(40, 0))
+    assert widget.job is None

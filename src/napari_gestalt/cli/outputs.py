@@ -20,7 +20,7 @@ from napari_gestalt.workflows.table import outlines_in, table_on
 
 def asked_kinds(options: Namespace) -> set[str]:
     """The kinds of output that the options ask for. Each extra has an option of its name."""
-    extras = {kind for kind in OUTPUTS.keys() - LABELS if getattr(options, kind)}
+    extras = {kind for kind in OUTPUTS.keys() - LABELS if getattr(options, kind, False)}
     return extras | {"zarr" if options.zarr else "tiff"}
 
 
@@ -54,6 +54,7 @@ def output_writers(
     writers: dict[str, Callable[[Path], None]] = {
         "outlines": lambda path: write_outlines(path, [outline_set]),
         "table": lambda path: write_table(path, table_on(like, given.name, outlines, columns)),
+        "organisations": lambda path: write_table(path, result.organisations),
         "field": lambda path: write_image(path, replace(like, pixels=result.field)),
         "overlay": lambda path: write_image(path, overlay(like, outlines, read or ())),
         "tiff": write_labels,

@@ -33,7 +33,18 @@ from napari_gestalt.io.record import (
     output_path,
 )
 
-SETTINGS = ("diameter", "axes", "pixel_size", "overlaps", "tile", "hint", "shape")
+SETTINGS = (
+    "diameter",
+    "axes",
+    "pixel_size",
+    "overlaps",
+    "tile",
+    "hint",
+    "method",
+    "nu",
+    "mu",
+    "shape",
+)
 """The options that change a result."""
 
 Workflow = Callable[[Input, set[str], Progress], tuple[Any, Image]]
@@ -83,6 +94,10 @@ def split(options: Namespace, batch: Batch) -> None:
 
 def figure(options: Namespace, batch: Batch) -> None:
     """Find the surfaces in drawings."""
+    from napari_gestalt.workflows.figure import check_method
+
+    check_method(options.method, options.nu, options.mu)
+    method = {"method": options.method, "nu": options.nu, "mu": options.mu}
     try:
         sides = {"figure": True, "ground": False}
         hints = [(float(row), float(column), sides[side]) for row, column, side in options.hint]
@@ -91,10 +106,16 @@ def figure(options: Namespace, batch: Batch) -> None:
 
     def work(given: Input, kinds: set[str], progress: Progress) -> tuple[Any, Image]:
         image = open_image(given, batch)
-        return ng.figure_ground(image, hints=hints, progress=progress), image
+        result = ng.figure_ground(image, hints=hints, progress=progress, **method)
+        if options.organisations and len(inputs) == 1 and result.labels.ndim == 2:
+            batch.note("     S  junction cost  organisation")
+            for name, entropy, cost, *_ in zip(*result.organisations.values(), strict=True):
+                batch.note(f"{entropy:.4f}  {cost:13.4f}  {name}")
+        return result, image
 
-    options.outlines = True
-    _run(batch, find_images(options.inputs, batch), work)
+    options.outlines, options.organisations = True, options.method == "paper"
+    inputs = find_images(options.inputs, batch)
+    _run(batch, inputs, work)
 
 
 def _model(options: Namespace) -> Any:

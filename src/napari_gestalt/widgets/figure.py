@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
-from magicgui.widgets import ComboBox
+from magicgui.widgets import ComboBox, FloatSpinBox
 from napari.components import ViewerModel
 from napari.layers import Image, Points
 
-from napari_gestalt.compute import Progress
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.image.limits import check_size
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, button, form, row
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels, Spots
+from napari_gestalt.widgets.base.job import Work
 from napari_gestalt.widgets.base.layers import (
     CYAN,
     GREEN,
@@ -24,13 +27,22 @@ from napari_gestalt.widgets.base.layers import (
 )
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, each_plane, found_objects
+from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, found_objects
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
-from napari_gestalt.workflows.figure import FigureGround, figure_ground
+from napari_gestalt.widgets.flipper import Flipper
+from napari_gestalt.workflows.figure import MU, NU, figure_ground
+from napari_gestalt.workflows.figure_result import FigureGround
+from napari_gestalt.workflows.paper import PaperFigure
+from napari_gestalt.workflows.planes import by_frame
 
 BORDERS = {"real": GREEN, "illusory": MAGENTA, "hidden": CYAN}
 INDUCERS = {"edge": GREEN, "corner": MAGENTA, "T-junction": CYAN, "line end": YELLOW}
 HINTS = {True: ("figure hints", "#ffb347"), False: ("ground hints", "#2f7fe0")}
+
+HOW_TO_FLIP = (
+    "Click on an inducer to swap figure and ground there. Arrows point into the figure. In the "
+    "field, orange is figure and blue is ground."
+)
 
 ILLUSORY = 0.05
 """The share of a surface's visible outline that must be illusory for it to be called so."""
@@ -59,6 +71,15 @@ class FigureWidget(Tool):
         self.ground_button = button(
             "This is ground", "Then click on the backdrop.", partial(self.hint, False)
         )
+        self.method = ComboBox(
+            choices=[("whole surfaces in depth", "layers"), ("the paper's own", "paper")],
+            label="Method",
+            tooltip="The paper's is one diffusion with one figure. It takes any image.",
+        )
+        self.nu = _weight_box("Decay (nu)", NU, "How fast a hypothesis fades with distance.")
+        self.mu = _weight_box("Smoothness (mu)", MU, "How strongly neighbours pull together.")
+        self.method.changed.connect(self._offer_weights)
+        self.flipper = Flipper(self)
         self.area = area_choice()
         self._readings: list[tuple[str, FigureGround]] = []
         self.reading = ComboBox(
@@ -77,10 +98,20 @@ class FigureWidget(Tool):
         self.lay_out(
             "See a drawing as people do: its surfaces, their depth order and their hidden parts.",
             "Find surfaces",
-            [self.image, row(self.figure_button, self.ground_button, label="Hints")],
+            [
+                self.image,
+                self.method,
+                self.nu,
+                self.mu,
+                row(self.figure_button, self.ground_button, label="Hints"),
+            ],
             advanced=[*self.hints.values(), self.area],
-            results=[self.others_button, self._reading_menu, self.review],
+            results=[self.others_button, self._reading_menu, self.review, self.flipper.listing],
         )
+        self._offer_weights()
+
+    def _offer_weights(self) -> None:
+        self.nu.visible = self.mu.visible = self.method.value == "paper"
 
     def obstacle(self) -> str:
         return lacks_image(self.image.value)
@@ -102,25 +133,41 @@ class FigureWidget(Tool):
             if choice.value is not None
         }
 
-        def work(progress: Progress) -> tuple[FigureGround, FoundObjects]:
-            planes: list[FigureGround] = []
+        options: dict[str, Any] = {"method": self.method.value}
+        if self.method.value == "paper":
+            options |= {"nu": self.nu.value, "mu": self.mu.value}
 
-            def see(plane: Grid, progress: Progress) -> FigureGround:
+        def see(progress: Progress) -> list[FigureGround]:
+            check_size(grid.shape, "A result")
+            results, planes = [], grid.planes()
+            for done, plane in enumerate(planes):
+                step = within(progress, done / len(planes), (done + 1) / len(planes))
                 hints = [(*at, figure) for figure in spots for at in spots[figure].on(plane)]
-                pixels = image.picture(plane, progress)
-                planes.append(figure_ground(pixels, hints=hints, progress=progress))
-                return planes[-1]
+                pixels = image.picture(plane, step)
+                results.append(figure_ground(pixels, hints=hints, progress=step, **options))
+            return results
 
-            best = each_plane(see, grid, progress)
-            return best, _found_objects(image.source, grid, best, planes, progress)
+        self.display(image.source, grid, see)
 
-        self.start(work, self._show_best)
+    def display(
+        self, source: SourceLayer, grid: Grid, see: Work[list[Any]], fresh: bool = True
+    ) -> None:
+        """Work out a result for each plane, and show them. A `fresh` one ends the Reading menu."""
 
-    def _show_best(self, outcome: tuple[FigureGround, FoundObjects]) -> Iterator[str]:
-        self._best, found = outcome
-        self.others_button.visible = len(found.grid.shape) == 2
-        self._reading_menu.visible = False
-        return self.review.present(found)
+        def work(progress: Progress) -> tuple[list[FigureGround], FoundObjects]:
+            planes = see(progress)
+            return planes, _found_objects(source, grid, planes, progress)
+
+        def finish(outcome: tuple[list[FigureGround], FoundObjects]) -> Iterator[str]:
+            planes, found = outcome
+            if fresh:
+                self._best = planes[0]
+                self.others_button.visible = len(grid.shape) == 2
+                self._reading_menu.visible = False
+            self.flipper.follow(found, planes, partial(self.display, source, grid))
+            return self.review.present(found)
+
+        self.start(work, finish)
 
     def find_others(self) -> None:
         """Work out the runners-up, and offer them in the Reading menu."""
@@ -147,18 +194,20 @@ class FigureWidget(Tool):
 
     def _show_reading(self, reading: FigureGround) -> None:
         last = self.review.found
-        self.start(
-            partial(_found_objects, last.source, last.grid, reading, [reading]), self.review.present
-        )
+        self.display(last.source, last.grid, lambda _: [reading], fresh=False)
+
+
+def _weight_box(label: str, value: float, tooltip: str) -> FloatSpinBox:
+    box = FloatSpinBox(max=1e6, step=None, label=label, tooltip=tooltip)
+    box.native.setDecimals(7)
+    box.value = value
+    return box
 
 
 def _found_objects(
-    source: SourceLayer,
-    grid: Grid,
-    joined: FigureGround,
-    planes: list[FigureGround],
-    progress: Progress,
+    source: SourceLayer, grid: Grid, planes: list[FigureGround], progress: Progress
 ) -> FoundObjects:
+    joined = by_frame(lambda frame, _: planes[frame], grid.shape, silent)
     found = found_objects(source, grid, joined, "surfaces", progress)
     line = max(1.0, min(grid.shape[-2:]) / 200)
     found.add_outlines(width=line)
@@ -180,6 +229,11 @@ def _found_objects(
     } | FIELD_VIEWS
     illusory = np.count_nonzero(found.table["illusory_fraction"] > ILLUSORY)
     found.message = f"Found {count(len(found.outlines), 'surface')}, {illusory:,} illusory."
+    if isinstance(joined, PaperFigure):
+        roles = "inducers", "hypotheses", "surfaces", "field"
+        found.views = {"hypotheses": ShowEntry(roles, HOW_TO_FLIP)} | found.views
+        if len(planes) == 1:
+            found.message += f" S = {joined.S:.4f}, junction cost {joined.junction_cost:.4f}."
     return found
 
 

@@ -1,78 +1,44 @@
 """The surfaces that a person sees in a drawing, illusory ones included."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours.arguments import as_list
+from napari_gestalt.contours.arguments import as_list, real_number
+from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.no_data import nearest_filled
-from napari_gestalt.surfaces.diffusion import Window
+from napari_gestalt.surfaces.diffusion import HEAVIEST, Window
 from napari_gestalt.surfaces.drawings.colours import ink_planes
-from napari_gestalt.surfaces.drawings.cues import Inducers, list_inducers
+from napari_gestalt.surfaces.drawings.cues import list_inducers
 from napari_gestalt.surfaces.drawings.depth import obey_hints, order_in_depth
 from napari_gestalt.surfaces.drawings.faint import with_faint_ink
 from napari_gestalt.surfaces.drawings.field import whole_field
 from napari_gestalt.surfaces.drawings.hints import as_hint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.organisation import Organisation, organise, runners_up
-from napari_gestalt.surfaces.drawings.outlines import Stretch, outline_surfaces
+from napari_gestalt.surfaces.drawings.outlines import outline_surfaces
 from napari_gestalt.surfaces.drawings.table import surface_table
+from napari_gestalt.workflows.figure_result import RUNNERS_UP, Alternatives, FigureGround
+from napari_gestalt.workflows.paper import paper_figure
 from napari_gestalt.workflows.planes import by_plane
-from napari_gestalt.workflows.result import Segmentation
 
-RUNNERS_UP = 3
-
-
-class Alternatives(Sequence["FigureGround"]):
-    """Runner-up organisations, which are worked out when they are first looked at."""
-
-    def __init__(self, make: Callable[[], list["FigureGround"]] = list) -> None:
-        self._make = make
-
-    @cached_property
-    def _results(self) -> list["FigureGround"]:
-        return self._make()
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._results[index]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class FigureGround(Segmentation):
-    """The surfaces that are seen in a drawing.
-
-    `labels` holds their visible parts and `contours` their whole outlines. The table has `label`,
-    `depth` (0 is nearest), `illusory_fraction` of the visible outline, the paper's
-    `edge_perimeter`, the mean `entropy` in bits, and `energy` (0 for plain ink).
-
-    Attributes
-    ----------
-    energy
-        The organisation's score in nats. Lower is better, and taking all ink as it looks gives 0.
-    stretches
-        The outlines, cut where they change between real, illusory and hidden.
-    inducers
-        The cues, with their hypotheses.
-    alternatives
-        The next best organisations, the best first.
-    """
-
-    energy: float
-    stretches: list[Stretch]
-    inducers: Inducers
-    alternatives: Sequence["FigureGround"] = field(default_factory=Alternatives)
+METHODS = ("layers", "paper")
+NU, MU = 1e-3, 1.0
+"""The weights of equation (2) unless others are given: P then falls by e in 45 pixels."""
 
 
 def figure_ground(
-    image: Image | ArrayLike, *, hints: Iterable[Sequence[float]] = (), progress: Progress = silent
+    image: Image | ArrayLike,
+    *,
+    hints: Iterable[Sequence[float]] = (),
+    method: str = "layers",
+    nu: float | None = None,
+    mu: float | None = None,
+    progress: Progress = silent,
 ) -> FigureGround:
     """Find the surfaces in a drawing, their depth order and their hidden parts.
 
@@ -83,6 +49,11 @@ def figure_ground(
         and `alternatives` are those of the first plane.
     hints
         Points fixed as figure or ground, each a `Hint` or a (row, column, figure) triple.
+    method
+        "layers" finds whole surfaces in depth order. "paper" is Geiger et al.'s own procedure,
+        with one figure and one ground; it takes any image, and returns a `PaperFigure`.
+    nu, mu
+        For "paper", the weights of decay and of smoothness in equation (2): 0.001 and 1.
 
     Examples
     --------
@@ -91,9 +62,12 @@ def figure_ground(
     >>> seen.table["depth"], seen.table["illusory_fraction"].round(1)
     (array([0, 1, 1, 1, 1]), array([0.5, 0. , 0. , 0. , 0. ]))
     """
+    weights = check_method(method, nu, mu)
     image = as_image(image)
     grey = image.greys(fill=nearest_filled)
     checked = [as_hint(hint, grey.shape[-2:]) for hint in as_list(hints, "hints")]
+    if method == "paper":
+        return by_plane(partial(paper_figure, hints=checked, **weights), grey, progress=progress)
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
     progress(0, "Reading the drawing")
@@ -101,6 +75,18 @@ def figure_ground(
     best = organise(drawing, checked, within(progress, 0.1, 0.7))
     result = _result(best[0], grey, within(progress, 0.7, 1))
     return replace(result, alternatives=Alternatives(partial(_alternatives, best, grey.copy())))
+
+
+def check_method(method: str, nu: float | None, mu: float | None) -> dict[str, float]:
+    """The checked nu and mu that a method runs with."""
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(f"There is no method {method!r}; choose from {', '.join(METHODS)}.")
+    if method != "paper" and (nu is not None or mu is not None):
+        raise InputError("nu and mu belong to the method `paper`; choose it, or leave them out.")
+    return {
+        "nu": real_number(NU if nu is None else nu, "nu", 0, HEAVIEST),
+        "mu": real_number(MU if mu is None else mu, "mu", 0, HEAVIEST),
+    }
 
 
 def _result(organisation: Organisation, grey: Window, progress: Progress = silent) -> FigureGround:

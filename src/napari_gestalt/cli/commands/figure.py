@@ -1,7 +1,7 @@
 """The options of `figure`."""
 
 from napari_gestalt.cli.commands.base import Command
-from napari_gestalt.cli.commands.shared import FOLDER, IMAGES
+from napari_gestalt.cli.commands.shared import FOLDER, IMAGES, number
 
 COMMAND = Command(
     module="to_folder",
@@ -18,6 +18,14 @@ COMMAND = Command(
             "metavar": ("ROW", "COLUMN", "figure|ground"),
             "help": "fix a point as figure or ground; may be repeated",
         },
+        "--method": {
+            "choices": ("layers", "paper"),
+            "default": "layers",
+            "help": "`paper` is Geiger et al.'s own procedure, for any image: one figure, from one "
+            "diffusion. organisations/<stem>.csv lists what it tried (default: layers)",
+        },
+        "--nu": {"type": number(float, 0), "help": "with `paper`, the decay (default: 0.001)"},
+        "--mu": {"type": number(float, 0), "help": "with `paper`, the smoothness (default: 1)"},
         "--channel": {"help": "the images' channel, from 0"},
         "--axes": {},
         "--pixel-size": {},

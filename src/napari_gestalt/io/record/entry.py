@@ -10,6 +10,7 @@ from napari_gestalt.io.files import atomic, read_text
 OUTPUTS = {
     "outlines": "{}.geojson",
     "table": "{}.csv",
+    "organisations": "organisations/{}.csv",
     "field": "fields/{}.tif",
     "overlay": "overlays/{}.png",
     "tiff": "{}.tif",

@@ -70,9 +70,10 @@ class Border:
     hidden: list[tuple[int, int, int]] = field(default_factory=list)
 
 
-def find_borders(regions: InkRegions, progress: Progress) -> list[Border]:
-    """Trace every region."""
-    _refuse_texture(len(regions.tones) - 1)
+def find_borders(regions: InkRegions, progress: Progress, longest: int = 0) -> list[Border]:
+    """Trace every region. Where there are too many rings, refuse, or keep so many `longest`."""
+    if not longest:
+        _refuse_texture(len(regions.tones) - 1)
     traced = [
         (
             outline.label,
@@ -80,7 +81,11 @@ def find_borders(regions: InkRegions, progress: Progress) -> list[Border]:
         )
         for outline in trace_labels(regions.labels)
     ]
-    _refuse_texture(sum(len(rings) for _, rings in traced))
+    lengths = sorted((len(ring) for _, rings in traced for ring in rings), reverse=True)
+    if not longest:
+        _refuse_texture(len(lengths))
+    elif len(lengths) > longest:
+        traced = [(k, [r for r in rings if len(r) > lengths[longest]]) for k, rings in traced]
     borders = []
     for done, (region, rings) in enumerate(traced):
         progress(done / len(traced), "Finding corners and line ends")

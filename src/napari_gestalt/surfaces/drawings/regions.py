@@ -36,8 +36,10 @@ class InkRegions:
     tones: NDArray[np.float64]
 
 
-def find_regions(drawing: Ink, backdrop: Floats, progress: Progress) -> InkRegions:
-    """Cut ink from the backdrop at half its local contrast, and split it where its tone steps."""
+def find_regions(
+    drawing: Ink, backdrop: Floats, progress: Progress, by_tone: bool = True
+) -> InkRegions:
+    """Cut ink from the backdrop at half its local contrast, and `by_tone` where its tone steps."""
     contrast = drawing.planes - lighting(drawing, backdrop).everywhere()
     progress(0, STEP)
     strength = (
@@ -53,7 +55,8 @@ def find_regions(drawing: Ink, backdrop: Floats, progress: Progress) -> InkRegio
     reach = int(np.clip(1.1 * strength.max() / (steepest or 1), 2, 12))
     progress(0.1, STEP)
     margin = _margin(strength, drawing.threshold, reach)
-    inks = _inks(contrast, strength, margin > 0, drawing.threshold, reach, progress)
+    step = drawing.threshold if by_tone else np.inf
+    inks = _inks(contrast, strength, margin > 0, step, reach, progress)
     progress(0.7, STEP)
     labels, count = label(inks, connectivity=2, return_num=True)
     labels = labels.astype(np.uint32)
