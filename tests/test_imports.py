@@ -21,6 +21,7 @@ LAYERS = [
     "evidence",
     "surfaces",
     "training io tiling",
+    "comparison",
     "workflows",
     "editing",
     "widgets cli",

@@ -42,6 +42,8 @@ _HOMES = {
     "segment": "workflows.segment",
     "split": "workflows.split",
     "audit": "workflows.audit",
+    "compare": "workflows.compare",
+    "Comparison": "workflows.compare",
     "complete": "workflows.complete",
     "figure_ground": "workflows.figure",
     "Hint": "surfaces.drawings.hints",

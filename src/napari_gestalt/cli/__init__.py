@@ -32,6 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             getattr(import_module(f"{__name__}.{options.module}"), options.command)(options, batch)
     except KeyboardInterrupt:
         resumes = " What was finished is saved, and a rerun resumes."
-        print("Interrupted." + resumes * (options.module != "to_file"), file=sys.stderr)
+        print(
+            "Interrupted." + resumes * (options.module not in ("to_file", "comparing")),
+            file=sys.stderr,
+        )
         return INTERRUPTED
     return int(batch.failures > 0)

@@ -8,6 +8,7 @@ NAMES = (
     "contours",
     "split",
     "audit",
+    "compare",
     "figure",
     "complete",
 )

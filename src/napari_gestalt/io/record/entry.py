@@ -11,6 +11,8 @@ OUTPUTS = {
     "outlines": "{}.geojson",
     "table": "{}.csv",
     "organisations": "organisations/{}.csv",
+    "objects": "objects/{}.csv",
+    "page": "{}.html",
     "field": "fields/{}.tif",
     "overlay": "overlays/{}.png",
     "tiff": "{}.tif",

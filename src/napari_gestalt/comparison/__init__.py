@@ -1,0 +1,1 @@
+"""Whether, and how, the shapes of some groups of objects differ."""
