@@ -8,6 +8,7 @@ The generic prior is learned from shapes drawn here.
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -61,12 +62,15 @@ def drawn_shape(rng: np.random.Generator) -> Points:
 
 
 def fit(name: str, data: Path) -> Prior:
-    """Learn one of the built-in priors."""
+    """Learn one of the built-in priors, with its partition function."""
     if name == "generic":
         rng = np.random.default_rng(0)
         shapes = [drawn_shape(rng) for _ in range(2000)]
-        return learn_prior(shapes, features=CONTOUR_FEATURES, nodes=48)
-    return learn_prior(read_split(data / name / "train"))
+        prior = learn_prior(shapes, features=CONTOUR_FEATURES, nodes=48)
+    else:
+        prior = learn_prior(read_split(data / name / "train"))
+    prior = replace(prior, heights=prior.find_heights(effort=4))
+    return replace(prior, annealed=prior.anneal(effort=1.5))
 
 
 def main() -> None:

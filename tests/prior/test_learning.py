@@ -92,8 +92,14 @@ def test_learning_shows_its_progress(learned):
 
 def test_oddness_ranks_against_the_examples(learned, sausages):
     assert np.median(learned[0].oddness(sausages)) == pytest.approx(0.5, abs=0.02)
+    assert np.median(learned[0].irregularity(sausages)) == pytest.approx(0.5, abs=0.02)
     cross = shapely.MultiLineString([[(-20, 0), (20, 0)], [(0, -20), (0, 20)]]).buffer(4)
     assert (learned[0].oddness([disc(9), ring_of(cross)]) == 1).all()
+
+
+def test_learning_finds_the_heights_of_the_strata_on_its_way(learned):
+    prior = learned[0]
+    assert (prior.heights - prior.find_heights(effort=2)).std() < prior.heights.std() / 3
 
 
 def test_a_known_potential_is_recovered(monkeypatch):
@@ -195,6 +201,7 @@ def test_a_damaged_prior_is_refused_or_still_works(damage):
         else:
             assert np.isfinite(prior.energy(disc(5)))
             assert np.isfinite(prior.sample(1)).all()
+            assert np.isfinite(prior.oddness([disc(5)])).all()
             str(prior.report)
     assert refused > 10
 

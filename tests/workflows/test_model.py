@@ -174,4 +174,6 @@ def test_a_model_of_each_format_version_makes_at_most_a_tenth_more_errors(path, 
     ):
         assert errors(result.labels) <= np.ceil(1.1 * errors(expected[name]))
     rings = [outline.points for outline in ng.extract_contours(TRUTH)]
-    assert np.median(np.abs(model.prior.total_energies(rings) - expected["energies"])) < 1e-3
+    energies = model.prior.energies(rings)
+    local = sum(energies[name] for name in model.prior.features)
+    assert np.median(np.abs(local - expected["energies"])) < 1e-3

@@ -24,7 +24,7 @@ from napari_gestalt.prior.state import (
     unsigned,
     update_turns,
 )
-from napari_gestalt.prior.strata import distance_outside
+from napari_gestalt.prior.strata import HEIGHT, locate
 
 DRAWS = 8
 """Uniform numbers per move: its kind, five for its shape, and two to accept it."""
@@ -118,12 +118,16 @@ def run_chain(
     sides: Sides,
     draws: Reals,
     fixed: int,
-    stratum: Reals,
+    strata: Reals,
+    home: int,
+    crossings: Reals,
 ) -> float:
     """Make one move per row of `draws`, keeping the first `fixed` edges. Returns the energy gained.
 
-    Acceptance is delayed: a move must pass on its contour terms before psi is recomputed.
-    The polygon stays within `stratum`, or if it starts outside, never moves farther from it.
+    Acceptance is delayed: a move must pass on its contour terms before psi is recomputed, and on
+    its ribs before the whole shape is measured.
+    A chain whose `home` is -1 is free. Any other moves towards that stratum, then stays in it and
+    adds to its row of `crossings` (see `balance`).
     """
     nodes, one = state.shape[1] - 2, plain(1)
     trial, twist = np.empty((ROWS, nodes + 2)), np.empty((4, nodes + 2))
@@ -132,27 +136,36 @@ def run_chain(
         update_ribs(state, discs)
     ribs, gained = energy_of(state, region, one, nodes + 1), 0.0
     hull = np.empty((2, 2 * nodes + 2))
-    outside = distance_outside(state, stratum, hull)
+    stratum, wall, away = locate(state, strata, hull, home)
     for step in range(len(draws)):
         draw = draws[step]
         copy_state(state, trial)
+        crossings[stratum] += stratum == home
         if step % RELABEL_EVERY == 0 and not fixed:
             _relabel(state, trial, int(draw[1] * nodes))
             continue
         factor, change = propose(state, trial, twist, contour, draw, fixed + 1)
         if change > 40 or draw[6] >= factor * np.exp(-max(change, -40.0)):
             continue
-        new_ribs = 0.0
+        new_ribs, chance = 0.0, 1.0
         if len(region):
             update_ribs(trial, discs)
             new_ribs = energy_of(trial, region, one, nodes + 1)
-            if new_ribs > ribs and draw[7] >= np.exp(ribs - new_ribs):
-                continue
-        if not is_simple_state(trial, sides):
+            if new_ribs > ribs:
+                chance = np.exp(ribs - new_ribs)
+        if draw[7] >= chance or not is_simple_state(trial, sides):
             continue
-        new_outside = distance_outside(trial, stratum, hull)
-        if new_outside <= outside:
+        new_stratum, new_wall, new_away = locate(trial, strata, hull, home)
+        rise = new_wall - wall + strata[new_stratum, HEIGHT] - strata[stratum, HEIGHT]
+        if home >= 0 and stratum != home:
+            accepted = new_away <= away
+        elif home >= 0 and new_stratum != home:
+            accepted = False
+            crossings[new_stratum] += np.exp(min(wall - new_wall, 0.0))
+        else:
+            accepted = rise <= 0 or draw[7] < chance * np.exp(-rise)
+        if accepted:
             copy_state(trial, state)
-            gained += change + new_ribs - ribs
-            ribs, outside = new_ribs, new_outside
+            gained += change + new_ribs - ribs + rise
+            ribs, stratum, wall, away = new_ribs, new_stratum, new_wall, new_away
     return gained

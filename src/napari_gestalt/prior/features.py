@@ -35,6 +35,8 @@ class Feature:
     ----------
     law
         The Gestalt law that it measures.
+    faults
+        What an outline is called that has too little of it, or too much.
     row, stencil
         The row of the state, and the weights of the three nodes.
     limit
@@ -46,6 +48,7 @@ class Feature:
     """
 
     law: str
+    faults: tuple[str, str]
     row: int
     stencil: tuple[int, int, int]
     limit: float
@@ -59,12 +62,20 @@ class Feature:
 
 
 FEATURES = {
-    "curvature": Feature("colinearity", TURN, (0, 1, 0), np.pi),
-    "curvature_gradient": Feature("cocircularity", TURN, (0, -1, 1), 2 * np.pi, folded=True),
-    "rib_length": Feature("proximity", RIB, (0, 1, 0), 0.5, folded=True),
-    "rib_gradient": Feature("parallelism", RIB, (0, -1, 1), 0.5, folded=True),
-    "rib_second_derivative": Feature("symmetry", RIB, (1, -2, 1), 1.0),
-    "breaks": Feature("few parts", BREAK, (0, 1, 0), 1.0, folded=True, binary=True),
+    "curvature": Feature("colinearity", ("too plain", "too sharply bent"), TURN, (0, 1, 0), np.pi),
+    "curvature_gradient": Feature(
+        "cocircularity", ("too smooth", "too ragged"), TURN, (0, -1, 1), 2 * np.pi, folded=True
+    ),
+    "rib_length": Feature("proximity", ("too thin", "too wide"), RIB, (0, 1, 0), 0.5, folded=True),
+    "rib_gradient": Feature(
+        "parallelism", ("too even in width", "too tapered"), RIB, (0, -1, 1), 0.5, folded=True
+    ),
+    "rib_second_derivative": Feature(
+        "symmetry", ("too regular", "too lumpy"), RIB, (1, -2, 1), 1.0
+    ),
+    "breaks": Feature(
+        "few parts", ("too few parts", "branched"), BREAK, (0, 1, 0), 1.0, folded=True, binary=True
+    ),
 }
 """Turns are in radians, ribs in perimeters, and differences are per node."""
 

@@ -19,6 +19,7 @@ from napari_gestalt.prior.state import (
     to_polygons,
     update_turns,
 )
+from napari_gestalt.prior.strata import whole_energy
 
 SIDE, SLACK = 10, 2
 """The paper's ds and epsilon, in steps tau of the lattice."""
@@ -62,7 +63,9 @@ def _valid_moves(points: Ints, i: int, near: Ints, moves: Ints) -> int:
 
 
 @fast_kernel
-def run_lattice(state: Reals, contour: Reals, region: Reals, discs: Discs, draws: Reals) -> float:
+def run_lattice(
+    state: Reals, contour: Reals, region: Reals, strata: Reals, discs: Discs, draws: Reals
+) -> float:
     """Take steps 5 to 10 once per row of `draws` (3 numbers). Returns the energy gained."""
     nodes, one = state.shape[1] - 2, plain(1)
     points, trial = np.zeros((2, nodes), np.int64), np.empty((ROWS, nodes + 2))
@@ -73,7 +76,9 @@ def run_lattice(state: Reals, contour: Reals, region: Reals, discs: Discs, draws
     update_turns(state, one, nodes + 1)
     if len(region):
         update_ribs(state, discs)
-    ribs, gained = energy_of(state, region, one, nodes + 1), 0.0
+    hull = np.empty((2, 2 * nodes + 2))
+    distant = energy_of(state, region, one, nodes + 1) + whole_energy(state, strata, hull)
+    gained = 0.0
     for step in range(len(draws)):
         i, found = int(draws[step, 0] * nodes), 0
         row, column = points[0, i], points[1, i]
@@ -92,14 +97,15 @@ def run_lattice(state: Reals, contour: Reals, region: Reals, discs: Discs, draws
                 trial[axis, edge + 1] = (
                     points[axis, (edge + 1) % nodes] - points[axis, edge]
                 ) / SIDE
-        change, new_ribs = contour_change(state, trial, contour, i, i + 2), 0.0
+        change = contour_change(state, trial, contour, i, i + 2)
+        new_distant = whole_energy(trial, strata, hull)
         if len(region):
             update_ribs(trial, discs)
-            new_ribs = energy_of(trial, region, one, nodes + 1)
-        change += new_ribs - ribs
+            new_distant += energy_of(trial, region, one, nodes + 1)
+        change += new_distant - distant
         if draws[step, 2] * there < here * np.exp(min(-change, 40.0)):
             copy_state(trial, state)
-            ribs, gained = new_ribs, gained + change
+            distant, gained = new_distant, gained + change
         else:
             points[0, i], points[1, i] = row, column
     return gained
@@ -116,7 +122,7 @@ class LatticeChains(Chains):
 
     def advance(self, chain: int, field: Field, marks: Sequence[int]) -> Iterator[float]:
         """Move one chain from each count of moves to the next, and yield the energy gained."""
-        discs = new_discs(self.nodes)
+        discs, state = new_discs(self.nodes), self.states[chain]
         for start, stop in pairwise(marks):
             draws = self.generators[chain].random((stop - start, 3))
-            yield run_lattice(self.states[chain], field.contour, field.region, discs, draws)
+            yield run_lattice(state, field.contour, field.region, field.strata, discs, draws)

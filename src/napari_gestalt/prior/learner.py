@@ -48,7 +48,7 @@ class Learner:
     def restart(self) -> None:
         """Replace the chains by fresh ones, as `Prior.sample` starts them."""
         self.chains = Chains.fresh(
-            CHAINS, self.nodes, self.roundness, self.seed.spawn(1)[0], self.strata
+            CHAINS, self.nodes, self.roundness, self.seed.spawn(1)[0], len(self.strata)
         )
 
     def add(self, name: str) -> None:
@@ -58,7 +58,7 @@ class Learner:
 
     def draw(self, sweeps: float, takes: int, progress: Progress) -> Reals:
         """States (CHAINS * takes, ...), chain by chain, spread over `sweeps` more sweeps."""
-        field = Field.of(self.potentials, self.signed, self.roughness)
+        field = Field.of(self.potentials, self.signed, self.roughness, self.strata)
         taken = self.chains.run(field, sweeps / takes, takes, progress)
         return np.concatenate(taken.swapaxes(0, 1))
 

@@ -1,7 +1,6 @@
 """Algorithm II of Zhu (1999): feature pursuit, and a verdict on fresh samples."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -70,7 +69,7 @@ def learn_prior(
         `Outline`s or (n, 2) rings. Objects cut by the border, specks and coils are left out.
     features
         Names from `FEATURES`, all of which are used. By default, pursuit chooses among them
-        all, and with enough examples the samples also keep their solidity and elongation.
+        all, and with enough examples solidity and elongation also get a potential.
     nodes
         N. By default it follows from the objects' size and complexity.
     distance
@@ -111,9 +110,10 @@ def learn_prior(
         learner.roughness,
         sweeps,
         learner.strata,
+        learner.chains.heights(),
+        report=report,
     )
-    percentiles = np.quantile(prior.total_energies(examples), np.linspace(0, 1, 101))
-    return replace(prior, percentiles=percentiles, report=report)
+    return prior.with_examples(examples)
 
 
 def _part(progress: Progress, start: float, width: float, step: str) -> Progress:
@@ -190,6 +190,7 @@ def _check(
     step = "Checking fresh samples"
     learner.restart()
     learner.draw(BURN_IN * sweeps, 1, _part(progress, 0.75, 0.05, step))
+    learner.chains.crossings[:] = 0
     states = learner.draw(CHECK_TIMES * sweeps, 4 * CHECK_TIMES, _part(progress, 0.8, 0.2, step))
     histograms = learner.histograms(states, FEATURES)
     chains = [learner.histograms(one, learner.potentials) for one in np.split(states, CHAINS)]

@@ -1,14 +1,15 @@
 """The potentials lambda of equation (7), and the energy that they sum to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import fast_kernel
-from napari_gestalt.prior.features import FEATURES, RECIPE, read_feature, recipe
+from napari_gestalt.prior.features import FEATURES, RECIPE, measure, read_feature, recipe
 from napari_gestalt.prior.state import plain, unsigned, update_turns
+from napari_gestalt.prior.strata import HEIGHT, tabulate_strata, whole_energies
 
 CELLS = 512
 """Kernels read a potential from this many even cells between its first and last knots."""
@@ -43,21 +44,50 @@ class Potential:
 class Field:
     """Potentials as kernels read them: a row per feature, with its recipe and its table.
 
-    `roughness` only steers the choice of moves.
+    `strata` is the potential on the whole shape. `roughness` only steers the choice of moves.
     """
 
     terms: Reals
     contour: Reals
     region: Reals
+    strata: Reals
     roughness: float
 
     @classmethod
-    def of(cls, potentials: Mapping[str, Potential], signed: bool, roughness: float) -> "Field":
+    def of(
+        cls, potentials: Mapping[str, Potential], signed: bool, roughness: float, strata: Reals
+    ) -> "Field":
         """Tabulate potentials: all in order, then the contour and the region ones apart."""
         rows = np.array([tabulate(name, one, signed) for name, one in potentials.items()])
         rows = rows.reshape(-1, TABLE + CELLS + 1)
         region = np.array([FEATURES[name].needs_ribs for name in potentials], bool)
-        return cls(rows, rows[~region], rows[region], roughness)
+        return cls(rows, rows[~region], rows[region], tabulate_strata(strata), roughness)
+
+    def with_heights(self, heights: Reals) -> "Field":
+        """The field for free chains, which feel the steps between the strata."""
+        return replace(self, strata=tabulate_strata(self.strata[:, :HEIGHT], heights))
+
+    def tempered(self, beta: float) -> "Field":
+        """The field whose energy is `beta` times this one's."""
+
+        def scaled(rows: Reals, first: int) -> Reals:
+            rows = rows.copy()
+            rows[:, first:] *= beta
+            return rows
+
+        tables = (scaled(rows, TABLE) for rows in (self.terms, self.contour, self.region))
+        terms, contour, region = tables
+        roughness = self.roughness / max(beta, 1e-9)
+        return Field(terms, contour, region, scaled(self.strata, HEIGHT), roughness)
+
+    def energies(self, states: Reals) -> Reals:
+        """The energy (terms, M) of states. If there are strata, the whole shape's comes last."""
+        energies = np.empty((len(self.terms), len(states)))
+        measure(states, FEATURES if len(self.region) else ())
+        _fill_energies(states, self.terms, energies)
+        if len(self.strata) == 1:
+            return energies
+        return np.vstack([energies, whole_energies(states, self.strata)])
 
 
 def tabulate(name: str, potential: Potential, signed: bool) -> Reals:
@@ -95,7 +125,7 @@ def contour_change(state: Reals, trial: Reals, terms: Reals, first: int, stop: i
 
 
 @fast_kernel
-def fill_energies(states: Reals, terms: Reals, energies: Reals) -> None:
+def _fill_energies(states: Reals, terms: Reals, energies: Reals) -> None:
     """The energy (F, M) of each state under each term."""
     for f in range(len(terms)):
         term = terms[f : f + 1]

@@ -15,7 +15,7 @@ from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.potentials import Field
 from napari_gestalt.prior.ribs import new_discs
 from napari_gestalt.prior.state import to_polygons, to_states
-from napari_gestalt.prior.strata import EVERYTHING, whole_shape
+from napari_gestalt.prior.strata import STRATA, balance, whole_shape
 
 NODE_MOVES_PER_REPORT = 4_000_000
 """Moves times nodes, over all chains, between reports of progress: about 0.1 s."""
@@ -41,7 +41,8 @@ def stadium(nodes: int, roundness: float) -> Reals:
 class Chains:
     """Polygons that each walk with their own random numbers, so threads change no result.
 
-    The first `fixed` edges of each never move, and each keeps to one of the `strata`.
+    The first `fixed` edges of each never move. With a number of `strata`, the chains are shared
+    among them and each keeps to its own, so that slow passages between them cost no time.
     """
 
     def __init__(
@@ -50,12 +51,14 @@ class Chains:
         seed: np.random.SeedSequence,
         *,
         fixed: Sequence[int] | int = 0,
-        strata: Reals = EVERYTHING,
+        strata: int = 0,
     ) -> None:
         self.states = states.copy()
         self.nodes = states.shape[2] - 2
         self.fixed = np.broadcast_to(fixed, len(states)).tolist()
-        self.strata = np.resize(np.random.default_rng(seed).permutation(strata), (len(states), 4))
+        homes = np.random.default_rng(seed).permutation(strata) if strata else [-1]
+        self.homes = np.resize(homes, len(states)).tolist()
+        self.crossings = np.zeros((len(states), STRATA))
         self.generators = [np.random.default_rng(one) for one in seed.spawn(len(states))]
 
     @classmethod
@@ -65,7 +68,7 @@ class Chains:
         nodes: int,
         roundness: float,
         seed: np.random.SeedSequence,
-        strata: Reals = EVERYTHING,
+        strata: int = 0,
     ) -> "Chains":
         """Chains that start from one stadium."""
         return cls(np.repeat(stadium(nodes, roundness)[None], count, axis=0), seed, strata=strata)
@@ -74,10 +77,11 @@ class Chains:
         """Move one chain from each count of moves to the next, and yield the energy gained."""
         draws = draw_moves(self.generators[chain], marks[-1] - marks[0], field.roughness)
         room = new_discs(self.nodes), new_sides(self.nodes)
-        state, fixed, stratum = self.states[chain], self.fixed[chain], self.strata[chain]
+        state, fixed = self.states[chain], self.fixed[chain]
+        whole = field.strata, self.homes[chain], self.crossings[chain]
         for start, stop in pairwise(marks):
             part = draws[start - marks[0] : stop - marks[0]]
-            yield run_chain(state, field.contour, field.region, *room, part, fixed, stratum)
+            yield run_chain(state, field.contour, field.region, *room, part, fixed, *whole)
 
     def run(
         self, field: Field, sweeps: float, takes: int = 1, progress: Progress = silent
@@ -97,6 +101,11 @@ class Chains:
             progress(start / (moves * takes), "Sampling shapes")
             parallel_map(partial(walk, start), range(len(self.states)))
         return taken
+
+    def heights(self) -> Reals:
+        """The strata's heights, from the `crossings` of chains that kept to them."""
+        homes = np.eye(max(self.homes) + 1)[self.homes]
+        return balance(homes.T @ self.crossings[:, : homes.shape[1]])
 
 
 def autocorrelation_time(series: Reals) -> float:

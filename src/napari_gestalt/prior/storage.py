@@ -1,18 +1,21 @@
 """The fields of a `Prior` as plain numbers, and back with every number checked."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from napari_gestalt.arrays import Reals
 from napari_gestalt.errors import InputError
+from napari_gestalt.prior.annealing import Partition
 from napari_gestalt.prior.features import check_features
 from napari_gestalt.prior.histograms import Histogram
+from napari_gestalt.prior.oddness import DEVIATIONS, Norms, measure_names
 from napari_gestalt.prior.polygons import check_nodes
 from napari_gestalt.prior.potentials import Potential
 from napari_gestalt.prior.report import Report
-from napari_gestalt.prior.strata import STRATA
+from napari_gestalt.prior.strata import BANDS, STRATA
 
 MOST_SWEEPS = 10_000
 LARGEST = 1e9
@@ -23,8 +26,12 @@ def encode(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Describe a prior's fields with lists, numbers and text."""
     plain = ("nodes", "signed", "roundness", "roundness_spread", "roughness", "sweeps")
     potentials, percentiles, report = fields["potentials"], fields["percentiles"], fields["report"]
+    heights, norms, annealed = fields["heights"], fields["norms"], fields["annealed"]
     return {name: fields[name] for name in plain} | {
         "strata": fields["strata"].tolist(),
+        "heights": None if heights is None else heights.tolist(),
+        "partition": annealed and asdict(annealed),
+        "norms": norms and _norms_to_dict(norms),
         "potentials": [{"feature": name, **_lists(one)} for name, one in potentials.items()],
         "percentiles": None if percentiles is None else percentiles.tolist(),
         "report": report and _report_to_dict(report),
@@ -32,7 +39,10 @@ def encode(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def decode(data: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that `encode` described, as the arguments of `Prior`."""
+    """The fields that `encode` described, as the arguments of `Prior`.
+
+    Priors of model formats 1 and 2 have no heights, partition or norms.
+    """
     try:
         potentials = {entry["feature"]: _potential(entry) for entry in data["potentials"]}
         check_features(potentials)
@@ -48,14 +58,14 @@ def decode(data: Mapping[str, Any]) -> dict[str, Any]:
             raise ValueError("its sweeps, roundness or roughness are out of range")
         if not isinstance(data["signed"], bool):
             raise ValueError("'signed' is neither true nor false")
-        strata = np.array([_numbers(row) for row in data["strata"]])
-        if strata.shape not in ((1, 4), (STRATA, 4)) or (strata[:, ::2] >= strata[:, 1::2]).any():
-            raise ValueError(f"it needs 1 or {STRATA} strata, each of two rising ranges")
+        strata, heights = _strata(data["strata"], data.get("heights"))
         percentiles = None if data["percentiles"] is None else _numbers(data["percentiles"])
         if percentiles is not None and (np.diff(percentiles) < 0).any():
             raise ValueError("its percentiles do not rise")
         report = None if data["report"] is None else _report(data["report"], tuple(potentials))
         nodes = check_nodes(data["nodes"])
+        norms = None if data.get("norms") is None else _norms(data["norms"], tuple(potentials))
+        annealed = None if data.get("partition") is None else _partition(data["partition"])
     except KeyError as error:
         raise InputError(f"The shape prior is damaged: {error} is missing.") from error
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -69,7 +79,10 @@ def decode(data: Mapping[str, Any]) -> dict[str, Any]:
         "roughness": roughness,
         "sweeps": sweeps,
         "strata": strata,
+        "heights": heights,
         "percentiles": percentiles,
+        "norms": norms,
+        "annealed": annealed,
         "report": report,
     }
 
@@ -88,11 +101,45 @@ def _report_to_dict(report: Report) -> dict[str, Any]:
     }
 
 
-def _numbers(values: Any) -> Reals:
+def _norms_to_dict(norms: Norms) -> dict[str, Any]:
+    scales = {name: scale.tolist() for name, scale in norms.scales.items()}
+    return {"scales": scales, "percentiles": norms.percentiles.tolist()}
+
+
+def _numbers(values: Any, fewest: int = 2) -> Reals:
     numbers = np.array(values, np.float64)
-    if numbers.ndim != 1 or len(numbers) < 2 or not (np.abs(numbers) < LARGEST).all():
+    if numbers.ndim != 1 or len(numbers) < fewest or not (np.abs(numbers) < LARGEST).all():
         raise ValueError("a list of numbers is too short, or holds one that is out of range")
     return numbers
+
+
+def _strata(rows: Any, heights: Any) -> tuple[Reals, Reals | None]:
+    # Formats 1 and 2 repeat each stratum where solidity has no bands.
+    strata = np.array(list(dict.fromkeys(tuple(_numbers(row)) for row in rows)))
+    if (
+        strata.shape not in ((1, 4), (BANDS, 4), (STRATA, 4))
+        or (strata[:, ::2] >= strata[:, 1::2]).any()
+    ):
+        raise ValueError(f"it needs 1, {BANDS} or {STRATA} strata, each of two rising ranges")
+    if heights is not None and len(heights := _numbers(heights, 1)) != len(strata):
+        raise ValueError("it needs one height for each stratum")
+    return strata, heights
+
+
+def _norms(entry: Mapping[str, Any], features: tuple[str, ...]) -> Norms:
+    scales = {name: _numbers(entry["scales"][name]) for name in measure_names(features)}
+    percentiles = _numbers(entry["percentiles"])
+    if (np.diff(percentiles) < 0).any() or any(
+        len(scale) != len(DEVIATIONS) or np.diff(scale).min() < 1 / LARGEST
+        for scale in scales.values()
+    ):
+        raise ValueError("its norms do not rise")
+    return Norms(scales, percentiles)
+
+
+def _partition(entry: Mapping[str, Any]) -> Partition:
+    log_z, error = _numbers([entry["log_z"], entry["error"]]).tolist()
+    return Partition(log_z, error)
 
 
 def _potential(entry: Mapping[str, Any]) -> Potential:

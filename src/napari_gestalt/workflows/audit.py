@@ -126,7 +126,7 @@ def _judge(
     def total(values: NDArray[np.bool_] | NDArray[np.float64]) -> NDArray[np.float64]:
         return np.bincount(both.row, values, len(ids)).astype(float)
 
-    shape = reader.prior.oddness([outline.points for outline in outlines])
+    shape = reader.prior.irregularity([outline.points for outline in outlines])
     causes = {
         "unfamiliar image": np.full(
             len(ids), has_image and bool(warning_for(reader.reading, own.match, own.accepted))

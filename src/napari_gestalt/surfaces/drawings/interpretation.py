@@ -23,10 +23,12 @@ from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.selection import select
 
 SURFACE = Energy.weighted(
-    {"entropy": 5.0, "oddness": 2.5, "continuation": 1.0, "corners": 1.0, "clutter": 1.4},
+    {"entropy": 5.0, "surprise": 0.035, "continuation": 1.0, "corners": 1.0, "clutter": 1.4},
     constant=0.5,
 )
 """The energy of an illusory surface, in nats, against taking its inducers as they look."""
+LIKELIEST = 177.0
+"""In nats: the greatest log likelihood among the generic prior's examples, which costs nothing."""
 PATCH = 0.3
 """The weight of a loop that runs backwards. Unless it is a hole, it only says that some lines stop
 there, which keeps their ends from chance alliances but must not outbid a surface."""
@@ -119,7 +121,7 @@ def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progr
         rings.append(to_points(figure.ring))
     terms = {
         "entropy": np.array(entropies),
-        "oddness": builtin_prior("generic").oddness(rings),
+        "surprise": LIKELIEST - builtin_prior("generic").log_likelihood(rings),
         "continuation": np.array([loop.continuation for loop in candidates]),
         "corners": np.array([loop.corners for loop in candidates]),
         "clutter": np.zeros(len(candidates)),
