@@ -15,6 +15,9 @@ contributions:
     - id: napari-gestalt.audit
       title: Audit labels
       python_name: napari_gestalt.widgets.audit:AuditWidget
+    - id: napari-gestalt.compare
+      title: Compare shapes
+      python_name: napari_gestalt.widgets.compare:CompareWidget
     - id: napari-gestalt.contours
       title: Trace outlines
       python_name: napari_gestalt.widgets.contours:ContoursWidget
@@ -104,6 +107,9 @@ contributions:
     - command: napari-gestalt.audit
       display_name: Audit labels
       tabify: true
+    - command: napari-gestalt.compare
+      display_name: Compare shapes
+      tabify: true
     - command: napari-gestalt.contours
       display_name: Trace outlines
       tabify: true
@@ -128,6 +134,7 @@ contributions:
       - command: napari-gestalt.figure
     napari/layers/measure:
       - command: napari-gestalt.audit
+      - command: napari-gestalt.compare
       - command: napari-gestalt.contours
     napari/layers/annotate:
       - command: napari-gestalt.complete

@@ -42,6 +42,7 @@ def pair():
         "figure",
         "split",
         "audit",
+        "compare",
         "complete",
     ],
 )

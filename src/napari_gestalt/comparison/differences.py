@@ -9,7 +9,7 @@ from napari_gestalt.arrays import Floats, Mask, Reals
 from napari_gestalt.comparison.objects import Design, pairs
 from napari_gestalt.comparison.permutation import Test, UnitMeans, permutation_test
 from napari_gestalt.comparison.pixel_grid import may_be_grid
-from napari_gestalt.comparison.terms import WHOLE, Basis, squares_by_term
+from napari_gestalt.comparison.terms import LOBES, WHOLE, Basis, squares_by_term
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.tables import Table
 
@@ -17,10 +17,10 @@ ALPHA = 0.05
 """The p under which a difference is put in words."""
 SHUFFLES = 999
 SLIGHT = 0.5
-"""A level that moves by less than this share of the effect does not say what changed."""
+"""A level that moves by under so many deviations, and this share of the effect, says little."""
 WORDS = {
     "curvature": ("more evenly bent", "more sharply bent"),
-    "curvature_gradient": ("smoother", "rougher"),
+    "curvature_gradient": ("steadier curvature", "more changing curvature"),
     "rib_length": ("thinner", "wider"),
     "rib_gradient": ("more parallel sides", "less parallel sides"),
     "rib_second_derivative": ("steadier width", "more uneven width"),
@@ -29,6 +29,7 @@ WORDS = {
     "solidity": ("deeper dents", "shallower dents"),
     "convexity": ("more folded border", "less folded border"),
     "elongation": ("less elongated", "more elongated"),
+    **{f"{n} lobes": (f"less {n}-lobed", f"more {n}-lobed") for n in LOBES},
     "size": ("smaller", "larger"),
 }
 """What a lower and a higher level of each feature look like."""
@@ -149,10 +150,10 @@ def _levels(design: Design, first: int, second: int, levels: Reals, test: Test) 
 def _changes(table: Table, is_grid: Mask) -> NDArray[np.str_]:
     """How the second group's objects look beside the first's, whether or not that is chance."""
     words = [
-        WORDS.get(feature, ("weaker", "stronger"))[int(d > 0)]
+        WORDS.get(feature, ("lower", "higher"))[int(d > 0)]
         for feature, d in zip(table["feature"], table["cohens_d"], strict=True)
     ]
-    unmoved = np.abs(table["cohens_d"]) < SLIGHT * table["effect"]
+    unmoved = np.abs(table["cohens_d"]) < SLIGHT * np.minimum(table["effect"], 1)
     return np.where(is_grid, GRID, np.where(unmoved, SPREAD, words))
 
 

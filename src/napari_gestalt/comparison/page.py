@@ -15,7 +15,7 @@ from napari_gestalt.comparison.figures import (
 )
 from napari_gestalt.comparison.result import Findings
 from napari_gestalt.comparison.terms import SCALES
-from napari_gestalt.comparison.wording import p_text, scale_text
+from napari_gestalt.comparison.wording import p_text
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.io.page import Html, picture, table, tag
 
@@ -91,7 +91,7 @@ def _laws(found: Findings) -> Iterator[Html]:
     every = dict.fromkeys(zip(rows["first"].tolist(), rows["second"].tolist(), strict=True))
     for place, (first, second) in enumerate(every):
         (own,) = np.nonzero((rows["first"] == first) & (rows["second"] == second))
-        title = tag("summary", _name(found, first), " against ", _name(found, second))
+        title = tag("summary", _name(found, second), " against ", _name(found, first))
         laws = dict.fromkeys(term.law for term in sorted(found.basis.terms, key=lambda t: -t.nodes))
         lines = (_law(found, own[rows["law"][own] == law]) for law in laws)
         heading = [
@@ -123,15 +123,16 @@ def _plots(found: Findings) -> Iterator[Html]:
     note = (
         "Above: how often each value occurs along the outlines of two groups. Below: the second "
         "group's potential less the first's, in nats. It has the colour of the group that a value "
-        "speaks for, given all the other laws."
+        "speaks for, given all the other laws. Cohen's d is how far the feature's typical size "
+        "has moved, in deviations."
     )
     if not (rows["p_value"] < ALPHA).any():
         note += " No single law was shown to differ. These are the largest gaps."
     yield from _heading("Histograms and potentials", note)
     for row in shown:
-        title = f"{rows['law'][row]}, {scale_text(rows['nodes'][row])}"
+        title = wording.row_title(rows, row)
         first, second = (_name(found, rows[which][row]) for which in ("first", "second"))
-        numbers = f"effect {rows['effect'][row]:.1f}, p = {p_text(rows['p_value'][row])}"
+        numbers = wording.row_numbers(rows, row)
         caption = tag(
             "figcaption", tag("b", title), tag("br"), first, " ", second, tag("br"), numbers
         )
@@ -139,9 +140,10 @@ def _plots(found: Findings) -> Iterator[Html]:
 
 
 def _confusion(found: Findings) -> Iterator[Html]:
+    unseen = "it" if found.design.unit == "object" else f"its {found.design.unit}"
     yield from _heading(
         "Telling a single shape",
-        f"Each shape was judged by a classifier that had not seen its {found.design.unit}. Size is "
+        f"Each shape was judged by a classifier that had not seen {unseen}. Size is "
         "not used, and all groups count alike, however many objects they have.",
     )
     names = [_name(found, name) for name in found.names]

@@ -95,7 +95,8 @@ def permutation_test(
     # Groups with equally many units can trade places, which changes no statistic.
     twins = math.prod(map(math.factorial, Counter(sizes).values()))
     smallest = max(twins / ways, 1 / tried)
-    return Test(max(reached / tried, smallest), smallest, np.maximum(by_term / tried, smallest))
+    p_value = max(int(reached) / tried, smallest)
+    return Test(p_value, smallest, np.maximum(by_term / tried, smallest))
 
 
 def _between(units: UnitMeans, widths: Sequence[int], shifts: Reals) -> Reals:

@@ -18,7 +18,7 @@ from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.io import OutlineSet
-from napari_gestalt.prior import Potential, learn_prior
+from napari_gestalt.prior import Potential, Prior, learn_prior
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.tables import Table
 
@@ -29,7 +29,7 @@ TAIL = 0.01
 """The share of a group's values that a histogram leaves off at either end."""
 MARKED = 0.3
 """The most of an outline's length that is marked as telling."""
-STRETCH = 0.012
+STRETCH = 0.02
 """In perimeters: the deviation by which evidence is blurred along an outline."""
 CUT_DOUBT = 1e-4
 """The factor on the log odds of a cut object. What is seen of it is not its shape."""
@@ -66,7 +66,7 @@ class Findings:
     areas: Reals
     area_unit: str
     seed: int
-    _priors: dict[str, Any] = field(default_factory=dict)
+    _priors: dict[str, Prior] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -144,11 +144,15 @@ class Findings:
 
     def classify_labels(self, labels: Image | ArrayLike) -> Labels:
         """A label image in which each object has its group's number, from 1. Cut ones have 0."""
-        from skimage.util import map_array
-
         ids = as_labels(labels)
         spacing = labels.spacing if isinstance(labels, Image) else None
         table = self.classify_table(OutlineSet(trace_labels(ids), spacing=spacing))
+        return self.painted(ids, table)
+
+    def painted(self, ids: Labels, table: Table) -> Labels:
+        """The same, from labels and the `classify_table` of their outlines."""
+        from skimage.util import map_array
+
         numbers = np.where(table["cut"], 0, self.chances_in(table).argmax(axis=1) + 1)
         planes = ids.reshape(-1, *ids.shape[-2:])
         painted = np.zeros_like(planes)

@@ -19,6 +19,8 @@ from napari_gestalt.prior.polygons import equilateral
 
 SCALES = (6, 12, 24, 48, 96, 192)
 """The numbers of nodes N, an octave apart."""
+PARTS_NODES = 24
+"""A polygon with fewer nodes has no limbs to count."""
 WHOLE = 1
 """Stands for N in a term of the whole shape, which has one value for each outline."""
 WHOLE_NODES = 48
@@ -54,6 +56,8 @@ def term_values(
     values = {}
     for nodes in scales:
         found = _whole_shape(rings) if nodes == WHOLE else describe(rings, nodes)
+        if nodes < PARTS_NODES:
+            found.pop("breaks", None)
         values |= {Term(name, nodes): one for name, one in found.items()}
     return values
 

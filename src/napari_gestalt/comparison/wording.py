@@ -23,11 +23,6 @@ def p_text(p: float) -> str:
     return f"{p:.2g}"
 
 
-def scale_text(nodes: float) -> str:
-    """The stretch of outline over which a term is measured."""
-    return "whole shape" if np.isnan(nodes) else f"1/{nodes:.0f} of the outline"
-
-
 def shuffled_text(design: Design) -> str:
     """What the test shuffled, such as "4 + 5 images"."""
     return f"{' + '.join(f'{count:,}' for count in design.unit_counts)} {design.unit}s"
@@ -76,20 +71,34 @@ def size_text(found: Findings) -> str:
 
 
 def leading_rows(table: Table, most: int) -> Indices:
-    """The clearest row of each law, among those that differ; or, if none does, among all."""
+    """The rows that differ, or else any: one for each law, by how far its level has moved."""
     fair = table["change"] != GRID
     differ = fair & (table["p_value"] < ALPHA)
     (rows,) = np.nonzero(differ if differ.any() else fair)
+    moved = np.maximum(np.abs(table["cohens_d"]), table["effect"])
+    rows = rows[np.argsort(-moved[rows], kind="stable")]
     return rows[np.sort(np.unique(table["law"][rows], return_index=True)[1])][:most]
+
+
+def row_title(table: Table, row: int) -> str:
+    """A row's law, and the stretch of outline over which it is measured."""
+    nodes = table["nodes"][row]
+    scale = "whole shape" if np.isnan(nodes) else f"1/{nodes:.0f} of the outline"
+    return f"{table['law'][row]}, {scale}"
+
+
+def row_numbers(table: Table, row: int) -> str:
+    """A row's effect sizes and its p."""
+    effect, d, p = (table[name][row] for name in ("effect", "cohens_d", "p_value"))
+    return f"d = {d:+.1f}, effect {effect:.1f}, p = {p_text(p)}"
 
 
 def change_texts(found: Findings, most: int) -> list[str]:
     """The clearest differences that are not chance."""
     table = found.differences
     return [
-        f"{table['second'][row]} beside {table['first'][row]}: {table['change'][row]} "
-        f"({table['law'][row]}, {scale_text(table['nodes'][row])}; effect "
-        f"{table['effect'][row]:.1f}, p = {p_text(table['p_value'][row])})"
+        f"{table['second'][row]} against {table['first'][row]}: {table['change'][row]} "
+        f"({row_title(table, row)}; {row_numbers(table, row)})"
         for row in leading_rows(table, most)
         if table["p_value"][row] < ALPHA
     ]

@@ -25,6 +25,8 @@ PICTURES = {
     "doubt",
     "confidence",
     "oddness",
+    "groups",
+    "chances",
     "marker",
     "ribs",
     "medial axes",

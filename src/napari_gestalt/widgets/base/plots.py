@@ -20,7 +20,7 @@ def _polygon(x: NDArray[np.float64], y: NDArray[np.float64]) -> QPolygonF:
     return QPolygonF([QPointF(*point) for point in zip(x.tolist(), y.tolist(), strict=True)])
 
 
-class _Picture(Container):
+class Picture(Container):
     """A canvas that `paint` fills. It is hidden while it has nothing to show."""
 
     def __init__(self, tooltip: str) -> None:
@@ -39,7 +39,7 @@ class _Picture(Container):
 
 
 class _Canvas(QWidget):
-    def __init__(self, picture: _Picture) -> None:
+    def __init__(self, picture: Picture) -> None:
         super().__init__()
         self._picture = picture
 
@@ -49,7 +49,7 @@ class _Canvas(QWidget):
             self._picture.paint(painter, self.width())
 
 
-class Gallery(_Picture):
+class Gallery(Picture):
     """Outlines side by side, all at one scale."""
 
     CELL = 44
@@ -78,7 +78,7 @@ class Gallery(_Picture):
             painter.drawPolygon(_polygon(points[:, 1], points[:, 0]))
 
 
-class Histograms(_Picture):
+class Histograms(Picture):
     """For each feature, the examples against the model's samples, and the potential."""
 
     LINE, PANEL, COLUMNS = 16, 66, 3
