@@ -29,14 +29,24 @@ SHARPNESS = (0.01, 4.0)
 class Classifier:
     """For each pair of groups, log odds of `(row - centre) @ weights + offset` for the second.
 
+    The centre is halfway between the two groups' `means`.
     `sharpness` multiplies them, so that the chances come true on shapes that were held out.
     """
 
-    count: int
-    centres: Reals
+    means: Reals
     weights: Reals
     offsets: Reals
     sharpness: float = 1.0
+
+    @property
+    def count(self) -> int:
+        """The number of groups."""
+        return len(self.means)
+
+    @property
+    def centres(self) -> Reals:
+        """Of each pair."""
+        return np.asarray(self.means[pairs(self.count), :].mean(axis=1))
 
     @classmethod
     def fit(
@@ -45,16 +55,15 @@ class Classifier:
         """Each pair uses only the terms in which its groups differ by more than the grid's."""
         count = int(groups.max()) + 1
         means = np.array([rows[groups == group].mean(axis=0) for group in range(count)])
-        centres, weights = np.zeros((2, len(shifts), rows.shape[1]))
-        offsets = np.zeros(len(shifts))
+        weights, offsets = np.zeros((len(shifts), rows.shape[1])), np.zeros(len(shifts))
         for pair, (first, second) in enumerate(pairs(count)):
             gaps = np.sqrt(squares_by_term(means[first] - means[second], widths))
             used = np.repeat(~may_be_grid(gaps, shifts[pair]), widths)
             members = np.isin(groups, (first, second))
-            centres[pair] = centre = (means[first] + means[second]) / 2
+            centre = (means[first] + means[second]) / 2
             centred = (rows[members] - centre)[:, used]
             weights[pair, used], offsets[pair] = _logistic(centred, groups[members] == second)
-        return cls(count, centres, weights, offsets)
+        return cls(means, weights, offsets)
 
     def scores(self, rows: Floats) -> Reals:
         """The log chances (M, groups) before calibration, up to a constant for each shape."""

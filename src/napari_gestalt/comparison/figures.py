@@ -32,7 +32,7 @@ def outlines_svg(rings: Sequence[Points], group: int, marks: Sequence[Mask] = ()
         if marks:
             around = np.roll(np.arange(len(ring)), -marks[index].argmin())
             runs = np.split(around, np.flatnonzero(np.diff(marks[index][around])) + 1)
-            parts += [_line(x[run], y[run], MARK, 3.2) for run in runs[1::2]]
+            parts += [_line(x[run], y[run], MARK, 3) for run in runs if marks[index][run[0]]]
     return _svg(CELL * len(rings), CELL, parts)
 
 

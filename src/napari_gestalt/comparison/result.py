@@ -11,7 +11,8 @@ from napari_gestalt.comparison.classifier import Classifier, accuracy_error
 from napari_gestalt.comparison.differences import Differences
 from napari_gestalt.comparison.inputs import read_images
 from napari_gestalt.comparison.objects import Design, Objects, pairs
-from napari_gestalt.comparison.terms import SCALES, WHOLE, Basis, Term, term_values
+from napari_gestalt.comparison.stretches import telling_stretches
+from napari_gestalt.comparison.terms import WHOLE, Basis, Term, term_values
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours import Points, as_labels, trace_labels
 from napari_gestalt.contours.arguments import whole_number
@@ -19,7 +20,6 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.io import OutlineSet
 from napari_gestalt.prior import Potential, Prior, learn_prior
-from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.tables import Table
 
 DRAWN = 500
@@ -27,10 +27,6 @@ DRAWN = 500
 BINS = 24
 TAIL = 0.01
 """The share of a group's values that a histogram leaves off at either end."""
-MARKED = 0.3
-"""The most of an outline's length that is marked as telling."""
-STRETCH = 0.02
-"""In perimeters: the deviation by which evidence is blurred along an outline."""
 CUT_DOUBT = 1e-4
 """The factor on the log odds of a cut object. What is seen of it is not its shape."""
 
@@ -43,7 +39,7 @@ class Telling(NamedTuple):
     row
         Its place in the table of `objects`.
     points, evidence, marked
-        Its nodes (N, 2), the log odds (N,) that each adds, and the stretches that add most.
+        Its nodes (N, 2), how strongly (N,) each speaks for the group, and where it does most.
     """
 
     row: int
@@ -192,38 +188,23 @@ class Findings:
         Where it is low, a value speaks for the second group. It is flat if the pixel grid could
         explain the difference.
         """
-        return self._potentials(self._group(first), self._group(second))[self._term(feature, nodes)]
-
-    def _potentials(self, favoured: int, other: int) -> dict[Term, Potential]:
-        """Each term's part of the log odds for one group against another."""
-        if favoured == other:
+        one, other = self._group(first), self._group(second)
+        if one == other:
             raise InputError("A potential lies between two different groups.")
-        pair = pairs(len(self.names)).index((min(favoured, other), max(favoured, other)))
-        weights = self.classifier.weights[pair] * self.classifier.sharpness
-        centre = self.classifier.centres[pair]
-        return self.basis.potentials(weights * np.sign(favoured - other), centre)
+        classifier = self.classifier
+        pair = pairs(len(self.names)).index((min(one, other), max(one, other)))
+        weights = classifier.weights[pair] * classifier.sharpness * np.sign(one - other)
+        return self.basis.potential(self._term(feature, nodes), weights, classifier.centres[pair])
 
     def telling(self, name: str, n: int = 8) -> list[Telling]:
         """The group's `n` outlines that were told most surely while they were held out."""
-        from scipy.ndimage import gaussian_filter1d
-
         group, n = self._group(name), whole_number(n, "The number of outlines", 1)
         rivals = [other for other in range(len(self.names)) if other != group]
         (members,) = np.nonzero(self.design.groups == group)
         lead = self.held_out[members, group] - self.held_out[members][:, rivals].max(axis=1)
         rows = members[np.argsort(-lead, kind="stable")[:n]]
-        rings, finest = self.design.rings(rows), SCALES[-1]
-        points, evidence = equilateral(rings, finest), np.zeros((len(rows), finest))
-        potentials = [self._potentials(group, rival) for rival in rivals]
-        for nodes in SCALES:
-            values = term_values(rings, [nodes])
-            coarse = sum(one[term](values[term]) for one in potentials for term in values)
-            apart = np.linalg.norm(points[:, :, None] - equilateral(rings, nodes)[:, None], axis=3)
-            evidence += np.take_along_axis(np.asarray(coarse), apart.argmin(axis=2), axis=1)
-        evidence /= finest * len(rivals)
-        evidence = gaussian_filter1d(evidence, STRETCH * finest, axis=1, mode="wrap")
-        marked = evidence > np.maximum(np.quantile(evidence, 1 - MARKED, axis=1, keepdims=True), 0)
-        return [Telling(*one) for one in zip(rows.tolist(), points, evidence, marked, strict=True)]
+        stretches = telling_stretches(self.design.rings(rows), group, self.basis, self.classifier)
+        return [Telling(*one) for one in zip(rows.tolist(), *stretches, strict=True)]
 
     def samples(self, name: str, n: int = 8, progress: Progress = silent) -> Reals:
         """Polygons (n, N, 2) from the group's own prior, which is learned at the first call."""

@@ -136,18 +136,24 @@ class Basis:
         parallel_map(fill, range(0, len(rings), BATCH))
         return rows, levels
 
-    def potentials(self, weights: Reals, centre: Reals) -> dict[Term, Potential]:
-        """Each term's part of `(row - centre) @ weights`, as a function to average over nodes."""
-        ends = np.cumsum(self.widths)[:-1]
-        steps, offsets = weights / self.scale, weights * (self.centre / self.scale + centre)
-        parts = zip(self.knots.items(), np.split(steps, ends), np.split(offsets, ends), strict=True)
-        potentials = {}
-        for (term, knots), step, offset in parts:
-            heights = np.cumsum([0, *step]) - offset.sum()
-            # It is level beyond the knots, where nothing was seen.
-            wider = np.array([knots[0] - 1, *knots, knots[-1] + 1])
-            potentials[term] = Potential(wider, np.pad(heights, 1, "edge"))
-        return potentials
+    def by_term(self, row: Reals) -> dict[Term, Reals]:
+        """Each term's columns of a row."""
+        return dict(zip(self.knots, np.split(row, np.cumsum(self.widths)[:-1]), strict=True))
+
+    def shares(self, row: Reals) -> dict[Term, Reals]:
+        """The histograms that a row stands for: the share of the nodes at each knot."""
+        above = self.by_term(row * self.scale + self.centre)
+        return {term: np.maximum(-np.diff([1, *one, 0]), 0) for term, one in above.items()}
+
+    def potential(self, term: Term, weights: Reals, centre: Reals) -> Potential:
+        """A term's part of `(row - centre) @ weights`, as a function to average over the nodes."""
+        steps, knots = self.by_term(weights / self.scale)[term], self.knots[term]
+        heights = np.cumsum([0, *steps])
+        heights -= heights @ self.shares(centre)[term]
+        # It is level beyond the knots, where nothing was seen.
+        return Potential(
+            np.array([knots[0] - 1, *knots, knots[-1] + 1]), np.pad(heights, 1, "edge")
+        )
 
 
 def squares_by_term(rows: Reals, widths: Sequence[int]) -> Reals:
