@@ -32,6 +32,7 @@ _HOMES = {
     "write_table": "io",
     "segment_large": "workflows.segment_large",
     "measure": "workflows.measure",
+    "filter_objects": "workflows.filters",
     "load_sample": "io.samples",
     "Model": "workflows.model",
     "load": "workflows.model",

@@ -2,7 +2,7 @@
 
 import fnmatch
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -66,6 +66,13 @@ def inputs_in(path: Path) -> list[Input]:
     stems = [f"{stem(path)}_{scene}" for scene in range(len(list_images(path)))]
     scenes = [Input(path, name, name, scene=scene) for scene, name in enumerate(stems)]
     return scenes if len(scenes) > 1 else [_input(path)]
+
+
+def distinct_names(names: list[str], inputs: Sequence[Input]) -> list[str]:
+    """The names, or the paths where two names are the same and their objects would mix."""
+    if len(set(names)) == len(names):
+        return names
+    return [f"{s.path}" + f":{s.name}" * (s.name != s.path.name) for s in inputs]
 
 
 def _once(inputs: list[Input]) -> list[Input]:

@@ -1,8 +1,10 @@
 """The files that one input gets in an output folder."""
 
+import math
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,10 @@ from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input
 from napari_gestalt.image import Image
 from napari_gestalt.io import OutlineSet, write_image, write_outlines, write_table
-from napari_gestalt.io.record import LABELS, OUTPUTS, output_path
-from napari_gestalt.workflows.overlay import overlay
+from napari_gestalt.io.lazy import EAGER_PIXELS
+from napari_gestalt.io.record import LABELS, OUTPUTS, SUMMARISED, output_path
+from napari_gestalt.tables import Table
+from napari_gestalt.workflows.overlay import overlay, thumbnail
 from napari_gestalt.workflows.rasterise import mask_stack
 from napari_gestalt.workflows.table import outlines_in, table_on
 
@@ -21,15 +25,25 @@ from napari_gestalt.workflows.table import outlines_in, table_on
 def asked_kinds(options: Namespace) -> set[str]:
     """The kinds of output that the options ask for. Each extra has an option of its name."""
     extras = {kind for kind in OUTPUTS.keys() - LABELS if getattr(options, kind, False)}
-    return extras | {"zarr" if options.zarr else "tiff"}
+    return extras | SUMMARISED | {"zarr" if options.zarr else "tiff"}
 
 
 def output_writers(
-    given: Input, result: Any, like: Image, kinds: set[str], batch: Batch
-) -> dict[str, Callable[[Path], None]]:
-    """For each kind of output, a function that saves it, on the grid of the image `like`."""
+    given: Input,
+    result: Any,
+    like: Image,
+    kinds: set[str],
+    batch: Batch,
+    measured: Mapping[str, Any],
+) -> dict[str, Callable[[Path], Any]]:
+    """For each kind of output, a function that saves it, on the grid of the image `like`.
+
+    `measured` are the options of `measure` for the table.
+    """
     overlaps = getattr(batch.options, "overlaps", False)
-    traced = overlaps or kinds - LABELS - {"field"}
+    # The outlines of a very large image take much memory, so only an option asks for them.
+    small = math.prod(like.shape) <= EAGER_PIXELS
+    traced = small or overlaps or kinds - LABELS - SUMMARISED - {"field"}
     outlines = outlines_in(result.table, result.contours) if traced else []
     columns = {name: result.table[name] for name in result.table if name not in ("frame", "label")}
     masks = mask_stack(outlines, like.shape) if overlaps else None
@@ -49,14 +63,23 @@ def output_writers(
             labels = replace(like, pixels=masks)
         write_image(path, replace(labels, is_labels=True))
 
-    read = result.reading.feed.channels if result.reading else None
+    @cache
+    def table() -> Table:
+        if not traced:
+            return {"file": np.full(len(result.table["label"]), given.name), **result.table}
+        return table_on(like, given.name, outlines, columns, **measured)
+
+    read = (result.reading.feed.channels if result.reading else None) or ()
+    shown = outlines if traced else result.labels
     outline_set = OutlineSet.of(outlines, like, given.name, columns)
-    writers: dict[str, Callable[[Path], None]] = {
+    writers: dict[str, Callable[[Path], Any]] = {
         "outlines": lambda path: write_outlines(path, [outline_set]),
-        "table": lambda path: write_table(path, table_on(like, given.name, outlines, columns)),
+        "table": lambda path: write_table(path, table()),
+        "rows": lambda path: write_table(path, table()),
+        "thumbnail": lambda path: path.write_bytes(thumbnail(like, shown, read)),
         "organisations": lambda path: write_table(path, result.organisations),
         "field": lambda path: write_image(path, replace(like, pixels=result.field)),
-        "overlay": lambda path: write_image(path, overlay(like, outlines, read or ())),
+        "overlay": lambda path: write_image(path, overlay(like, shown, read)),
         "tiff": write_labels,
         "zarr": write_labels,
     }

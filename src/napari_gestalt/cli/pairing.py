@@ -37,7 +37,7 @@ class Partners:
         """The image with an input's stem, or None if no folder was given."""
         if self.place is None:
             return None
-        found = next(filter(None, map(self._by_stem.get, _image_stems(given))), None)
+        found = next(filter(None, map(self._by_stem.get, image_stems(given))), None)
         if not found:
             raise InputError(f"{self.place} has no other image with the stem {given.stem!r}.")
         if len(found) > 1:
@@ -53,7 +53,7 @@ def _images_in(path: Path) -> list[Input]:
         return [Input(path, path.name, stem(path))]
 
 
-def _image_stems(given: Input) -> list[str]:
+def image_stems(given: Input) -> list[str]:
     """The stems that the partner of these labels may have, the likeliest first."""
     own = [normal_stem(given.stem)]
     if given.outline_set:

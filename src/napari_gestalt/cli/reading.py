@@ -31,12 +31,23 @@ def open_channels(given: Input, batch: Batch) -> Image:
     """An image with all its channels, which must include those that `learn --channel` lists."""
     chosen = batch.options.channel or ()
     image = read_image(given.path, scene=given.scene, axes=batch.options.axes)
-    if chosen and "Q" in image.axes and "C" not in image.axes:
-        # As for the other commands, --channel says that unnamed planes are channels.
-        axes = "C".join(image.source_axes.rsplit("Q", 1))
-        image = read_image(given.path, scene=given.scene, axes=axes)
+    image = _with_channels(image) if chosen else image
     notes = [note for channel in chosen for note in as_image(image, channel).notes]
     return _noted(replace(image, notes=(*dict.fromkeys([*image.notes, *notes]),)), given, batch)
+
+
+def open_all_channels(given: Input, batch: Batch) -> Image:
+    """An image to measure in, whichever channel is segmented."""
+    options = batch.options
+    image = read_image(given.path, scene=given.scene, axes=options.axes, spacing=options.pixel_size)
+    return image if getattr(options, "channel", None) is None else _with_channels(image)
+
+
+def _with_channels(image: Image) -> Image:
+    """--channel says that unnamed planes are channels."""
+    if "Q" not in image.axes or "C" in image.axes:
+        return image
+    return as_image(image, axes="C".join(image.axes.rsplit("Q", 1)))
 
 
 def open_labels(given: Input, batch: Batch) -> Image:

@@ -2,7 +2,6 @@
 
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch, counted
-from napari_gestalt.cli.inputs import Input, find_files, find_labels
+from napari_gestalt.cli.inputs import Input, distinct_names, find_files, find_labels
 from napari_gestalt.cli.pairing import Partners
 from napari_gestalt.cli.reading import check_shapes, open_channels, open_labels, open_objects
 from napari_gestalt.cli.remarks import give_way_out
@@ -64,7 +63,7 @@ def contours(options: Namespace, batch: Batch) -> None:
     if not (traced := batch.map(trace, inputs)):
         return
     kept, outline_sets, grids = zip(*traced, strict=True)
-    names = _distinct([outline_set.file for outline_set in outline_sets], kept)
+    names = distinct_names([outline_set.file for outline_set in outline_sets], kept)
     named = [
         replace(outline_set, file=name)
         for outline_set, name in zip(outline_sets, names, strict=True)
@@ -145,7 +144,7 @@ def audit(options: Namespace, batch: Batch) -> None:
     inputs = find_labels(options.inputs, batch)
     images = Partners(options.images, inputs, batch)
     check_target(options.output, [".csv"], batch)
-    names = dict(zip(inputs, _distinct([given.name for given in inputs], inputs), strict=True))
+    names = dict(zip(inputs, distinct_names([given.name for given in inputs], inputs), strict=True))
 
     def rank(given: Input, progress: Progress) -> Table:
         objects, grid, image = open_objects(given, images, batch)
@@ -194,13 +193,6 @@ def complete(options: Namespace, batch: Batch) -> None:
 
     if outline_sets := batch.map(close, paths):
         _save(options.output, outline_sets, batch, grid_of(outline_sets[0], options.pixel_size))
-
-
-def _distinct(names: list[str], inputs: Sequence[Input]) -> list[str]:
-    """The names, or the paths where two names are the same and their objects would mix."""
-    if len(set(names)) == len(names):
-        return names
-    return [f"{s.path}" + f":{s.name}" * (s.name != s.path.name) for s in inputs]
 
 
 def _save(path: Path, outline_sets: list[OutlineSet], batch: Batch, grid: Image) -> None:

@@ -15,12 +15,13 @@ from napari_gestalt.cli.batch import Batch, counted
 from napari_gestalt.cli.inputs import Input, find_images, find_labels
 from napari_gestalt.cli.outputs import asked_kinds, output_writers
 from napari_gestalt.cli.pairing import Partners
-from napari_gestalt.cli.reading import open_image, open_objects
+from napari_gestalt.cli.reading import open_all_channels, open_image, open_objects
 from napari_gestalt.cli.remarks import Remarks, summary_of
 from napari_gestalt.cli.targets import check_folder
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
+from napari_gestalt.io import read_labels
 from napari_gestalt.io.files import normal_stem
 from napari_gestalt.io.lazy import EAGER_PIXELS
 from napari_gestalt.io.protection import Protection
@@ -32,6 +33,7 @@ from napari_gestalt.io.record import (
     hash_values,
     output_path,
 )
+from napari_gestalt.io.record.summary import SUMMARY, write_summary
 
 SETTINGS = (
     "diameter",
@@ -44,34 +46,64 @@ SETTINGS = (
     "nu",
     "mu",
     "shape",
+    "ring",
+    "min_size",
+    "max_size",
+    "min_confidence",
+    "exclude_border",
 )
 """The options that change a result."""
 
-Workflow = Callable[[Input, set[str], Progress], tuple[Any, Image]]
-"""From an input and the kinds of output that it needs, to a result and the image it lies on."""
+Outcome = tuple[Any, Image, dict[str, Any]]
+"""A result, the image that it lies on, and the options of `measure` for its table."""
+
+Workflow = Callable[[Input, set[str], Progress], Outcome]
+"""Gets an input and the kinds of output that it needs."""
 
 
 def segment(options: Namespace, batch: Batch) -> None:
     """Find the objects in images."""
     from napari_gestalt.tiling.scheduling import LOCAL
+    from napari_gestalt.workflows.filters import Filter, filtered
+    from napari_gestalt.workflows.measure import measure
     from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, check_settings
 
     model = _model(options)
     check_settings(model, options.diameter, options.tile, options.scheduler)
     # The tiles of one image already fill this machine's cores.
     turn = nullcontext() if options.scheduler not in (None, *LOCAL) else threading.Lock()
+    chosen = model if options.model or not options.seeds else None
+    wanted = Filter(
+        options.min_size, options.max_size, options.min_confidence, options.exclude_border
+    )
+    inputs = find_images(options.inputs, batch)
+    seeds = Partners(options.seeds, inputs, batch)
 
-    def work(given: Input, kinds: set[str], progress: Progress) -> tuple[Any, Image]:
-        image = open_image(given, batch)
+    def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
+        image, partner = open_image(given, batch), seeds.of(given)
+        whole = image if options.channel is None else open_all_channels(given, batch)
+        measured = {"image": whole, "ring": options.ring}
+        if partner:
+            measured["nuclei"] = nuclei = read_labels(partner.path, scene=partner.scene)
+            result = ng.segment(
+                image, chosen, seeds=nuclei, diameter=options.diameter, progress=progress
+            )
+        else:
+            result = find(image, kinds, progress)
+        if wanted:
+            result = filtered(result, wanted, measure(result, image.spacing))
+        return result, image, measured
+
+    def find(image: Image, kinds: set[str], progress: Progress) -> Any:
         shared = {"diameter": options.diameter, "overlaps": options.overlaps, "progress": progress}
         large = math.prod(image.shape[-2:]) > WHOLE_PIXELS or math.prod(image.shape) > EAGER_PIXELS
         if not (large or options.tile or options.scheduler):
-            return ng.segment(image, model, **shared), image
+            return ng.segment(image, model, **shared)
         shared |= {"tile": options.tile, "scheduler": options.scheduler, "field": "field" in kinds}
         with turn:
-            return ng.segment_large(image, model, **shared), image
+            return ng.segment_large(image, model, **shared)
 
-    _run(batch, find_images(options.inputs, batch), work, model)
+    _run(batch, inputs, work, chosen, seeds)
 
 
 def split(options: Namespace, batch: Batch) -> None:
@@ -80,14 +112,15 @@ def split(options: Namespace, batch: Batch) -> None:
     inputs = find_labels(options.inputs, batch)
     images = Partners(options.images, inputs, batch)
 
-    def work(given: Input, kinds: set[str], progress: Progress) -> tuple[Any, Image]:
+    def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
         objects, labels, image = open_objects(given, images, batch)
         settings = {"overlaps": options.overlaps, "shape": labels.shape, "progress": progress}
         result = ng.split(objects, model, image, **settings)
         if image is None:
-            return result, replace(labels, pixels=result.labels > 0)
+            return result, replace(labels, pixels=result.labels > 0), {}
         frames = labels.frames if image.frames else ()
-        return result, replace(image, spacing=labels.spacing, rulers=labels.rulers, frames=frames)
+        like = replace(image, spacing=labels.spacing, rulers=labels.rulers, frames=frames)
+        return result, like, {"image": like}
 
     _run(batch, inputs, work, model, images)
 
@@ -104,14 +137,14 @@ def figure(options: Namespace, batch: Batch) -> None:
     except (KeyError, ValueError) as error:
         raise InputError("--hint takes a row, a column, and `figure` or `ground`.") from error
 
-    def work(given: Input, kinds: set[str], progress: Progress) -> tuple[Any, Image]:
+    def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
         image = open_image(given, batch)
         result = ng.figure_ground(image, hints=hints, progress=progress, **method)
         if options.organisations and len(inputs) == 1 and result.labels.ndim == 2:
             batch.note("     S  junction cost  organisation")
             for name, entropy, cost, *_ in zip(*result.organisations.values(), strict=True):
                 batch.note(f"{entropy:.4f}  {cost:13.4f}  {name}")
-        return result, image
+        return result, image, {}
 
     options.outlines, options.organisations = True, options.method == "paper"
     inputs = find_images(options.inputs, batch)
@@ -165,12 +198,12 @@ def _run(
             if entry := record.entry(given.stem):
                 remarks.warn(given, entry.summary.get("warning", ""))
             return None
-        result, like = workflow(given, kinds, progress)
+        result, like, measured = workflow(given, kinds, progress)
         progress(1, "Writing")
         # Without an image, the reading is that of a mask, which tells the user nothing.
-        reading = result.reading if images is None or options.images else None
+        reading = result.reading if options.command != "split" or options.images else None
         summary = summary_of(result.table, reading, result.warning)
-        writers = output_writers(given, result, like, kinds, batch)
+        writers = output_writers(given, result, like, kinds, batch, measured)
         for path in record.replace(given.stem, origin, writers, summary):
             batch.note(f"{path.name} does not describe the new labels, and is now {path}.")
         remarks.add(given, reading)
@@ -183,6 +216,13 @@ def _run(
     said += f"; {len(outcomes) - len(counts):,} skipped as up to date" * (outcomes != counts)
     batch.note(said + f"; {batch.failures:,} failed" * (batch.failures > 0) + ".")
     remarks.conclude()
+    if outcomes:
+        with batch.guarded(folder / SUMMARY):
+            for words in write_summary(record):
+                batch.warn(words)
+            batch.note(
+                f"All the folder's results are in {folder / SUMMARY}; open index.html there."
+            )
 
 
 def _own_outputs(inputs: list[Input], options: Namespace) -> set[Path]:

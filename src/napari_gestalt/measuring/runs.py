@@ -11,6 +11,9 @@ from napari_gestalt.arrays import Ints
 from napari_gestalt.compute import kernel
 from napari_gestalt.contours import Outline
 
+OUTLINES_AT_ONCE = 4096
+"""Filling takes about 10 kB for each."""
+
 
 class Runs(NamedTuple):
     """The pixels of `objects` objects in an image of `shape` (frames, H, W).
@@ -97,7 +100,13 @@ def _runs(rows: NDArray[np.uint32]) -> Ints:
 
 def runs_of_outlines(outlines: Sequence[Outline], shape: tuple[int, int, int]) -> Runs:
     """The pixels of the image whose centres lie in each outline, as `to_masks` has them."""
-    _, height, width = shape
+    firsts = range(0, len(outlines) or 1, OUTLINES_AT_ONCE)
+    parts = [_filled(outlines[at : at + OUTLINES_AT_ONCE], at, *shape[1:]) for at in firsts]
+    owner, start, stop = np.hstack(parts)
+    return Runs(owner, start, stop, len(outlines), shape)
+
+
+def _filled(outlines: Sequence[Outline], earlier: int, height: int, width: int) -> Ints:
     rings = [ring for outline in outlines for ring in outline.rings]
     sizes = np.array([len(ring) for ring in rings], np.int64)
     owners = np.repeat(np.arange(len(outlines)), [len(one.rings) for one in outlines]).repeat(sizes)
@@ -115,7 +124,7 @@ def runs_of_outlines(outlines: Sequence[Outline], shape: tuple[int, int, int]) -
     # An outline crosses each row an even number of times, going in and out by turns.
     order = np.lexsort((crossings, owner))
     start, stop = crossings[order].reshape(-1, 2).T
-    return Runs(owner[order[::2]], start, stop, len(outlines), shape).take(stop > start)
+    return np.array([owner[order[::2]] + earlier, start, stop])[:, stop > start]
 
 
 def intersection(runs: Runs, others: Runs) -> tuple[Runs, Ints]:

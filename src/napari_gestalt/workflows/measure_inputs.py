@@ -94,9 +94,14 @@ def _picture_under(given: Given, image: Any, axes: str | None) -> Image:
         elif shape[:2] == sizes:
             axes = fits.get(shape)
     picture = as_image(image, axes=axes)
-    planes = {one.frame for one in given} if isinstance(given, list) else given.frames and {1}
-    unnamed = axes is None and picture.axes == "QYX" and picture.shape[0] <= MOST_UNNAMED_CHANNELS
-    return as_image(picture, axes="CYX") if unnamed and not any(planes) else picture
+    is_flat = not (any(one.frame for one in given) if isinstance(given, list) else given.frames)
+    return under_one_plane(picture) if is_flat and axes is None else picture
+
+
+def under_one_plane(image: Image) -> Image:
+    """The image for objects that lie in one plane: a few unnamed planes are its channels."""
+    few = image.axes == "QYX" and image.shape[0] <= MOST_UNNAMED_CHANNELS
+    return as_image(image, axes="CYX") if few else image
 
 
 def _on_grid(given: Given, grid: Image, depth: int) -> Objects:

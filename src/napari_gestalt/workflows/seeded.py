@@ -9,11 +9,11 @@ from napari_gestalt.arrays import Floats, Labels
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import as_labels
 from napari_gestalt.errors import InputError
-from napari_gestalt.image import Image, as_image
+from napari_gestalt.image import Image
 from napari_gestalt.image.zoom import interpolate
 from napari_gestalt.surfaces.channels import COLOURS, Feed
 from napari_gestalt.surfaces.reading import Reading
-from napari_gestalt.surfaces.seeded.cues import Cues, cell_channel, network_cues, stain_cues
+from napari_gestalt.surfaces.seeded.cues import cell_channel, network_cues, stain_cues
 from napari_gestalt.surfaces.seeded.growth import grow
 from napari_gestalt.surfaces.seeded.seeds import Seeds
 from napari_gestalt.surfaces.segmenter import Segmenter

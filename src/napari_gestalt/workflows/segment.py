@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +21,7 @@ from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
+from napari_gestalt.workflows.seeded import segment_seeded
 
 DIAMETERS = (2, 5000)
 """The smallest and largest diameter that may be asked for, in pixels."""
@@ -29,6 +31,7 @@ def segment(
     image: Image | ArrayLike,
     model: Model | None = None,
     *,
+    seeds: Any = None,
     diameter: float | None = None,
     overlaps: bool = False,
     channel: int | None = None,
@@ -45,6 +48,9 @@ def segment(
         A stack is segmented plane by plane, all in one reading.
     model
         From `learn` or `load`. The default is the built-in one for nuclei.
+    seeds
+        Nuclei, as labels, outlines or a result. Each becomes one cell, with its id. No model is
+        needed: by default the cells are read from the channel that shows cytoplasm or membranes.
     diameter
         That of a disc with a typical object's area, in pixels. It is found if not given.
     overlaps
@@ -69,10 +75,14 @@ def segment(
     >>> len(segment(image).contours) > 100
     True
     """
-    model = as_model(model)
+    chosen, model = model is not None, as_model(model)
     check_reading(model, diameter)
     image, segmenter = as_image(image, channel, axes=axes, spacing=spacing), model.image_reader()
     check_size(image.shape, "An image")
+    if seeds is not None:
+        if overlaps:
+            raise InputError("Cells from seeds cannot overlap. Leave out `overlaps`.")
+        return segment_seeded(image, seeds, model if chosen else None, diameter, reading, progress)
     surveyed: dict[int, Plane] = {}
     if reading is None:
         reading, surveyed = segmenter.read(image, diameter, within(progress, 0, 0.3))

@@ -69,6 +69,8 @@ def table_on(grid: Image, file: str, objects: Any, columns: Table, **options: An
     affine[:2, 2] = starts["Y"], starts["X"]
     if hasattr(objects, "shape") and not isinstance(objects, Image):
         objects = replace(grid, pixels=objects, valid=None)
+    if grid.frames and getattr(options.get("image"), "axes", "") == "QYX":
+        options["axes"] = "QYX"  # They stay frames, even if only the first has objects.
     table = measure(objects, affine=affine, **options)
     if "centroid_z" in table:
         table["centroid_z"] += starts["Z"]

@@ -7,6 +7,7 @@ NAMES = (
     "synthesize",
     "contours",
     "split",
+    "measure",
     "audit",
     "compare",
     "figure",

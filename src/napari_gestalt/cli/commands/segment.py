@@ -1,5 +1,7 @@
 """The options of `segment`."""
 
+from pathlib import Path
+
 from napari_gestalt.cli.commands.base import Command
 from napari_gestalt.cli.commands.shared import FOLDER, IMAGES, number
 
@@ -11,13 +13,28 @@ COMMAND = Command(
     output=FOLDER,
     options={
         "--model": {},
+        "--seeds": {
+            "type": Path,
+            "metavar": "DIR",
+            "help": "labels of nuclei, paired by stem: find one cell around each, with its id; "
+            "this needs no --model",
+        },
         "--diameter": {},
         "--channel": {},
         "--axes": {},
         "--overlaps": {},
+        "--min-size": {},
+        "--max-size": {},
+        "--min-confidence": {
+            "type": number(float, 0),
+            "metavar": "P",
+            "help": "leave out objects of a lower confidence, from 0 to 1",
+        },
+        "--exclude-border": {},
         "--outlines": {},
         "--pixel-size": {},
-        "--table": {},
+        "--table": {"help": "also write <stem>.csv: each object's size, shape and intensities"},
+        "--ring": {},
         "--field": {},
         "--overlay": {},
         "--zarr": {},
@@ -33,4 +50,9 @@ COMMAND = Command(
         },
         "--jobs": {},
     },
+    misuse=lambda given: (
+        "--seeds goes with none of --overlaps, --tile and --scheduler"
+        if given.seeds and (given.overlaps or given.tile or given.scheduler)
+        else ""
+    ),
 )

@@ -85,6 +85,22 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--field": {"action": "store_true", "help": "also write the diffusion to fields/<stem>.tif"},
     "--overlay": {"action": "store_true", "help": "also write the picture overlays/<stem>.png"},
     "--zarr": {"action": "store_true", "help": "write the labels as <stem>.zarr (OME-Zarr)"},
+    "--ring": {
+        "type": number(float, 0),
+        "metavar": "WIDTH",
+        "help": "also measure a ring this wide around each object, or around each cell's nucleus; "
+        "in micrometres, or in pixels where their size is unknown",
+    },
+    "--min-size": {
+        "type": number(float, 0),
+        "metavar": "SIZE",
+        "help": "leave out objects of a smaller area or volume, in the table's unit",
+    },
+    "--max-size": {"type": number(float, 0), "metavar": "SIZE", "help": "leave out larger ones"},
+    "--exclude-border": {
+        "action": "store_true",
+        "help": "leave out objects that the image's border cuts",
+    },
     "--jobs": {"type": number(int, 1), "metavar": "N", "help": "files at once (default: cores)"},
     "--overwrite": {
         "action": "store_true",

@@ -3,13 +3,14 @@
 It is a hidden folder with an entry for each image, so that runs can add to it at the same time.
 """
 
-from napari_gestalt.io.record.entry import LABELS, OUTPUTS, Entry, Origin, output_path
+from napari_gestalt.io.record.entry import LABELS, OUTPUTS, SUMMARISED, Entry, Origin, output_path
 from napari_gestalt.io.record.folder import Record
 from napari_gestalt.io.record.hashes import hash_contents, hash_path, hash_values
 
 __all__ = [
     "LABELS",
     "OUTPUTS",
+    "SUMMARISED",
     "Entry",
     "Origin",
     "Record",

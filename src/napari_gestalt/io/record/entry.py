@@ -7,7 +7,12 @@ from typing import Any
 
 from napari_gestalt.io.files import atomic, read_text
 
+RECORD = ".napari-gestalt"
+"""The hidden folder. Each image has `<stem>.json` and `<stem>.lock` in it."""
+
 OUTPUTS = {
+    "rows": RECORD + "/{}.csv",
+    "thumbnail": RECORD + "/{}.jpg",
     "outlines": "{}.geojson",
     "table": "{}.csv",
     "organisations": "organisations/{}.csv",
@@ -25,6 +30,9 @@ An entry lists kinds and never paths, so no edit to it can point at any other fi
 
 LABELS = frozenset({"tiff", "zarr"})
 """The kinds that hold the labels. The others describe those."""
+
+SUMMARISED = frozenset({"rows", "thumbnail"})
+"""The kinds that the record keeps for itself, so that the summary needs no input."""
 
 
 def output_path(folder: Path, stem: str, kind: str) -> Path:

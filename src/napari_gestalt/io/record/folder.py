@@ -11,12 +11,18 @@ from filelock import FileLock
 
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.protection import Protection
-from napari_gestalt.io.record.entry import LABELS, OUTPUTS, Entry, Origin, output_path, read_entry
+from napari_gestalt.io.record.entry import (
+    LABELS,
+    OUTPUTS,
+    RECORD,
+    SUMMARISED,
+    Entry,
+    Origin,
+    output_path,
+    read_entry,
+)
 from napari_gestalt.io.record.hashes import hash_contents
 from napari_gestalt.io.record.swap import Swap, check_inside
-
-RECORD = ".napari-gestalt"
-"""The hidden folder. Each image has `<stem>.json` and `<stem>.lock` in it."""
 
 EARLIER = "earlier"
 """The subfolder for files that described overwritten labels, and that no rerun could make again."""
@@ -37,7 +43,7 @@ class Record:
         self, folder: Path, protection: Protection | None = None, overwrite: bool = False
     ) -> None:
         self.folder, self.overwrite = folder, overwrite
-        self._protection = protection or Protection()
+        self.protection = protection or Protection()
 
     def entries(self) -> dict[str, Entry]:
         """The entry of every image in the folder, by stem."""
@@ -50,7 +56,7 @@ class Record:
         if not (self.folder / RECORD).exists():
             return None
         with self._locked(stem):
-            return read_entry(self._entry_path(stem))
+            return read_entry(self.entry_path(stem))
 
     def plan(self, stem: str, origin: Origin, asked: Collection[str]) -> set[str]:
         """The kinds of output to write: none if those asked for are up to date.
@@ -62,7 +68,7 @@ class Record:
             self._clearance(stem, None, origin, asked)
             return set(asked)
         with self._locked(stem):
-            entry, kinds = read_entry(self._entry_path(stem)), set(asked)
+            entry, kinds = read_entry(self.entry_path(stem)), set(asked)
             if entry and entry.origin.gives_same_result(origin):
                 present = self._present(stem, entry.outputs)
                 # Notes added to a table are no reason to work again, but changed labels are.
@@ -77,7 +83,7 @@ class Record:
         self,
         stem: str,
         origin: Origin,
-        writers: Mapping[str, Callable[[Path], None]],
+        writers: Mapping[str, Callable[[Path], Any]],
         summary: Mapping[str, Any],
     ) -> list[Path]:
         """Write an image's outputs, and only then put them in the place of all its earlier ones.
@@ -97,9 +103,9 @@ class Record:
                     raise InputError(message) from error
                 outputs[kind] = hash_contents(draft)
             # Another run, or the user, may have been here since `plan`.
-            entry = read_entry(self._entry_path(stem))
+            entry = read_entry(self.entry_path(stem))
             replaced, kept = self._clearance(stem, entry, origin, outputs)
-            moved = [self._set_aside(self._path(stem, kind)) for kind in sorted(kept)]
+            moved = [self.set_aside(self._path(stem, kind)) for kind in sorted(kept)]
             swap.commit(Entry(origin, outputs, dict(summary)), replaced)
         return moved
 
@@ -110,9 +116,9 @@ class Record:
         recorded = entry.outputs if entry else {}
         old = self._present(stem, {*kinds, *recorded})
         for kind in sorted({*kinds, *old}):
-            self._protection.check(self._path(stem, kind))
+            self.protection.check(self._path(stem, kind))
             check_inside(self.folder, self._path(stem, kind))
-        objections = {kind: self._objection(stem, entry, origin, kind) for kind in old}
+        objections = {kind: self._objection(stem, entry, origin, kind) for kind in old - SUMMARISED}
         objections = {kind: why for kind in reversed(OUTPUTS) if (why := objections.get(kind))}
         if objections and not self.overwrite:
             kind, why = next(iter(objections.items()))
@@ -123,8 +129,8 @@ class Record:
         kept = objections.keys() - set(kinds)
         if (old & LABELS) - recorded.keys():
             # Labels with no record may have a table with none, which must not outlive them.
-            beside = self._present(stem, OUTPUTS.keys() - LABELS - old)
-            kept |= {k for k in beside if not self._protection.covers(self._path(stem, k))}
+            beside = self._present(stem, OUTPUTS.keys() - LABELS - SUMMARISED - old)
+            kept |= {k for k in beside if not self.protection.covers(self._path(stem, k))}
         return old - kept, kept
 
     def _objection(self, stem: str, entry: Entry | None, origin: Origin, kind: str) -> str:
@@ -138,7 +144,8 @@ class Record:
         path = self._path(stem, kind)
         return path.exists() and hash_contents(path) == entry.outputs[kind]
 
-    def _set_aside(self, path: Path) -> Path:
+    def set_aside(self, path: Path) -> Path:
+        """Move a file into `EARLIER`, and return its new path."""
         places = (
             self.folder / EARLIER / str(number) / path.relative_to(self.folder)
             for number in count(1)
@@ -155,13 +162,14 @@ class Record:
     def _path(self, stem: str, kind: str) -> Path:
         return output_path(self.folder, stem, kind)
 
-    def _entry_path(self, stem: str) -> Path:
+    def entry_path(self, stem: str) -> Path:
+        """Where an image's entry lies."""
         return self.folder / RECORD / f"{stem}.json"
 
     @contextmanager
     def _locked(self, stem: str) -> Iterator[Swap]:
         """Keep other runs from this image's files. The system frees a killed run's lock."""
-        entry_path = self._entry_path(stem)
+        entry_path = self.entry_path(stem)
         check_inside(self.folder, entry_path)
         try:
             entry_path.parent.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ TOLERANCE = 1e-4
 
 
 class Cells(NamedTuple):
-    """Cells with their seeds' numbers; Geiger's P; and 1 less the mean entropy of each cytoplasm."""
+    """Cells with their seeds' numbers; Geiger's P; and 1 less each cytoplasm's mean entropy."""
 
     numbered: Numbered
     field: Floats

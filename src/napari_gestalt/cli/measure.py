@@ -1,0 +1,95 @@
+"""The command `measure`: one table for the objects of many files."""
+
+from argparse import Namespace
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.inputs import Input, distinct_names, find_labels
+from napari_gestalt.cli.pairing import Partners, image_stems
+from napari_gestalt.cli.reading import open_all_channels, open_labels
+from napari_gestalt.cli.targets import check_replaceable, check_target
+from napari_gestalt.compute import Progress
+from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image
+from napari_gestalt.io import write_table
+from napari_gestalt.tables import Table
+from napari_gestalt.workflows.filters import Filter, rows_of
+from napari_gestalt.workflows.measure_inputs import under_one_plane
+from napari_gestalt.workflows.rasterise import extent, fitted, grid_of, with_calibration
+from napari_gestalt.workflows.table import join_object_tables, table_on
+
+RELATED = ("nuclei", "parents", "children")
+
+
+def measure(options: Namespace, batch: Batch) -> None:
+    """Measure labels or outlines."""
+    wanted = Filter(options.min_size, options.max_size, None, options.exclude_border)
+    inputs = find_labels(options.inputs, batch)
+    images = Partners(options.images, inputs, batch)
+    places = {name: place for name in RELATED if (place := getattr(options, name))}
+    related = {name: Relatives(place, inputs, batch) for name, place in places.items()}
+    check_target(options.output, [".csv"], batch)
+    names = dict(zip(inputs, distinct_names([given.name for given in inputs], inputs), strict=True))
+    left_out = []
+
+    def one(given: Input, progress: Progress) -> Table:
+        partner = images.of(given)
+        image = open_all_channels(partner, batch) if partner else None
+        if image and given.outline_set and len(extent(given.outline_set)) == 2:
+            image = under_one_plane(image)
+        objects, grid = _opened(given, image, batch)
+        more = {name: _opened(of.of(given), image, batch)[0] for name, of in related.items()}
+        columns = dict(given.outline_set.columns) if given.outline_set else {}
+        if given.outline_set and given.outline_set.nuclei:
+            more.setdefault("nuclei", given.outline_set.on(grid.frames).nuclei)
+        more |= {"image": image, "ring": options.ring, "planes": options.planes}
+        table = table_on(grid, names[given], objects, columns, progress=progress, **more)
+        keep = wanted.keeps(table)
+        left_out.append(np.count_nonzero(~keep))
+        return rows_of(table, keep)
+
+    if not (tables := batch.map(one, inputs)):
+        return
+    table = join_object_tables(tables)
+    check_replaceable(options.output, batch)
+    write_table(options.output, table)
+    said = f"{counted(len(table['label']), 'object')} from {counted(len(tables), 'file')}"
+    batch.note(f"{said} in {options.output}{f'; {sum(left_out):,} filtered out' * bool(wanted)}.")
+    if len(set(table["unit"])) > 1:
+        batch.warn("Some files have no pixel size, so the table's `unit` differs (--pixel-size).")
+
+
+class Relatives:
+    """Further labels or outlines, by the stem of their image."""
+
+    def __init__(self, place: Path, inputs: list[Input], batch: Batch) -> None:
+        if not (found := find_labels([place], batch)):
+            raise InputError(f"without {place}, nothing is measured.")
+        self._place, self._by_stem = place, defaultdict(list)
+        for other in found:
+            lone = len(inputs) == len(found) == 1 and found[0].path == place
+            for stem in set(image_stems(inputs[0] if lone else other)):
+                self._by_stem[stem].append(other)
+
+    def of(self, given: Input) -> Input:
+        """Those that lie on the same image as these objects."""
+        found = next(filter(None, map(self._by_stem.get, image_stems(given))), None)
+        if not found:
+            raise InputError(f"{self._place} has no labels with the stem {given.stem!r}.")
+        if len(found := [other for other in found if other.stem == given.stem] or found) > 1:
+            raise InputError(f"both {found[0]} and {found[1]} have its stem. Keep one of them.")
+        return found[0]
+
+
+def _opened(given: Input, image: Image | None, batch: Batch) -> tuple[Any, Image]:
+    """Labels or outlines, and the calibrated grid that they lie on."""
+    if given.outline_set is None:
+        labels = with_calibration(open_labels(given, batch), image)
+        return labels, labels
+    outline_set = fitted(given.outline_set, image, None)
+    grid = with_calibration(grid_of(outline_set, batch.options.pixel_size), image)
+    return outline_set.outlines, grid
