@@ -20,7 +20,7 @@ def contents():
 
 
 def names(folder):
-    return sorted(path.name for path in Path(folder).glob("[!.]*"))
+    return sorted(path.name for path in Path(folder).glob("[!.]*") if path.name != "summary")
 
 
 def refused(run, line, message):

@@ -14,7 +14,7 @@ import napari_gestalt as ng
 
 
 def rows(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with Path(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -216,7 +216,7 @@ def _run(
     said += f"; {len(outcomes) - len(counts):,} skipped as up to date" * (outcomes != counts)
     batch.note(said + f"; {batch.failures:,} failed" * (batch.failures > 0) + ".")
     remarks.conclude()
-    if outcomes:
+    if counts or not batch.failures:  # A run that is refused changes nothing.
         with batch.guarded(folder / SUMMARY):
             for words in write_summary(record):
                 batch.warn(words)
