@@ -40,7 +40,7 @@ def as_image(
     axes
         A letter for each axis of the array or file: T, Z, C, Y, X, S for RGB(A), and Q for other
         planes. Without it, a last axis of 3 or 4 is RGB(A), another very short one holds channels,
-        and else the array is (Y, X), (Q, Y, X) or (Q, C, Y, X).
+        and else the array is (Y, X), (Q, Y, X) or (Q, C, Y, X). A Z makes it a volume.
     spacing
         In micrometres: a pixel's size, its (height, width), or a voxel's (depth, height, width).
 
@@ -55,6 +55,8 @@ def as_image(
     """
     if isinstance(source, Image):
         image = source if axes is None else _renamed(source, axes)
+        if axes is not None and "Z" in image.axes and (depth := image.ruler("Z")).implied:
+            image = replace(image, rulers={**image.rulers, "Z": depth._replace(implied=False)})
     else:
         values = _array(source)
         image = _arranged(values, guess_axes(tuple(values.shape), axes))

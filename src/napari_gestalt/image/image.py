@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Floats
+from napari_gestalt.arrays import Floats, Indices
 from napari_gestalt.errors import InputError
 from napari_gestalt.image.axes import Frames, has_channels_last
 from napari_gestalt.image.limits import MAX_PLANE_PIXELS, as_numbers, check_size
@@ -68,6 +68,9 @@ class Image:
     def __post_init__(self) -> None:
         """Drop the channels and frames that `pixels` no longer have after a `replace`."""
         shape, count = tuple(self.pixels.shape), math.prod(size for _, size in self.frames)
+        leading = tuple(size for _, size in self.frames)
+        if shape[:-2] == leading and shape[0] != count:  # as the labels of several volumes are
+            vars(self).update(pixels=self.pixels.reshape(shape := (count, *shape[-2:])))
         if len(self.channels) > 1:
             stacked = bool(self.frames) and len(shape) == 3 and shape[0] == count
             fits = len(shape) > 2 and shape[-1] in (len(self.channels), 4 * self.colour)
@@ -115,6 +118,25 @@ class Image:
     def slice_spacing(self) -> float | None:
         """The distance between slices in micrometres, if there is a calibrated Z axis."""
         return (self.ruler("Z").micrometres or None) if "Z" in self.axes else None
+
+    @property
+    def has_volumes(self) -> bool:
+        """Whether its slices make up volumes: Z is calibrated, or the user has named it."""
+        return dict(self.frames).get("Z", 1) > 1 and not self.ruler("Z").implied
+
+    @property
+    def volumes(self) -> Indices:
+        """The frames of each volume, as (volumes, slices). There must be a Z axis."""
+        order = np.arange(self.shape[0]).reshape(self.sizes[: len(self.frames)])
+        return np.moveaxis(order, self.axes.index("Z"), -1).reshape(-1, dict(self.frames)["Z"])
+
+    def volume(self, index: int) -> "Image":
+        """The slices of one of its `volumes`, still unread if they are lazy."""
+        frames = self.volumes[index]
+        own = slice(frames[0], frames[-1] + 1, frames[1] - frames[0])
+        valid = self.valid[own] if np.ndim(self.valid) == 3 else self.valid
+        slices = (("Z", len(frames)),)
+        return replace(self, pixels=self.pixels[own], frames=slices, valid=valid, coarser=list)
 
     @property
     def frame_interval(self) -> float | None:

@@ -51,8 +51,8 @@ PRINTER_PIXEL = 20.0
 class Ruler(NamedTuple):
     """One axis: its step, its unit as OME names it (or none), and the first pixel's position.
 
-    It is `implied` if the file leaves the step to a default. ImageJ does so for slices that are 1
-    unit apart, and also for a time series that was saved as slices.
+    It is `implied` if a file leaves the step between slices to a default. ImageJ does so for slices
+    that are 1 unit apart, and also for a time series that was saved as slices.
     """
 
     step: float = 1.0

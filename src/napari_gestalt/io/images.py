@@ -88,10 +88,20 @@ def read_image(
         note = (
             f"Its {image.shape[0]} planes lie along an axis with no name, so each is read as an "
             "image of its own. If they are channels or slices, name the axes, such as CYX or ZYX "
-            "(--axes)."
+            "(--axes ZYX)."
         )
         return replace(image, notes=(*image.notes, note))
-    return image
+    return replace(image, notes=(*image.notes, *_about_slices(image)))
+
+
+def _about_slices(image: Image) -> list[str]:
+    if not ("Z" in image.axes and image.ruler("Z").implied):
+        return []
+    return [
+        f"Its {dict(image.frames)['Z']} slices have no spacing, as in many time series, so each is "
+        f"read as an image of its own. For objects in 3D, name the axes {image.source_axes} "
+        f"(--axes {image.source_axes})."
+    ]
 
 
 def read_labels(
@@ -106,10 +116,11 @@ def read_labels(
     with reading(path, "an image"):
         image = as_image(_read(path, True, scene), axes=axes, spacing=spacing)
         if not image.colour:
-            image = as_image(image, axes=image.source_axes.replace("C", "Q"))
+            planes = as_image(image, axes=image.source_axes.replace("C", "Q"))
+            image = replace(planes, rulers=image.rulers)
         ids = as_ids(image)
-    notes = image.notes
-    if reuses_ids(ids):
+    notes = (*image.notes, *_about_slices(image))
+    if not image.has_volumes and reuses_ids(ids):
         notes += (
             "An id lies on many separate pieces, as in a mask of classes, so each of those pieces "
             "is taken for an object.",

@@ -31,10 +31,13 @@ def stored_image(
     if len(channels) == len(image.channels):
         names = (name or number for name, number in zip(channels, image.channels, strict=True))
         image = replace(image, channels=tuple(names))
+    rulers = dict(rulers or {})
+    if "Z" in kept and not (depth := rulers.get("Z", Ruler())).micrometres:
+        rulers["Z"] = depth._replace(implied=True)
     return replace(
         image,
-        spacing=spacing_of(rulers or {}),
-        rulers=rulers or {},
+        spacing=spacing_of(rulers),
+        rulers=rulers,
         coarser=lambda: [as_image(level[keep], axes=kept).pixels for level in coarser()],
     )
 

@@ -3,8 +3,11 @@
 import re
 
 SWAPS = {
-    r"If they are channels[^.]*\(--axes\)\.": (
+    r"If they are channels[^.]*\(--axes( ZYX)?\)\.": (
         "If they are channels, name the axis c, in the box beside its slider."
+    ),
+    r", so each is read as an image of its own\. For objects in 3D[^.]*\.": (
+        ". The widgets will ask whether they are a volume."
     ),
     r"say that the labels are complete \(--complete, or partial=False\)": (
         "set 'I labelled' to 'every object'"
