@@ -69,7 +69,7 @@ class Image:
         """Drop the channels and frames that `pixels` no longer have after a `replace`."""
         shape, count = tuple(self.pixels.shape), math.prod(size for _, size in self.frames)
         leading = tuple(size for _, size in self.frames)
-        if shape[:-2] == leading and shape[0] != count:  # as the labels of several volumes are
+        if len(leading) > 1 and shape[:-2] == leading:  # as the labels of several volumes are
             vars(self).update(pixels=self.pixels.reshape(shape := (count, *shape[-2:])))
         if len(self.channels) > 1:
             stacked = bool(self.frames) and len(shape) == 3 and shape[0] == count

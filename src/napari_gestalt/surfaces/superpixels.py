@@ -73,16 +73,28 @@ def adjacency_of(contacts: Contacts) -> Adjacency:
     return Adjacency(pairs, lengths, np.bincount(which, heights) / lengths)
 
 
+def rough_objects(maps: Floats) -> Numbered:
+    """The superpixels, joined across unseen borders."""
+    superpixels, objects = _joined(maps)
+    return objects.take(superpixels)
+
+
+def _joined(maps: Floats) -> tuple[Numbered, Numbered]:
+    """The superpixels, and the rough object of each."""
+    superpixels = superpixels_of(maps)[0]
+    borders = adjacency(superpixels, (superpixels > 0).astype(np.int32), maps[BOUNDARY])
+    count, pairs = superpixels.max() + 1, borders.pairs[borders.heights < UNSEEN] + 1
+    links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
+    return superpixels, csgraph.connected_components(links, directed=False)[1]
+
+
 def rough_diameters(maps: Floats, strand: Elongation | None) -> Floats:
-    """The diameter of each pixel's object, or 0, from superpixels joined across unseen borders.
+    """The diameter of each pixel's rough object, or 0.
 
     Long objects are cut where they cross, so their width tells their size.
     """
-    superpixels = superpixels_of(maps)[0]
-    borders = adjacency(superpixels, (superpixels > 0).astype(np.int32), maps[BOUNDARY])
-    areas, pairs = np.bincount(superpixels.ravel()), borders.pairs[borders.heights < UNSEEN] + 1
-    links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (len(areas),) * 2)
-    objects = csgraph.connected_components(links, directed=False)[1]
+    superpixels, objects = _joined(maps)
+    areas = np.bincount(superpixels.ravel())
     diameters = np.sqrt(4 / np.pi * np.bincount(objects, areas))[objects].astype(np.float32)
     if strand is not None:
         depth = depth_inside(((superpixels > 0) & (maps[BOUNDARY] < 0.8)).view(np.uint8))

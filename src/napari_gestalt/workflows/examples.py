@@ -8,15 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_gestalt.arrays import Labels, Mask
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, trace_labels
 from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.contours.regions import figure_of, pack, relabel
+from napari_gestalt.contours.volumes import (
+    as_volume_labels,
+    labels_only_some_slices,
+    runs_through_slices,
+)
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.filters import without_spikes
 from napari_gestalt.surfaces.channels import COLOURS, MOST_CHANNELS
+from napari_gestalt.surfaces.volumes.sections import channels_of
 from napari_gestalt.training.example import Example, as_mask
+from napari_gestalt.training.sections import sections_of
+from napari_gestalt.workflows.volume_labels import grid_of_volumes, volume_ids
 from napari_gestalt.workflows.sheets import is_outlines, sheets_of
 
 
@@ -42,19 +51,8 @@ def gather(
         try:
             image = None if image is None else as_image(image)
             known = None if known is None else as_ids(known) > 0
-            if is_outlines(item):
-                if image is None:
-                    outlines.append(list(item))
-                    continue
-                outlines.append([mark_cut(outline, image.shape[-2:]) for outline in item])
-                framed = bool(image.frames)
-                planes = (
-                    to_labels(item, image.shape) if framed else next(sheets_of(item, image.shape))
-                )
-            else:
-                planes = as_labels(item)
-                outlines.append(trace_labels(planes))
-            own = list(_examples(planes, image, known))
+            traced, own = _taught_by(item, image, known)
+            outlines.append(traced)
             if image is not None:
                 own, names = _chosen_channels(own, image, channel)
                 kinds += [names] * len(own)
@@ -62,6 +60,57 @@ def gather(
         except InputError as error:
             raise InputError(f"Example {index + 1}: {error}") if len(items) > 1 else error from None
     return outlines, *_with_common_channels(examples, kinds)
+
+
+def _taught_by(
+    item: Any, image: Image | None, known: Mask | None
+) -> tuple[list[Outline], list[Example]]:
+    """The outlines and the examples in one picture, a series or a stack of slices."""
+    if is_outlines(item):
+        if image is None:
+            return list(item), []
+        planes = to_labels(item, image.shape) if image.frames else next(sheets_of(item, image.shape))
+        outlines = [mark_cut(outline, image.shape[-2:]) for outline in item]
+        return outlines, _of_planes(planes, image, known, grid_of_volumes(None, image))
+    grid = grid_of_volumes(item, image)
+    if grid is not None:
+        ids = volume_ids(item, grid)
+        _check_valid(known, ids.shape)
+        solid = [ids[frames] for frames in grid.volumes if ids[frames].any()]
+        if all(runs_through_slices(one) and not labels_only_some_slices(one) for one in solid):
+            return _of_volumes(ids, image, known, grid)
+        item = ids
+    planes = as_labels(item)
+    return trace_labels(planes), _of_planes(planes, image, known, grid)
+
+
+def _of_planes(
+    planes: Labels, image: Image | None, known: Mask | None, grid: Image | None
+) -> list[Example]:
+    """In a volume, a slice with no label at all is one that nobody looked at."""
+    examples = _examples(planes, image, known)
+    if grid is None:
+        return list(examples)
+    return [one for one in examples if one.labels.any() or (known is not None and one.valid.any())]
+
+
+def _of_volumes(
+    ids: Labels, image: Image | None, known: Mask | None, grid: Image
+) -> tuple[list[Outline], list[Example]]:
+    outlines, examples = [], []
+    for index, frames in enumerate(grid.volumes):
+        if ids[frames].any() or not ids.any():  # Of a series, few volumes are ever labelled.
+            channels = None if image is None else channels_of(grid.volume(index))
+            valid = None if known is None else np.broadcast_to(known, ids.shape)[frames]
+            traced, sections = sections_of(as_volume_labels(ids[frames]), channels, valid)
+            outlines += traced
+            examples += sections
+    return outlines, examples
+
+
+def _check_valid(known: Mask | None, shape: tuple[int, ...]) -> None:
+    if known is not None and known.shape not in (shape[-2:], shape, (1, *shape)):
+        raise InputError(f"The labels have shape {shape} but their valid mask {known.shape}.")
 
 
 def _chosen_channels(
@@ -150,10 +199,7 @@ def _examples(
         framed = bool(image.frames)
         if image.shape != (stack.shape if framed else stack.shape[1:]):
             raise InputError(f"The labels have shape {planes.shape} but their image {image.shape}.")
-    if known is not None and known.shape not in (stack.shape[1:], stack.shape):
-        raise InputError(
-            f"The labels have shape {planes.shape} but their valid mask {known.shape}."
-        )
+    _check_valid(known, planes.shape)
     masks = np.broadcast_to(True if known is None else known, stack.shape)
     for frame, layers in enumerate(stack[:, None] if framed else [packed(stack)]):
         whole = masks[frame] if known is None else masks[frame] | figure_of(layers)

@@ -12,8 +12,16 @@ from napari_gestalt.compute import fast_kernel
 from napari_gestalt.image.zoom import nearest, sources
 
 
-def zoomed(volume: Floats, zooms: Sequence[float], shape: Sequence[int] | None = None) -> Floats:
-    """Resize the last three axes without aliasing, to `shape` or to what covers the volume.
+def zoomed(
+    volume: Floats,
+    zooms: Sequence[float],
+    shape: Sequence[int] | None = None,
+    *,
+    smooth: bool = True,
+) -> Floats:
+    """Resize the last three axes, to `shape` or to what covers the volume.
+
+    If `smooth`, what is shrunk is also averaged, and else it is only interpolated.
 
     Examples
     --------
@@ -26,7 +34,7 @@ def zoomed(volume: Floats, zooms: Sequence[float], shape: Sequence[int] | None =
         zoom, count = zooms[axis], shape[axis]
         if zoom != 1 or count != volume.shape[axis - 3]:
             positions = (np.arange(count) + 0.5) / zoom - 0.5
-            volume = sampled(volume, axis - 3, positions, max(1 / zoom, 1))
+            volume = sampled(volume, axis - 3, positions, max(1 / zoom, 1) if smooth else 1)
     return volume
 
 
@@ -39,6 +47,14 @@ def resized(labels: NDArray[Any], zooms: Sequence[float]) -> NDArray[Any]:
     """Resize labels or masks, on the same lattice as `zoomed`."""
     for axis, (side, zoom) in enumerate(zip(labels.shape, zooms, strict=True)):
         labels = labels.take(nearest(sources(side, zoom), side), axis)
+    return labels
+
+
+def resized_to(labels: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
+    """Stretch labels or masks over another shape."""
+    for axis, (side, count) in enumerate(zip(labels.shape, shape, strict=True)):
+        if side != count:
+            labels = labels.take(((np.arange(count) + 0.5) * side / count).astype(int), axis)
     return labels
 
 
