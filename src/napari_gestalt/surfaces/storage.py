@@ -31,7 +31,8 @@ def to_dict(segmenter: Segmenter) -> dict[str, Any]:
         "either_polarity": segmenter.either_polarity,
         "worth": segmenter.worth,
         **_evidence_to_dict(segmenter.evidence),
-        **energy_to_dict(segmenter.energy),
+        "terms": list(segmenter.energy.terms),
+        "energy": _layers(segmenter.energy.combine),
     }
 
 
@@ -45,21 +46,11 @@ def from_dict(data: Mapping[str, Any], prior: Prior) -> Segmenter:
         float(data["working"]),
         SizeStatistics(float(data["largest"]), strand, float(data["pinhole"]), (smallest, largest)),
         _evidence(data, (smallest, largest)),
-        energy_from_dict(data),
+        Energy(tuple(data["terms"]), _perceptron(data["energy"])),
         tuple(map(str, data["channels"])),
         bool(data["either_polarity"]),
         float(data["worth"]),
     )
-
-
-def energy_to_dict(energy: Energy) -> dict[str, Any]:
-    """The names of its terms, and its layers."""
-    return {"terms": list(energy.terms), "energy": _layers(energy.combine)}
-
-
-def energy_from_dict(data: Mapping[str, Any]) -> Energy:
-    """The energy that `energy_to_dict` described."""
-    return Energy(tuple(data["terms"]), _perceptron(data["energy"]))
 
 
 def network_to_dict(network: Network) -> dict[str, Any]:
