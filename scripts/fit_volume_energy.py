@@ -16,7 +16,6 @@ import numpy as np
 import napari_gestalt as ng
 from napari_gestalt.compute import silent
 from napari_gestalt.contours.regions import best_overlap
-from napari_gestalt.surfaces import storage
 from napari_gestalt.surfaces.channels import Feed
 from napari_gestalt.surfaces.volumes.detections import scene_of
 from napari_gestalt.surfaces.volumes.lattice import resized
@@ -81,7 +80,7 @@ def fitted(parts):
 
 
 def save(energy):
-    FITTED.write_text(json.dumps({"credit": CREDIT, **storage.energy_to_dict(energy)}) + "\n")
+    FITTED.write_text(json.dumps({"credit": CREDIT, **energy.to_dict()}) + "\n")
 
 
 if __name__ == "__main__":

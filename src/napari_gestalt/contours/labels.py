@@ -1,5 +1,7 @@
 """What counts as a label image."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -61,6 +63,12 @@ def as_ids(array: Image | ArrayLike) -> NDArray[np.uint32]:
     if values.dtype == np.int32:
         values = values.view(np.uint32)
     return np.ascontiguousarray(values, np.uint32)
+
+
+def fresh_ids(ids: NDArray[np.uint32]) -> Iterator[int]:
+    """Unused ids: those above the highest, and then those in the gaps."""
+    last, taken = int(ids.max(initial=0)), set(ids.tolist())
+    return chain(range(last + 1, MAX_ID + 1), (id_ for id_ in range(1, last) if id_ not in taken))
 
 
 def _planes(array: Image | ArrayLike) -> NDArray[Any]:

@@ -15,7 +15,7 @@ CONTINUED = 0.5
 """The share of the pixels with an object right below them at which a volume keeps its id."""
 
 ABRUPT = 0.7
-"""Of the most that is labelled in a slice. So much beside an empty slice is where labelling ends."""
+"""Of the most that is labelled in a slice. With so much beside an empty one, labelling ended."""
 
 
 def as_volume_labels(volume: Image | ArrayLike) -> Labels:
@@ -55,7 +55,7 @@ def labels_only_some_slices(labels: Labels) -> bool:
 
 
 def extents(labels: NDArray[Any]) -> tuple[Reals, Ints, NDArray[Any]]:
-    """Each object's length along each axis if it is an ellipse or ellipsoid, its size, and its id."""
+    """Each object's length along each axis as an ellipse or ellipsoid, its size, and its id."""
     places = np.nonzero(labels)
     ids, owner, sizes = np.unique(labels[places], return_inverse=True, return_counts=True)
     means, squares = ([np.bincount(owner, at**power) / sizes for at in places] for power in (1, 2))

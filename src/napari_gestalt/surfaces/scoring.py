@@ -1,5 +1,7 @@
 """The energy of a scene's candidates, as chances of being right."""
 
+from typing import Any, Protocol
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,16 +10,33 @@ from napari_gestalt.contours.regions import Regions
 from napari_gestalt.perceptron import logistic
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.candidates.base import Candidates
-from napari_gestalt.surfaces.energy import Energy
-from napari_gestalt.surfaces.scene import Scene
+from napari_gestalt.surfaces.energy import Energy, Terms
+from napari_gestalt.surfaces.sizes import SizeStatistics
 
 OUTWEIGHED = 0.8  # share of the most that a union of typical size can gain over "nothing here"
 LEAST_BATCH, BATCH = 40, 200  # candidates measured by a thread at a time
 BATCHES_PER_REPORT = 8
 
 
+class Judged(Protocol):
+    """The scene of a plane or of a volume."""
+
+    statistics: SizeStatistics
+    covering: bool
+
+    @property
+    def candidates(self) -> Candidates:
+        """Its candidates."""
+
+    def sizes(self, pixels: NDArray[Any], /) -> NDArray[np.float64]:
+        """Counts of pixels or voxels, as multiples of a typical object's."""
+
+    def terms(self, regions: Regions, prior: Prior) -> Terms:
+        """Every term of the energy, for each of at least one region."""
+
+
 def weigh(
-    scene: Scene, energy: Energy, prior: Prior, worth: float, progress: Progress
+    scene: Judged, energy: Energy, prior: Prior, worth: float, progress: Progress
 ) -> NDArray[np.float64]:
     """Judge a scene's candidates, but for large unions of superpixels that are good on their own.
 
@@ -38,7 +57,7 @@ def weigh(
 
 
 def judge(
-    scene: Scene,
+    scene: Judged,
     energy: Energy,
     prior: Prior,
     regions: Regions | Candidates,

@@ -2,4 +2,5 @@
 
 `layout` cuts planes into tiles, `windows` runs a function on each through `scheduling`, `survey`
 picks the parts that stand for a whole plane, and `mosaic` joins the objects of each `tile`.
+`blocks` does the cutting and joining for volumes.
 """

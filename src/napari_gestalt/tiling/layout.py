@@ -69,7 +69,7 @@ def cut_plane(
     step = next(2**k for k in range(32) if 2**k * zoom % grid == 0)
     longest = max(min(side or TILE / zoom, LARGEST_TILE / max(zoom, 1)), step)
     counts = [math.ceil(size / longest) for size in shape[-2:]]
-    _check_count(math.prod([*shape[:-2], *counts]))
+    check_count(math.prod([*shape[:-2], *counts]))
     cuts = [
         sorted({step * round(size * i / count / step) for i in range(count)} | {size})
         for size, count in zip(shape[-2:], counts, strict=True)
@@ -88,9 +88,10 @@ def check_side(side: int | None) -> None:
 def check_fewest(shape: tuple[int, ...], side: int | None, grid: int) -> None:
     """Refuse, before a survey reads every pixel, what takes too many tiles at any zoom."""
     fewest = [size // max(side or size, 2 * grid) or 1 for size in shape[-2:]]
-    _check_count(math.prod([*shape[:-2], *fewest]))
+    check_count(math.prod([*shape[:-2], *fewest]))
 
 
-def _check_count(tiles: int) -> None:
+def check_count(tiles: int) -> None:
+    """Refuse a job of too many tiles."""
     if tiles > MAX_TILES:
         raise InputError(f"This takes {tiles:,} tiles, which is over the limit of {MAX_TILES:,}.")

@@ -45,17 +45,24 @@ class Mosaic:
         tiles.reverse()
         while tiles:
             progress(1 - len(tiles) / count, "Joining tiles")
-            mosaic._add(tiles.pop())
+            mosaic._add([tiles.pop()])
         return mosaic
 
-    def _add(self, tile: Tile) -> None:
-        """Take in a tile's objects, but not those that earlier tiles mostly cover."""
-        lengths, ids = tile.runs[:, 2], tile.runs[:, 3]
-        taken = self._labels_in(tile.frame, tile.window)
-        covered = _paint(taken, tile.runs, tile.window.top, tile.window.left)
-        new = np.bincount(ids, covered, 1) < np.bincount(ids, lengths, 1) / 2
-        self._tiles[tile.frame].append(tile.keeping(new, self._count + 1))
+    def _add(self, tiles: list[Tile]) -> Table:
+        """Take in a tile's objects, or a block's, but not those that earlier ones mostly cover.
+
+        Returns their table.
+        """
+        lengths, ids = np.concatenate([tile.runs[:, 2:] for tile in tiles]).T
+        covered = [
+            _paint(self._labels_in(tile.frame, tile.window), tile.runs, *tile.window[:2])
+            for tile in tiles
+        ]
+        new = np.bincount(ids, np.concatenate(covered), 1) < np.bincount(ids, lengths, 1) / 2
+        for tile in tiles:
+            self._tiles[tile.frame].append(kept := tile.keeping(new, self._count + 1))
         self._count += int(new.sum())
+        return kept.table
 
     @cached_property
     def labels(self) -> Any:

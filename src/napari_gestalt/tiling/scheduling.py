@@ -26,9 +26,9 @@ Runner = Callable[[list[Delayed], Progress], list[Any]]
 
 
 @contextmanager
-def runner_for(scheduler: Any) -> Iterator[Runner]:
+def runner_for(scheduler: Any, most_workers: int = MOST_WORKERS) -> Iterator[Runner]:
     """What computes delayed calls on a local scheduler, a client, or the cluster at an address."""
-    workers = min(thread_count(), MOST_WORKERS)
+    workers = min(thread_count(), most_workers)
     if scheduler == "processes":
         with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
             yield partial(_run_here, scheduler=scheduler, pool=pool, chunksize=1)

@@ -7,8 +7,9 @@ from itertools import product
 from typing import TypeVar
 
 import numpy as np
+from dask.delayed import Delayed
 
-from napari_gestalt.arrays import Floats
+from napari_gestalt.arrays import Floats, Indices
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.image import Image
 from napari_gestalt.tiling.layout import Box
@@ -21,6 +22,9 @@ WHOLE_SIDE = 4096
 
 ACROSS, PATCH = 4, 768
 """Larger ones are judged from 4 x 4 patches of this side: those with the most in them."""
+
+SLICES, DEPTH = 8, 64
+"""A volume is searched in so many slices, and judged from so many around its busiest patch."""
 
 BIN = 4
 """Every other pixel is averaged over blocks of this side, which quiets noise and keeps objects."""
@@ -43,6 +47,25 @@ def survey(
     )
     sample = patchwork([patches[index] for index in chosen], ACROSS)
     return windows.map(judge, [(sample,)], within(progress, 0.5, 1))[0]
+
+
+def busiest_block(windows: Windows, volumes: Indices, progress: Progress) -> Delayed:
+    """The part of some volumes, given by their frames, that lies around the most detail."""
+    (count, depth), (height, width) = volumes.shape, windows.shape[-2:]
+    places = [
+        (volume, z, box)
+        for volume in _spread(count, 3)
+        for z in _spread(depth, SLICES)
+        for box in _patches(height, width)
+    ]
+    patches = [(windows.read(volumes[volume, z], box),) for volume, z, box in places]
+    volume, z, box = places[np.argmax(windows.map(_detail, patches, progress))]
+    first = max(min(z - DEPTH // 2, depth - DEPTH), 0)
+    return windows.read_block(volumes[volume, first : first + DEPTH], box)
+
+
+def _spread(count: int, most: int) -> list[int]:
+    return sorted({int((index + 0.5) * count / most) for index in range(most)})
 
 
 def _as_stack(judge: Callable[[Image], R], count: int, column: Image) -> R:

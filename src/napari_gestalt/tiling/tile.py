@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Floats, Labels, Mask
+from napari_gestalt.arrays import Floats, Ints, Labels, Mask
 from napari_gestalt.contours import Outline
 from napari_gestalt.tables import Table
 from napari_gestalt.tiling.layout import Box, Place
@@ -35,7 +35,7 @@ class Tile:
     runs: NDArray[np.uint32]
     table: Table
     field: bytes | None
-    whole: list[Outline] | None
+    whole: list[Outline] | None = None
 
     @classmethod
     def of(
@@ -48,13 +48,7 @@ class Tile:
     ) -> "Tile":
         """Keep what belongs to the core, of what was found in the window."""
         frame, core, window = place
-        flat, width = labels.ravel(), labels.shape[1]
-        changes = np.r_[True, flat[1:] != flat[:-1]]
-        changes[::width] = True
-        starts = np.flatnonzero(changes)
-        rows, cols = np.divmod(starts, width)
-        runs = np.c_[rows + window.top, cols + window.left, np.diff(np.r_[starts, flat.size])]
-        runs = np.c_[runs, flat[starts]][flat[starts] > 0]
+        runs = runs_of(labels, window)
         rows, cols, lengths, ids = runs.T
         areas = np.maximum(np.bincount(ids, lengths), 1)
         centres = np.c_[
@@ -62,10 +56,7 @@ class Tile:
         ]
         centres = centres / areas[:, None]
         own = (centres >= np.subtract(core[:2], SLACK)) & (centres < np.add(core[2:], SLACK))
-        packed = None
-        if field is not None:
-            values = field[core.slices(*window[:2])]
-            packed = zlib.compress(values.astype(np.float16).tobytes(), 1)
+        packed = None if field is None else packed_field(field, core, window)
         tile = cls(frame, core, window, runs.astype(np.uint32), table, packed, whole)
         return tile.keeping(own.all(axis=1), 1)
 
@@ -83,3 +74,19 @@ class Tile:
             if chosen[outline.label]
         ]
         return replace(self, runs=runs, table=table | {"label": ids[table["label"]]}, whole=whole)
+
+
+def runs_of(labels: Labels, window: Box) -> Ints:
+    """The objects of a window as rows of (row, first column, length, id) in its image."""
+    flat, width = labels.ravel(), labels.shape[1]
+    changes = np.r_[True, flat[1:] != flat[:-1]]
+    changes[::width] = True
+    starts = np.flatnonzero(changes)
+    rows, cols = np.divmod(starts, width)
+    runs = np.c_[rows + window.top, cols + window.left, np.diff(np.r_[starts, flat.size])]
+    return np.asarray(np.c_[runs, flat[starts]][flat[starts] > 0])
+
+
+def packed_field(field: Floats, core: Box, window: Box) -> bytes:
+    """The core's part of a window's field, as compressed float16."""
+    return zlib.compress(field[core.slices(*window[:2])].astype(np.float16).tobytes(), 1)

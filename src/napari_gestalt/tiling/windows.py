@@ -12,6 +12,7 @@ from dask import delayed
 from dask.delayed import Delayed
 from numpy.typing import NDArray
 
+from napari_gestalt.arrays import Indices
 from napari_gestalt.compute import Progress
 from napari_gestalt.image import Image
 from napari_gestalt.tiling.layout import Box
@@ -30,9 +31,8 @@ class Windows:
     def __init__(self, image: Image, runner: Runner) -> None:
         self.shape, self._runner = image.shape, runner
         self._stack = image.masked() if image.frames else image.masked()[None]
-        self._as_image = partial(
-            Image, spacing=image.spacing, channels=image.channels, colour=image.colour
-        )
+        about = {name: getattr(image, name) for name in ("spacing", "rulers", "channels", "colour")}
+        self._as_image = partial(_as_image, about)
         self.frames = range(len(self._stack))
         if not isinstance(self._stack, np.ndarray):
             stack = self._stack.rechunk({3: -1} if self._stack.ndim > 3 else {})
@@ -48,6 +48,15 @@ class Windows:
         chunks = [self._chunks[plane, i, j] for i, _ in rows for j, _ in columns]
         parts = [(frames.start, down, across) for _, down in rows for _, across in columns]
         return delayed(partial(_cut_and_join, parts, len(columns)))(*chunks)
+
+    def read_block(self, frames: Indices, box: Box) -> Delayed:
+        """A window in some evenly spaced frames, still unread. It becomes a volume.
+
+        It reads its chunks by itself. Shared, all those of its slices would stay in memory.
+        """
+        step = frames[1] - frames[0] if len(frames) > 1 else 1
+        block = self._stack[(slice(frames[0], frames[-1] + 1, step), *box.slices())]
+        return delayed(partial(_computed, block))()
 
     def _pieces(self, axis: int, start: int, stop: int) -> list[tuple[int, slice]]:
         """The chunks that a range meets, and its part of each."""
@@ -73,6 +82,20 @@ class Windows:
 def patchwork(windows: list[Delayed], across: int) -> Delayed:
     """Windows of one shape laid side by side, `across` in each row."""
     return delayed(_join)(windows, across)
+
+
+def _as_image(about: dict[str, Any], pixels: NDArray[Any]) -> Image:
+    is_block = pixels.ndim > 2 + (len(about["channels"]) > 1)
+    return Image(pixels, frames=(("Z", len(pixels)),) * is_block, **about)
+
+
+def _computed(block: Any) -> NDArray[Any]:
+    if isinstance(block, np.ndarray):
+        return block
+    # Slice by slice, so that only the block and a few chunks are ever in memory.
+    values = np.empty(block.shape, block.dtype)
+    block.store(values, lock=False, scheduler="synchronous")
+    return values
 
 
 def _apply(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, signed_area, trace_labels
-from napari_gestalt.contours.regions import Regions, areas, best_overlap, regions_of, relabel
+from napari_gestalt.contours.regions import Regions, areas, regions_of, relabel
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.zoom import nearest, sources
@@ -26,10 +26,9 @@ from napari_gestalt.workflows.sheets import (
     picture_shape,
     sheets_of,
 )
+from napari_gestalt.workflows.verdicts import verdicts
 
-SUSPECT = 0.4  # oddness from which an object gets a reason
 RAGGED = 0.97  # share of the examples whose outline the prior likes better
-SIZE_RANGE = (0.45, 2.2)  # areas, as shares of a typical object's, that are not remarkable
 
 
 def audit(
@@ -117,30 +116,10 @@ def _judge(
     # The energy sees one outline, so an object in several pieces counts only for its largest.
     good *= [signed_area(o.points) / sum(map(signed_area, (o.points, *o.pieces))) for o in outlines]
     whole = np.array([not outline.cut for outline in outlines], bool)
-    usual = np.exp(-(np.log(np.where(whole, size, size.clip(1))) ** 2) / 2)
-    oddness = 1 - usual * (good + best_overlap(given, found)) / 2
-
-    both = (given @ found.T).tocoo()
-    of_given, of_found = both.data / areas(given)[both.row], both.data / areas(found)[both.col]
-
-    def total(values: NDArray[np.bool_] | NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.bincount(both.row, values, len(ids)).astype(float)
-
-    shape = reader.prior.irregularity([outline.points for outline in outlines])
-    causes = {
-        "unfamiliar image": np.full(
-            len(ids), has_image and bool(warning_for(reader.reading, own.match, own.accepted))
-        ),
-        "fine": oddness < SUSPECT,
-        "merged": total(of_found > 0.5) > 1,
-        "fragment": total((of_given > 0.5) & (of_found < 0.6)) > 0,
-        "wrong size": (size > SIZE_RANGE[1]) | whole & (size < SIZE_RANGE[0]),
-        "no object": (total(of_given) < 0.2) & has_image,
-        "ragged": whole & (shape > RAGGED),
-    }
-    reason = np.select(list(causes.values()), list(causes), "misplaced border")
+    ragged = reader.prior.irregularity([outline.points for outline in outlines]) > RAGGED
+    strange = has_image and bool(warning_for(reader.reading, own.match, own.accepted))
+    table = {"label": ids} | verdicts(given, found, good, size, whole, ragged, has_image, strange)
     frames = np.array([outline.frame for outline in outlines], int)
-    table = {"label": ids, "oddness": oddness, "reason": reason}
     return [
         {name: column[frames == i] for name, column in table.items()} for i in range(len(planes))
     ]

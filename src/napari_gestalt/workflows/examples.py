@@ -25,8 +25,8 @@ from napari_gestalt.surfaces.channels import COLOURS, MOST_CHANNELS
 from napari_gestalt.surfaces.volumes.sections import channels_of
 from napari_gestalt.training.example import Example, as_mask
 from napari_gestalt.training.sections import sections_of
-from napari_gestalt.workflows.volume_labels import grid_of_volumes, volume_ids
 from napari_gestalt.workflows.sheets import is_outlines, sheets_of
+from napari_gestalt.workflows.volume_labels import grid_of_volumes, volume_ids
 
 
 def gather(
@@ -69,7 +69,9 @@ def _taught_by(
     if is_outlines(item):
         if image is None:
             return list(item), []
-        planes = to_labels(item, image.shape) if image.frames else next(sheets_of(item, image.shape))
+        planes = (
+            to_labels(item, image.shape) if image.frames else next(sheets_of(item, image.shape))
+        )
         outlines = [mark_cut(outline, image.shape[-2:]) for outline in item]
         return outlines, _of_planes(planes, image, known, grid_of_volumes(None, image))
     grid = grid_of_volumes(item, image)

@@ -19,6 +19,7 @@ from napari_gestalt.tiling.tile import Tile
 from napari_gestalt.tiling.windows import Windows
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.segment import check_reading, segment
+from napari_gestalt.workflows.volumes import refuse_overlaps, segment_in_blocks
 
 CONTEXT, GRID = 64, 32
 """In pixels at the model's working size: how far the evidence looks beyond an object, and the step
@@ -35,6 +36,7 @@ def segment_large(
     *,
     diameter: float | None = None,
     overlaps: bool = False,
+    planes: bool = False,
     channel: int | None = None,
     axes: str | None = None,
     spacing: ArrayLike | None = None,
@@ -43,7 +45,7 @@ def segment_large(
     scheduler: Any = None,
     progress: Progress = silent,
 ) -> Mosaic:
-    """`segment` an image or a series that is too large for memory, with no seams.
+    """`segment` an image, a volume or a series that is too large for memory, with no seams.
 
     Each tile is read with a margin, and gives the objects whose centres lie in it.
 
@@ -52,7 +54,8 @@ def segment_large(
     image : `Image`, or (H, W) or (T, H, W) dask, Zarr or NumPy array
     tile
         About how long a tile's side is, in pixels. By default it suits the objects' size.
-        Where small objects must be enlarged, it is cut to 4,096 enlarged pixels.
+        Where small objects must be enlarged, it is cut to 4,096 enlarged pixels. A volume is also
+        cut along Z, into blocks that take about 1 GB each.
     field
         Keep the diffusion field too, which takes up to a byte a pixel.
     scheduler
@@ -69,6 +72,9 @@ def segment_large(
     model = as_model(model)
     check_settings(model, diameter, tile, scheduler)
     image = as_image(image, channel, axes=axes, spacing=spacing)
+    if image.has_volumes and not planes:
+        refuse_overlaps(overlaps)
+        return segment_in_blocks(image, model, diameter, None, tile, field, scheduler, progress)
     layout.check_fewest(shape := image.shape, tile, GRID)
     with runner_for(scheduler) as runner:
         windows = Windows(image, runner)

@@ -14,7 +14,7 @@ from napari_gestalt.workflows.sheets import is_outlines
 
 
 def grid_of_volumes(labels: Any, image: Image | None) -> Image | None:
-    """The image with the axes of volumes, if it or the labels have those; without it, the labels."""
+    """The image (or else the labels) with the axes of volumes, if either of them has those."""
     if image is not None and image.has_volumes:
         return image
     if not (isinstance(labels, Image) and labels.has_volumes):
@@ -40,7 +40,7 @@ def volume_ids(labels: Any, grid: Image) -> Labels:
 
 
 def labelled_volumes(labels: Any, image: Image | None) -> tuple[Labels, Image] | None:
-    """The ids and their `grid_of_volumes`; or None for planes, and for slices with ids of their own."""
+    """The ids and their `grid_of_volumes`; None for planes, or slices with ids of their own."""
     if is_outlines(labels) or (grid := grid_of_volumes(labels, image)) is None:
         return None
     ids = volume_ids(labels, grid)

@@ -29,7 +29,9 @@ def diffuse_solid(
                 s, r, c = corner[0] + z, corner[1] + y, corner[2] + x
                 figure, apart = chance[s, r, c], 1 - maps[BOUNDARY, s, r, c]
                 hold = EDGE_HOLD * min((1 - figure) / GROUND, 1.0) ** 2
-                anchor[z, y, x] = hold + CORE_HOLD * maps[DISTANCE, s, r, c] ** 2 * apart + LEAST_HOLD
+                anchor[z, y, x] = (
+                    hold + CORE_HOLD * maps[DISTANCE, s, r, c] ** 2 * apart + LEAST_HOLD
+                )
                 passage[z, y, x] = LEAK + (apart * (2 * figure - 1) ** 2) ** 2
                 beside = mask[max(z - 1, 0), y, x] | mask[min(z + 1, depth - 1), y, x]
                 beside |= mask[z, max(y - 1, 0), x] | mask[z, min(y + 1, rows - 1), x]

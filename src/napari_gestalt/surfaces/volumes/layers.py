@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from napari_gestalt.arrays import Floats, Labels, Reals
+from napari_gestalt.arrays import Floats, Indices, Labels, Mask, Reals
 from napari_gestalt.compute import Progress, fast_kernel, parallel_map
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.surfaces.layers import PLUGGED
@@ -62,14 +62,29 @@ def strongest(
 
 def paint(
     layers: Sequence[Layer], zooms: Sequence[float], shape: tuple[int, ...]
-) -> tuple[Labels, Floats]:
-    """The layers' numbers from 1, and the largest P, at each voxel of the image.
+) -> tuple[Labels, Floats, Indices]:
+    """Labels from 1 and the largest P at each voxel of the image, and the layer of each label.
 
     A voxel is figure when the layers together outweigh the ground, and goes to the strongest.
     """
     labels, field, figure = strongest(layers, zooms, shape)
-    labels *= figure > 1
-    return labels, field
+    seen = np.flatnonzero(_trim(labels.ravel(), figure.ravel(), len(layers))[1:])
+    if len(seen) < len(layers):
+        numbers = np.zeros(len(layers) + 1, np.uint32)
+        numbers[seen + 1] = np.arange(1, len(seen) + 1)
+        labels = numbers[labels]
+    return labels, field, seen
+
+
+@fast_kernel
+def _trim(labels: Labels, figure: Floats, count: int) -> Mask:
+    """Clear the labels where the ground prevails, and tell which are left."""
+    seen = np.zeros(count + 1, np.bool_)
+    for i in range(len(labels)):
+        if labels[i] and figure[i] <= 1:
+            labels[i] = 0
+        seen[labels[i]] = True
+    return seen
 
 
 @fast_kernel

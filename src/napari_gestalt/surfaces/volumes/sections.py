@@ -54,6 +54,8 @@ def volume_maps(
     Sections that miss the `structure` are not read, and nothing is seen outside it.
     """
     shape = shape_after(channels.shape[1:], zooms)
+    if structure is not None and not structure.any():
+        return np.zeros((4, *shape), np.float32)
     votes = np.empty((3, 3, *shape), np.float32)
     for axis in range(3):
         ratios = np.full(3, ENLARGED)
@@ -105,7 +107,7 @@ def structure_in(channels: Floats, zooms: Sequence[float], diameter: float) -> M
 
 @fast_kernel
 def _fused(votes: Floats) -> Floats:
-    """Figure and depth need all three directions. A border is seen only by the two that cross it."""
+    """Figure and depth need all three directions. A border is seen by the two that cross it."""
     maps, third = np.zeros((4, votes.shape[2]), np.float32), np.float32(1 / 3)
     for i in range(votes.shape[2]):
         a, b, c = votes[0, FOREGROUND, i], votes[1, FOREGROUND, i], votes[2, FOREGROUND, i]

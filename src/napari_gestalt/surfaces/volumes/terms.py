@@ -1,4 +1,4 @@
-"""The terms of a candidate's energy in 3D: its evidence, its size, and the shapes of its sections."""
+"""The terms of a candidate's energy in 3D: evidence, size, and the shapes of its sections."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,9 +142,15 @@ def _inside(
                     continue
                 a, b, c = z - centre[0], y - centre[1], x - centre[2]
                 radius = inverse[0, 0] * a * a + inverse[1, 1] * b * b + inverse[2, 2] * c * c
-                radius += 2 * (inverse[0, 1] * a * b + inverse[0, 2] * a * c + inverse[1, 2] * b * c)
+                radius += 2 * (
+                    inverse[0, 1] * a * b + inverse[0, 2] * a * c + inverse[1, 2] * b * c
+                )
                 deep = max(1 - np.sqrt(abs(radius)), 0.0)
-                f, k, t = maps[FOREGROUND, z, y, x], maps[DISTANCE, z, y, x], maps[BOUNDARY, z, y, x]
+                f, k, t = (
+                    maps[FOREGROUND, z, y, x],
+                    maps[DISTANCE, z, y, x],
+                    maps[BOUNDARY, z, y, x],
+                )
                 value = float(image[z, y, x])
                 n, light, light2 = n + 1, light + value, light2 + value * value
                 figure, best_figure = figure + f, max(best_figure, f)
