@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from skimage import measure
 from napari_gestalt.arrays import Numbered
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, trace_labels
-from napari_gestalt.contours.labels import fresh_ids
+from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.contours.regions import relabel
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
@@ -109,15 +110,13 @@ def _split_plane(
     clumps, ids = relabel(labels)
     found = reader.detect(clumps, frame, True, within(progress, 0, 0.85))
     layers = layers_of(found, reader.prior, labels.shape, within(progress, 0.85, 0.9))
-    return _divide_all(
-        labels, clumps, ids, found, layers, fresh or fresh_ids(ids), overlaps, progress
-    )
+    return _divide_all(labels, clumps, ids, found, layers, fresh or _fresh(ids), overlaps, progress)
 
 
 def _split_sheets(
     sheets: NDArray[np.uint32], frame: int, reader: ClumpReader, overlaps: bool, progress: Progress
 ) -> Segmentation:
-    fresh, parts = fresh_ids(np.unique(sheets[sheets > 0])), []
+    fresh, parts = _fresh(np.unique(sheets[sheets > 0])), []
     for index, sheet in enumerate(sheets):
         step = within(progress, index / len(sheets), (index + 1) / len(sheets))
         parts.append(_split_plane(sheet, frame, reader, fresh, overlaps, step))
@@ -129,6 +128,12 @@ def _split_sheets(
         merged([part.table for part in parts]),
         sorted(whole, key=lambda outline: outline.label),
     )
+
+
+def _fresh(ids: NDArray[np.uint32]) -> Iterator[int]:
+    """Unused ids: those above the highest, and then those in the gaps."""
+    last, taken = int(ids.max(initial=0)), set(ids.tolist())
+    return chain(range(last + 1, MAX_ID + 1), (id_ for id_ in range(1, last) if id_ not in taken))
 
 
 def _divide_all(
