@@ -11,9 +11,11 @@ from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, Points
 from napari_gestalt.contours.arguments import real_number, whole_number
+from napari_gestalt.contours.curves import Curve
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior.annealing import Partition, anneal
 from napari_gestalt.prior.lattice import LatticeChains
+from napari_gestalt.prior.moments import covariance_table, moments_of
 from napari_gestalt.prior.oddness import Faults, Norms
 from napari_gestalt.prior.polygons import Rings, equilateral
 from napari_gestalt.prior.potentials import Field, Potential
@@ -32,7 +34,7 @@ BALANCING = 8
 ANNEALING, LEAST_ANNEALING = 20, 1500
 """In the same units, and at least in sweeps: the way from the uniform model to the prior."""
 STAND_INS = 360
-"""Samples that take the place of examples which a prior does not have."""
+"""Samples from which a prior finds the norms and moments that it was not stored with."""
 LATTICE_SWEEPS = 10_000
 MOST_SAMPLES, MOST_SWEEPS = 100_000, 1e9
 BATCH = 2048
@@ -64,6 +66,8 @@ class Prior:
         Evenly spaced quantiles of the examples' energies under `potentials`, if it was learned.
     norms
         What is usual among the examples. A prior without them takes its own samples as examples.
+    moments
+        The covariance of its samples' Fourier coefficients, from which completion starts.
     annealed
         The partition function, where it was estimated beforehand. See `partition`.
     report
@@ -81,6 +85,7 @@ class Prior:
     heights: Reals | None = field(default=None, repr=False)
     percentiles: Reals | None = field(default=None, repr=False)
     norms: Norms | None = field(default=None, repr=False)
+    moments: Reals | None = field(default=None, repr=False)
     annealed: Partition | None = field(default=None, repr=False)
     report: Report | None = field(default=None, repr=False)
 
@@ -163,8 +168,18 @@ class Prior:
         return -self.total_energies(rings) - self.partition.log_z
 
     @cached_property
+    def _stand_ins(self) -> Reals:
+        return self.sample(STAND_INS, sweeps=-(-self.sweeps // 4))
+
+    @cached_property
+    def covariance(self) -> Curve:
+        """That of the places along its outlines, as `covariance_table` gives it."""
+        moments = moments_of(self._stand_ins) if self.moments is None else self.moments
+        return covariance_table(moments)
+
+    @cached_property
     def _norms(self) -> Norms:
-        return self.norms or Norms.of(self.sample(STAND_INS), self.nodes, self.features)
+        return self.norms or Norms.of(self._stand_ins, self.nodes, self.features)
 
     def faults(self, rings: Rings) -> Faults:
         """How odd each ring is, which Gestalt law is at fault, and where along it."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, Points
 from napari_gestalt.contours.arguments import as_list
@@ -19,10 +20,12 @@ from napari_gestalt.prior.features import CONTOUR_FEATURES, FEATURES, check_feat
 from napari_gestalt.prior.gibbs import BURN_IN, Prior
 from napari_gestalt.prior.histograms import Histogram
 from napari_gestalt.prior.learner import CHAINS, TAKES, Distance, Learner, Watch
+from napari_gestalt.prior.moments import moments_of
 from napari_gestalt.prior.polygons import equilateral
 from napari_gestalt.prior.potentials import Potential
 from napari_gestalt.prior.report import Report
 from napari_gestalt.prior.sampler import check_seed
+from napari_gestalt.prior.state import to_polygons
 from napari_gestalt.prior.strata import STRATA, choose_strata
 
 ACCIDENTAL = {"l1": 0.08, "mahalanobis": 0.2}
@@ -99,7 +102,7 @@ def learn_prior(
     patience = (FEW_PATIENCE if len(rings) < FEWEST_EXAMPLES else PATIENCE) * learner.nodes
     longest = min(patience, max(MOST_WORK / (learner.nodes * (learner.nodes + 20)), LEAST_WORK))
     sweeps = _refine(learner, longest, progress)
-    histograms, converged, sweeps = _check(learner, sweeps, progress)
+    samples, histograms, converged, sweeps = _check(learner, sweeps, progress)
     report = Report(len(rings), tuple(learner.potentials), gaps, distance, histograms, converged)
     prior = Prior(
         learner.nodes,
@@ -111,6 +114,7 @@ def learn_prior(
         sweeps,
         learner.strata,
         learner.chains.heights(),
+        moments=moments_of(to_polygons(samples)),
         report=report,
     )
     return prior.with_examples(examples)
@@ -185,8 +189,8 @@ def _refine(learner: Learner, longest: float, progress: Progress) -> float:
 
 def _check(
     learner: Learner, sweeps: float, progress: Progress
-) -> tuple[dict[str, Histogram], bool, int]:
-    """From fresh chains: the histograms, whether they match, and the mixing time."""
+) -> tuple[Reals, dict[str, Histogram], bool, int]:
+    """From fresh chains: states, their histograms, whether they match, and the mixing time."""
     step = "Checking fresh samples"
     learner.restart()
     learner.draw(BURN_IN * sweeps, 1, _part(progress, 0.75, 0.05, step))
@@ -201,4 +205,4 @@ def _check(
         chance = min(np.sqrt(2 / np.pi) * errors.sum(), MATCHED)
         converged &= bool(histograms[name].l1 <= np.hypot(MATCHED, chance))
     mixing = learner.mixing_time(states, CHECK_TIMES * sweeps)
-    return histograms, converged, max(round(min(mixing, LONGEST * sweeps)), SHORTEST)
+    return states, histograms, converged, max(round(min(mixing, LONGEST * sweeps)), SHORTEST)

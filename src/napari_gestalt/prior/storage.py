@@ -11,6 +11,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.prior.annealing import Partition
 from napari_gestalt.prior.features import check_features
 from napari_gestalt.prior.histograms import Histogram
+from napari_gestalt.prior.moments import HARMONICS
 from napari_gestalt.prior.oddness import DEVIATIONS, Norms, measure_names
 from napari_gestalt.prior.polygons import check_nodes
 from napari_gestalt.prior.potentials import Potential
@@ -30,6 +31,7 @@ def encode(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: fields[name] for name in plain} | {
         "strata": fields["strata"].tolist(),
         "heights": None if heights is None else heights.tolist(),
+        "moments": None if fields["moments"] is None else fields["moments"].tolist(),
         "partition": annealed and asdict(annealed),
         "norms": norms and _norms_to_dict(norms),
         "potentials": [{"feature": name, **_lists(one)} for name, one in potentials.items()],
@@ -41,7 +43,7 @@ def encode(fields: Mapping[str, Any]) -> dict[str, Any]:
 def decode(data: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that `encode` described, as the arguments of `Prior`.
 
-    Priors of model formats 1 and 2 have no heights, partition or norms.
+    Priors of model formats 1 and 2 have no heights, moments, partition or norms.
     """
     try:
         potentials = {entry["feature"]: _potential(entry) for entry in data["potentials"]}
@@ -65,6 +67,7 @@ def decode(data: Mapping[str, Any]) -> dict[str, Any]:
         report = None if data["report"] is None else _report(data["report"], tuple(potentials))
         nodes = check_nodes(data["nodes"])
         norms = None if data.get("norms") is None else _norms(data["norms"], tuple(potentials))
+        moments = None if data.get("moments") is None else _moments(data["moments"])
         annealed = None if data.get("partition") is None else _partition(data["partition"])
     except KeyError as error:
         raise InputError(f"The shape prior is damaged: {error} is missing.") from error
@@ -82,6 +85,7 @@ def decode(data: Mapping[str, Any]) -> dict[str, Any]:
         "heights": heights,
         "percentiles": percentiles,
         "norms": norms,
+        "moments": moments,
         "annealed": annealed,
         "report": report,
     }
@@ -135,6 +139,15 @@ def _norms(entry: Mapping[str, Any], features: tuple[str, ...]) -> Norms:
     ):
         raise ValueError("its norms do not rise")
     return Norms(scales, percentiles)
+
+
+def _moments(rows: Any) -> Reals:
+    moments = np.array([_numbers(row) for row in rows])
+    if moments.shape != (2 * HARMONICS + 1,) * 2 or np.abs(moments - moments.T).max() > 1e-12:
+        raise ValueError(f"its moments are not a symmetric matrix of {2 * HARMONICS + 1} rows")
+    if not -1e-12 < np.linalg.eigvalsh(moments)[0] <= moments.max() < 1:
+        raise ValueError("its moments are not a covariance of outlines")
+    return moments
 
 
 def _partition(entry: Mapping[str, Any]) -> Partition:
