@@ -10,14 +10,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
-from napari_gestalt.arrays import Floats, Indices, Reals
+from napari_gestalt.arrays import Floats, Indices, Mask, Reals
 from napari_gestalt.comparison.objects import Design, pairs
 from napari_gestalt.comparison.pixel_grid import may_be_grid
 from napari_gestalt.comparison.terms import squares_by_term
 from napari_gestalt.compute import Progress, parallel_map
 
-RIDGE = 8.0
-"""The precision of each weight's Gaussian prior. Weights are steps, so potentials stay smooth."""
+SHARED, OWN, ANY = 4.0, 70.0, 10.0
+"""The precision of the weights' Gaussian prior, in multiples of the columns' covariance within
+the groups, of their own variances, and of their mean variance. So what varies much inside a group
+counts for little. Weights are steps, so small ones keep a potential smooth."""
+LEAST_VARIANCE = 1e-3
+"""Added to that mean, for groups that hold copies of one shape."""
 NEWTON_STEPS, SETTLED = 12, 0.05
 """The most steps of a fit, and the gain in nats at which it stops sooner."""
 FOLDS = 5
@@ -93,24 +97,33 @@ class Classifier:
         return replace(self, sharpness=float(minimize_scalar(loss, bounds=SHARPNESS).x))
 
 
-def _logistic(rows: Floats, second: Indices) -> tuple[Reals, float]:
+def _logistic(rows: Floats, second: Mask) -> tuple[Reals, float]:
     """Weights and offset by Newton's method. Both groups count alike, however many each has."""
     from scipy.linalg import solve
 
     rows = np.column_stack([rows, np.ones(len(rows), np.float32)])
+    precision = _precision(rows[second], rows[~second])
     counts = np.bincount(second)
     # Together they weigh as much as equal groups that tell the difference as precisely.
     shares = 2 / np.sum(1 / counts) / counts[1 * second]
     weights = np.zeros(rows.shape[1])
     for _ in range(NEWTON_STEPS):
         chances = expit(rows @ weights.astype(np.float32))
-        slope = (shares * (chances - second)).astype(np.float32) @ rows + RIDGE * weights
+        slope = (shares * (chances - second)).astype(np.float32) @ rows + precision @ weights
         scaled = rows * np.sqrt(shares * chances * (1 - chances)).astype(np.float32)[:, None]
-        step = solve(scaled.T @ scaled + RIDGE * np.eye(len(weights)), slope, assume_a="pos")
+        step = solve(scaled.T @ scaled + precision, slope, assume_a="pos")
         weights -= step
         if step @ slope < 2 * SETTLED:
             break
     return weights[:-1], float(weights[-1])
+
+
+def _precision(*groups: Floats) -> Reals:
+    spreads = [(rows - rows.mean(axis=0)) / np.float32(np.sqrt(2 * len(rows))) for rows in groups]
+    covariance = np.sum([spread.T @ spread for spread in spreads], axis=0, dtype=float)
+    variances = covariance.diagonal()
+    common = ANY * (variances.mean() + LEAST_VARIANCE)
+    return np.asarray(SHARED * covariance + np.diag(OWN * variances + common))
 
 
 def deal_folds(design: Design, rng: np.random.Generator) -> Indices:
