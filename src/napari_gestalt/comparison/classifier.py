@@ -16,7 +16,7 @@ from napari_gestalt.comparison.pixel_grid import may_be_grid
 from napari_gestalt.comparison.terms import squares_by_term
 from napari_gestalt.compute import Progress, parallel_map
 
-SHARED, OWN, ANY = 4.0, 70.0, 10.0
+SHARED, OWN, ANY = 4.0, 100.0, 3.0
 """The precision of the weights' Gaussian prior, in multiples of the columns' covariance within
 the groups, of their own variances, and of their mean variance. So what varies much inside a group
 counts for little. Weights are steps, so small ones keep a potential smooth."""

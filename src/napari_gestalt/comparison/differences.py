@@ -1,6 +1,6 @@
 """Which laws differ at which scale, and whether size does, for each pair of groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from napari_gestalt.comparison.objects import Design, pairs
 from napari_gestalt.comparison.permutation import Test, UnitMeans, permutation_test
 from napari_gestalt.comparison.pixel_grid import may_be_grid
 from napari_gestalt.comparison.terms import LOBES, WHOLE, Basis, squares_by_term
-from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.compute import Progress, parallel_map, silent, within
 from napari_gestalt.tables import Table
 
 ALPHA = 0.05
@@ -29,6 +29,7 @@ WORDS = {
     "solidity": ("deeper dents", "shallower dents"),
     "convexity": ("more folded border", "less folded border"),
     "elongation": ("less elongated", "more elongated"),
+    "irregularity": ("more like an ellipse", "less like an ellipse"),
     **{f"{n} lobes": (f"less {n}-lobed", f"more {n}-lobed") for n in LOBES},
     "size": ("smaller", "larger"),
 }
@@ -108,17 +109,18 @@ def _tests(
     """
     units, count = UnitMeans.of(design, rows), len(design.names)
     whole = permutation_test(units, widths, shifts, SHUFFLES, rng, within(progress, 0, 0.5))
-    alike, tests = max(len(pairs(count - 1)), 1), []
-    shuffles = max(SHUFFLES, round(2 * alike / ALPHA))
-    for index, pair in enumerate(pairs(count)):
-        progress(0.5 + 0.5 * index / len(shifts), "Shuffling")
-        own = whole
-        if count > 2:
-            own = permutation_test(units.between(*pair), widths, shifts[[index]], shuffles, rng)
+    alike, every = max(len(pairs(count - 1)), 1), pairs(count)
+    shuffles, streams = max(SHUFFLES, round(2 * alike / ALPHA)), rng.spawn(len(every))
+
+    def of_pair(index: int) -> Test:
+        progress(0.5 + 0.5 * index / len(every), "Shuffling")
+        both, shift = units.between(*every[index]), shifts[[index]]
+        own = permutation_test(both, widths, shift, shuffles, streams[index])
         p_value = min(max(alike * own.p_value, whole.p_value), 1)
-        by_term = np.clip(alike * own.by_term, p_value, 1)
-        tests.append(Test(p_value, min(alike * own.smallest_p, 1), by_term))
-    return whole, tests
+        return Test(p_value, min(alike * own.smallest_p, 1), alike * own.by_term)
+
+    tests = parallel_map(of_pair, range(len(every))) if count > 2 else [whole]
+    return whole, [replace(one, by_term=np.clip(one.by_term, one.p_value, 1)) for one in tests]
 
 
 def _moments(design: Design, values: Floats | Reals) -> tuple[Reals, Reals]:

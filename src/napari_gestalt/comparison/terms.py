@@ -71,12 +71,17 @@ def _whole_shape(rings: Sequence[Points]) -> dict[str, Reals]:
     length = shapely.length(polygons)
     places = (points - points.mean(axis=1, keepdims=True)) @ np.array([1, 1j]) / length[:, None]
     waves = np.abs(np.fft.fft(places))
-    spread, stretch = np.mean(np.abs(places) ** 2, axis=1), np.abs(np.mean(places**2, axis=1))
+    spread, stretch = np.mean(np.abs(places) ** 2, axis=1), np.mean(places**2, axis=1)
+    major, minor = np.sqrt(np.abs([spread + np.abs(stretch), spread - np.abs(stretch)])) + 1e-9
+    upright = places * np.exp(-0.5j * np.angle(stretch))[:, None]
+    # The distance from the centre, once the shape is squeezed to be as wide as it is long.
+    radii = np.hypot(upright.real / major[:, None], upright.imag / minor[:, None])
     values = {
         "circularity": 4 * np.pi * area / length**2,
         "solidity": area / np.maximum(shapely.area(hulls), 1e-300),
         "convexity": shapely.length(hulls) / length,
-        "elongation": 1 - np.sqrt(np.abs(spread - stretch) / (spread + stretch)),
+        "elongation": 1 - minor / major,
+        "irregularity": radii.std(axis=1) / radii.mean(axis=1),
     }
     circle = np.maximum(waves[:, 1], waves[:, -1]) + 1e-9
     values |= {f"{n} lobes": np.hypot(waves[:, 1 + n], waves[:, 1 - n]) / circle for n in LOBES}
