@@ -138,6 +138,28 @@ def audit(session: Session) -> None:
     session.save("widget-audit")
 
 
+def compare(session: Session) -> None:
+    from scipy import ndimage
+
+    _, truth = session.begin("nuclei")
+    viewer, plain = session.viewer, truth.data
+    viewer.layers.clear()
+    stretched = ndimage.zoom(plain.T, (0.7, 1.4), order=0)
+    widget = session.open("Compare shapes")
+    for name, labels in (("control", plain), ("stretched", stretched)):
+        for index, part in enumerate(np.array_split(labels, 4, axis=int(name == "stretched"))):
+            layer = viewer.add_labels(part, name=f"{name} {index + 1}", visible=False)
+            widget.groups.assign(layer, name)
+    session.press(widget)
+    longer = ndimage.zoom(plain, (1.4, 0.7), order=0)[:512]
+    new = viewer.add_labels(np.hstack([plain[::-1, :360], longer + 500 * (longer > 0)]), name="new")
+    widget.groups.assign(new, "")
+    widget.objects.value = new
+    session.press(widget, widget.classify_button)
+    viewer.reset_view()
+    session.save("widget-compare")
+
+
 def contours(session: Session) -> None:
     image, _ = session.begin("worms")
     image.opacity = 0.3
@@ -189,7 +211,19 @@ def figure(session: Session) -> None:
     session.save("widget-figure-inducers", canvas_only=True)
 
 
-SCENES = (viewer, segment, learn, split, audit, contours, sample, synthesize, complete, figure)
+SCENES = (
+    viewer,
+    segment,
+    learn,
+    split,
+    audit,
+    compare,
+    contours,
+    sample,
+    synthesize,
+    complete,
+    figure,
+)
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
