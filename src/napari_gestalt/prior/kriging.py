@@ -21,8 +21,7 @@ POINTS = 33
 """On each arc that is returned."""
 SEEN, HIDDEN = 20, 15
 """About how many points stand for all that is seen, and for all that is hidden."""
-LAYOUTS, PAIRS = 160, 40
-"""Layouts that are tried, and pairs of opposite draws from them."""
+LAYOUTS = 160
 CROWDED = 60
 """With more points than this, as many gaps need, there are fewer layouts: each costs their cube."""
 MOST_HIDDEN = 0.75
@@ -52,8 +51,10 @@ class Proposals:
     evidence: float
 
 
-def propose(stretches: Sequence[Curve], table: Curve, random: np.random.Generator) -> Proposals:
-    """Draw arcs across the gaps, under a covariance from `covariance_table`."""
+def propose(
+    stretches: Sequence[Curve], table: Curve, pairs: int, random: np.random.Generator
+) -> Proposals:
+    """Draw pairs of opposite arcs across the gaps, under a covariance from `covariance_table`."""
     seen, along, owner, total = _observe(stretches)
     starts, stops = seen[np.diff(owner, append=-1) != 0], seen[np.diff(owner, prepend=-1) != 0]
     stops, gaps, inner = np.roll(stops, -1), len(stretches), max(HIDDEN // len(stretches), 3)
@@ -70,10 +71,10 @@ def propose(stretches: Sequence[Curve], table: Curve, random: np.random.Generato
     logs += EVIDENCE * _log_likelihoods(*model, (seen - centre) / total)
 
     weights = np.cumsum(np.exp(logs - logs.max()))
-    picks = np.searchsorted(weights, (np.arange(PAIRS) + 0.5) / PAIRS * weights[-1])
-    noise = random.standard_normal((PAIRS, 2 * gaps * inner)).view(np.complex128)
+    picks = np.searchsorted(weights, (np.arange(pairs) + 0.5) / pairs * weights[-1])
+    noise = random.standard_normal((pairs, 2 * gaps * inner)).view(np.complex128)
     means, deviations = _draw(*model, (seen - centre) / total, picks, SPREAD * noise)
-    arcs = np.empty((2 * PAIRS, gaps, inner + 2), np.complex128)
+    arcs = np.empty((2 * pairs, gaps, inner + 2), np.complex128)
     arcs[..., 0], arcs[..., -1] = starts, stops
     drawn = np.vstack([means + deviations, means - deviations])
     arcs[..., 1:-1] = centre + total * drawn.reshape(-1, gaps, inner)

@@ -16,7 +16,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.evidence.network import Network
 from napari_gestalt.io.files import PathLike, reading
 from napari_gestalt.io.model_file import read_model, write_model
-from napari_gestalt.prior import Prior
+from napari_gestalt.prior import BUILTIN_PRIORS, Prior, builtin_prior
 from napari_gestalt.surfaces import storage
 from napari_gestalt.surfaces.segmenter import Segmenter
 
@@ -132,6 +132,15 @@ def as_model(model: Model | PathLike | None) -> Model:
     if not isinstance(model, Model):
         raise InputError(f"The model must come from `learn` or `load`, not {type(model).__name__}.")
     return model
+
+
+def as_prior(model: Model | Prior | PathLike | None) -> Prior:
+    """A prior itself, a built-in one by name, or that of what `as_model` takes."""
+    if isinstance(model, Prior):
+        return model
+    if model is None or (isinstance(model, str) and model in BUILTIN_PRIORS):
+        return builtin_prior(model or "nuclei")
+    return as_model(model).prior
 
 
 @cache
