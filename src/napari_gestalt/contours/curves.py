@@ -98,12 +98,12 @@ def bridge(start: complex, stop: complex, leave: float, arrive: float) -> Curve:
     >>> bool(np.allclose(abs(half), 50, atol=0.1))
     True
     """
-    return evenly(_bridges(start, stop, leave, arrive))
+    return evenly(_bridges(SIDES, start, stop, leave, arrive))
 
 
 def corner(start: complex, stop: complex, leave: float, arrive: float) -> Curve:
     """Two straight lines with the end directions of `bridge`, which must converge."""
-    return evenly(_corners(start, stop, leave, arrive))
+    return evenly(_corners(SIDES, start, stop, leave, arrive))
 
 
 def turns(dive: Tips, rise: Tips) -> tuple[Any, Any]:
@@ -119,35 +119,35 @@ def converge(dive: Tips, rise: Tips) -> Any:
     return dive.straight & rise.straight & inwards
 
 
-def continuations(dive: Tips, rise: Tips) -> Curve:
-    """Good continuation across gaps, as (..., SIDES + 1) points from tip to tip.
+def continuations(dive: Tips, rise: Tips, sides: int = SIDES) -> Curve:
+    """Good continuation across gaps, as (..., sides + 1) points from tip to tip.
 
     Straight edges that converge meet in a corner; all else joins smoothly.
     """
     leave, arrive = turns(dive, rise)
     meet = converge(dive, rise)
-    paths = _bridges(dive.point, rise.point, leave, arrive)
+    paths = _bridges(sides, dive.point, rise.point, leave, arrive)
     if meet.any():
         ends = (np.asarray(part)[meet] for part in (dive.point, rise.point, leave, arrive))
-        paths[meet] = _corners(*ends)
+        paths[meet] = _corners(sides, *ends)
     return paths
 
 
-def _bridges(*ends: Any) -> Curve:
+def _bridges(sides: int, *ends: Any) -> Curve:
     start, stop, leave, arrive = (np.asarray(part)[..., None] for part in ends)
-    t = (np.arange(SIDES) + 0.5) / SIDES
+    t = (np.arange(sides) + 0.5) / sides
     heading = -leave * (1 - t) + arrive * t + 3 * (leave - arrive) * t * (1 - t)
-    path = np.zeros((*heading.shape[:-1], SIDES + 1), complex)
+    path = np.zeros((*heading.shape[:-1], sides + 1), complex)
     np.cumsum(np.exp(1j * heading), axis=-1, out=path[..., 1:])
     return np.asarray(start + path * ((stop - start) / path[..., -1:]))
 
 
-def _corners(*ends: Any) -> Curve:
+def _corners(sides: int, *ends: Any) -> Curve:
     start, stop, leave, arrive = (np.asarray(part)[..., None] for part in ends)
     apex = start + (stop - start) * np.exp(-1j * leave) * np.sin(arrive) / np.sin(leave + arrive)
-    before = np.rint(SIDES * np.sin(arrive) / (np.sin(leave) + np.sin(arrive))).clip(1, SIDES - 1)
-    k = np.arange(SIDES + 1)
-    down, up = (apex - start) * k / before, (apex - stop) * (SIDES - k) / (SIDES - before)
+    before = np.rint(sides * np.sin(arrive) / (np.sin(leave) + np.sin(arrive))).clip(1, sides - 1)
+    k = np.arange(sides + 1)
+    down, up = (apex - start) * k / before, (apex - stop) * (sides - k) / (sides - before)
     return np.where(k < before, start + down, stop + up)
 
 
@@ -205,11 +205,11 @@ def spaced(path: Curve, count: int) -> Curve:
 
 
 @kernel
-def rough_tip(path: Curve, reach: float, blurred: float) -> tuple[complex, float]:
+def rough_tip(path: Curve, reach: float, blurred: float, usual: float) -> tuple[complex, float]:
     """The direction and curvature at the last point of a rough border, such as a cell's.
 
     The heading is taken to change evenly. Sides count less with every `reach` from the tip, and
-    little within `blurred` of it.
+    little within `blurred` of it. A short arm is taken to have the `usual` curvature.
     """
     total = mean_s = mean_h = square = product = heading = gone = 0.0
     last = path[-1] - path[-2]
@@ -225,5 +225,6 @@ def rough_tip(path: Curve, reach: float, blurred: float) -> tuple[complex, float
         if gone > 3 * reach:
             break
     mean_s, mean_h = mean_s / total, mean_h / total
-    slope = (product / total - mean_s * mean_h) / (square / total - mean_s**2 + SHORT_ARM)
+    slope = product / total - mean_s * mean_h - SHORT_ARM * usual * reach
+    slope /= square / total - mean_s**2 + SHORT_ARM
     return np.exp(1j * (np.angle(path[-1] - path[-2]) + mean_h - slope * mean_s)), -slope / reach

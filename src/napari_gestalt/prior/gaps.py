@@ -51,7 +51,7 @@ class Gaps:
         """Those round good continuation. `tips` are the two ends of each gap, if they are known."""
         seen = sum(lengths(stretch)[-1] for stretch in stretches)
         dive, rise = tips or _tips(stretches, REACH * seen)
-        guess = curves.continuations(dive, rise)[:, :: curves.SIDES // (POINTS - 1)]
+        guess = curves.continuations(dive, rise, POINTS - 1)
         start, stop, out, back = (one[:, None] for one in (dive[0], rise[0], dive[1], rise[1]))
         chord, size = stop - start, np.abs(np.diff(guess)).sum(axis=1, keepdims=True)
         flat = start + chord * _T**2 * (3 - 2 * _T) + abs(chord) * (out * _EARLY + back * _LATE)
@@ -76,7 +76,7 @@ class Gaps:
 
 def _tips(stretches: Sequence[Curve], reach: float) -> tuple[Tips, Tips]:
     def ends(paths: list[Curve]) -> Tips:
-        heading, curvature = np.array([rough_tip(path, reach, 0.0) for path in paths]).T
+        heading, curvature = np.array([rough_tip(path, reach, 0.0, 0.0) for path in paths]).T
         return Tips(np.array([p[-1] for p in paths]), heading, abs(curvature) * reach < STRAIGHT)
 
     following = [*stretches[1:], stretches[0]]

@@ -6,15 +6,16 @@ import numpy as np
 
 from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours.regions import largest_piece, main_ring, window
+from napari_gestalt.contours.regions import depth_inside, largest_piece, main_ring, window
 from napari_gestalt.image.filters import blur
 from napari_gestalt.image.zoom import interpolate, sources
 from napari_gestalt.prior import Prior, describe
 from napari_gestalt.surfaces.detections import Detections
-from napari_gestalt.surfaces.layers import MARGIN, Layer, diffuse_layer
+from napari_gestalt.surfaces.layers import MARGIN, Layer, diffuse_layer, held
 
 ROUGH = 1.5  # times the roughness of the prior's typical example, from which a border is smoothed
 ROUNDS = (1, 2, 4)  # passes of blur; together they reach 1.9 pixels at the working size
+SOFT = 1.0  # pixels into a shared part at which an object's P is half of what it would be
 LEAST_KEPT = 0.9  # of its area that smoothing leaves an object
 
 
@@ -24,12 +25,20 @@ def layers_of(
     """Each surface's layer on the grid of the image."""
     height, width = found.scene.zones.shape
     fields: list[Floats] = []
-    corners = []
+    corners, weights = [], found.scene.weights
+    if found.shared:
+        shared = np.bincount(found.surfaces.indices, minlength=height * width) > 1
+        weights = held(weights, shared := shared.reshape(height, width))
     for start, stop in pairwise(found.surfaces.indptr):
         if not len(fields) % 500:
             progress(len(fields) / len(found.good), "Diffusing")
         mask, top, left = window(found.surfaces.indices[start:stop], height, width, MARGIN)
-        fields.append(diffuse_layer(mask, top, left, found.scene.weights))
+        field = diffuse_layer(mask, top, left, weights)
+        if found.shared:  # Until the depth order is known, a pixel shows what it lies deepest in.
+            depth = depth_inside(mask)
+            contested = shared[top : top + len(mask), left : left + mask.shape[1]] & (field > 0)
+            field[contested] *= (depth / (depth + SOFT))[contested]
+        fields.append(field)
         corners.append((top, left))
     sides = zip((height, width), shape, strict=True)
     rows, columns = (sources(side, 1 / found.zoom)[:full] for side, full in sides)

@@ -14,13 +14,19 @@ WORTH = 0.4
 
 
 class Detections(NamedTuple):
-    """Surfaces on the zoomed grid, with the chances that each is a good outline, and a match."""
+    """Surfaces on the zoomed grid, with the chances that each is a good outline, and a match.
+
+    `rivals` holds those chances (2, n) for the scene's candidates that lost, and else 0.
+    `shared` says whether the surfaces were chosen as whole objects that may share pixels.
+    """
 
     scene: Scene
     zoom: float
     surfaces: Regions
     good: Reals
     match: Reals
+    rivals: Reals | None = None
+    shared: bool = False
 
     @property
     def diameter(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.perceptron import Perceptron
+from napari_gestalt.surfaces.weights import from_perceptron, to_perceptron
 
 Terms = Mapping[str, NDArray[Any]]
 """One value per candidate under each term's name."""
@@ -29,6 +30,15 @@ class Energy:
         """A weighted sum of terms, plus a cost per surface."""
         matrix = np.array([list(weights.values())], np.float32)
         return cls(tuple(weights), Perceptron((matrix,), (np.array([constant], np.float32),)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain numbers, lists and text."""
+        return {"terms": list(self.terms), "energy": from_perceptron(self.combine)}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Energy":
+        """The energy that `to_dict` described."""
+        return cls(tuple(data["terms"]), to_perceptron(data["energy"]))
 
     def __call__(self, terms: Terms) -> NDArray[np.float64]:
         """The energy of each candidate."""

@@ -126,7 +126,7 @@ def one_loop(stretches: Sequence[Curve]) -> list[Curve]:
         return list(stretches)
     # Tip 2 k is the start of stretch k, and tip 2 k + 1 its end.
     arms = [arm for one in stretches for arm in (one[::-1].copy(), one)]
-    headings = [rough_tip(arm, lengths(arm)[-1] / 4, 0.0)[0] for arm in arms]
+    headings = [rough_tip(arm, lengths(arm)[-1] / 4, 0.0, 0.0)[0] for arm in arms]
     tips = Tips(np.array([arm[-1] for arm in arms]), np.array(headings))
     leave, arrive = turns(Tips(tips.point[:, None], tips.heading[:, None]), tips)
     cost = np.abs(tips.point[:, None] - tips.point) * (1 + (leave**2 + arrive**2) / 4)

@@ -8,7 +8,7 @@ back by an edge if one is seen.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Floats
+from napari_gestalt.arrays import Floats, Mask
 from napari_gestalt.compute import fast_kernel, kernel
 from napari_gestalt.contours.regions import holes, largest_piece
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE
@@ -24,6 +24,7 @@ EDGE_HOLD = 4.0  # lambda on either side of an edge between figure and ground
 GROUND_HOLD = 0.5  # lambda on the ground
 CORE_HOLD = 0.3  # lambda at an object's centre
 LEAST_HOLD = 0.005  # lambda in a contact; it bounds how far a border may move
+HIDDEN_HOLD = 1.0  # lambda along a border that the prior drew
 LEAK = 0.1  # what passes the strongest edge
 PLUGGED = 0.1  # P in a hole that was filled
 
@@ -34,6 +35,14 @@ Layer = tuple[Floats, int, int]
 def diffusion_weights(maps: Floats, chance: Floats) -> Floats:
     """The (2, H, W) weights of the diffusion, from the evidence and the chance of figure."""
     return _weights(maps, chance, dilate(chance) + dilate(-chance))
+
+
+def held(weights: Floats, shared: Mask) -> Floats:
+    """The weights, but for those near shared pixels: no contact may draw a hidden border to it."""
+    near, weights = dilate(shared.astype(np.float32), 2) > 0, weights.copy()
+    weights[ANCHOR][near] = np.maximum(weights[ANCHOR][near], HIDDEN_HOLD)
+    weights[PASSAGE][near & (weights[ANCHOR] <= HIDDEN_HOLD)] = 1
+    return weights
 
 
 @fast_kernel

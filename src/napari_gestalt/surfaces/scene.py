@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats, Mask, Numbered
 from napari_gestalt.compute import Progress, silent
+from napari_gestalt.contours import Points
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.brightness import Brightness
@@ -61,9 +62,13 @@ class Scene:
         """Areas in pixels, as multiples of a typical object's."""
         return np.asarray(pixels / (np.pi / 4 * self.diameter**2))
 
+    def measure(self, regions: Regions) -> tuple[dict[str, Floats], list[Points]]:
+        """The terms of at least one region but the prior's, and the outlines for it to judge."""
+        return measure(regions, self.brightness, self.maps, self.weights, self.diameter)
+
     def terms(self, regions: Regions, prior: Prior) -> dict[str, Floats]:
         """Every term of the energy, for each of at least one region."""
-        terms, rings = measure(regions, self.brightness, self.maps, self.weights, self.diameter)
+        terms, rings = self.measure(regions)
         return terms | shape_terms(rings, prior)
 
     def choose(self, costs: NDArray[np.float64], progress: Progress = silent) -> NDArray[np.intp]:

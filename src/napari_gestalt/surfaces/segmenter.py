@@ -18,6 +18,7 @@ from napari_gestalt.surfaces import octaves, scoring
 from napari_gestalt.surfaces.channels import COLOURS, Feed, feeds_for
 from napari_gestalt.surfaces.detections import WORTH, Detections
 from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.overlaps.wholes import whole_objects
 from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.reading import CLEAR, Reading, choose_reading, shows_nothing
 from napari_gestalt.surfaces.scene import Scene
@@ -103,16 +104,24 @@ class Segmenter:
         diameter: float,
         clumps: Numbered | None = None,
         progress: Progress = silent,
+        overlaps: bool = False,
     ) -> Detections:
-        """The candidates, for objects of about one size, that should give the fewest errors."""
+        """The candidates, for objects of about one size, that should give the fewest errors.
+
+        With `overlaps` they are whole, and may share pixels.
+        """
         zoom = self._affordable_zoom(plane, diameter)
-        return self._detect(plane, prior, zoom, diameter * zoom, clumps, progress)
+        step = within(progress, 0, 0.5) if overlaps else progress
+        found = self._detect(plane, prior, zoom, diameter * zoom, clumps, step)
+        if overlaps:
+            return whole_objects(found, self.energy, prior, clumps, within(progress, 0.5, 1))
+        return found
 
     def detect_all_sizes(
-        self, plane: Plane, prior: Prior, reading: Reading, progress: Progress = silent
+        self, plane: Plane, prior: Prior, reading: Reading, progress: Progress = silent, overlaps: bool = False
     ) -> list[Detections]:
         """`detect`, and at the neighbouring octaves too if they show objects of other sizes."""
-        main = self.detect(plane, prior, reading.diameter, None, within(progress, 0, 0.8))
+        main = self.detect(plane, prior, reading.diameter, None, within(progress, 0, 0.8), overlaps)
         # Noise is judged enlarged as little as may be, since enlarging makes blobs of it.
         least = min(main.zoom, max(1, round_zoom(self.working / 4 / reading.diameter)))
         if reading.score < CLEAR and shows_nothing(plane, least):
@@ -173,7 +182,9 @@ class Segmenter:
         worth = PART_WORTH if clumps is not None and self.sizes.strand is None else self.worth
         good, match = scoring.weigh(scene, self.energy, prior, worth, within(progress, 0.6, 0.9))
         chosen = scene.choose(worth - good, within(progress, 0.9, 1))
-        return Detections(scene, zoom, scene.surfaces(chosen), good[chosen], match[chosen])
+        rivals = np.array([good, match])
+        rivals[:, chosen] = 0
+        return Detections(scene, zoom, scene.surfaces(chosen), good[chosen], match[chosen], rivals)
 
 
 def surveyed_frames(shape: tuple[int, ...]) -> list[int]:

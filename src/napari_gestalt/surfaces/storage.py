@@ -7,19 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from napari_gestalt.arrays import Floats
 from napari_gestalt.evidence.cascade.cascade import Cascade
 from napari_gestalt.evidence.maps import Evidence
 from napari_gestalt.evidence.network import Network
-from napari_gestalt.perceptron import Perceptron
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.scene import term_names
 from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.surfaces.sizes import Elongation, SizeStatistics
-
-LARGEST = 1e6
-"""No fitted weight comes near this, and products of such weights stay finite."""
+from napari_gestalt.surfaces.weights import from_perceptron, to_floats, to_perceptron
 
 
 def to_dict(segmenter: Segmenter) -> dict[str, Any]:
@@ -31,8 +27,7 @@ def to_dict(segmenter: Segmenter) -> dict[str, Any]:
         "either_polarity": segmenter.either_polarity,
         "worth": segmenter.worth,
         **_evidence_to_dict(segmenter.evidence),
-        "terms": list(segmenter.energy.terms),
-        "energy": _layers(segmenter.energy.combine),
+        **segmenter.energy.to_dict(),
     }
 
 
@@ -46,7 +41,7 @@ def from_dict(data: Mapping[str, Any], prior: Prior) -> Segmenter:
         float(data["working"]),
         SizeStatistics(float(data["largest"]), strand, float(data["pinhole"]), (smallest, largest)),
         _evidence(data, (smallest, largest)),
-        Energy(tuple(data["terms"]), _perceptron(data["energy"])),
+        Energy.from_dict(data),
         tuple(map(str, data["channels"])),
         bool(data["either_polarity"]),
         float(data["worth"]),
@@ -68,7 +63,7 @@ def network_from_dict(data: Mapping[str, Any]) -> Network:
     """The network that `network_to_dict` described."""
     return Network(
         {
-            name: _floats(
+            name: to_floats(
                 np.frombuffer(base64.b64decode(one["float16"], validate=True), "<f2")
             ).reshape(one["shape"])
             for name, one in data.items()
@@ -80,35 +75,12 @@ def _evidence_to_dict(evidence: Evidence) -> dict[str, Any]:
     if isinstance(evidence, Network):
         return {"network": network_to_dict(evidence)}
     assert isinstance(evidence, Cascade)
-    readers = [_layers(reader) for reader in evidence.classifiers]
-    return {"sizer": _layers(evidence.sizer), "readers": readers}
+    readers = [from_perceptron(reader) for reader in evidence.classifiers]
+    return {"sizer": from_perceptron(evidence.sizer), "readers": readers}
 
 
 def _evidence(data: Mapping[str, Any], seen: tuple[float, float]) -> Evidence:
     if "network" in data:
         return network_from_dict(data["network"])
-    readers = tuple(map(_perceptron, data["readers"]))
-    return Cascade(_perceptron(data["sizer"]), seen, readers)
-
-
-def _layers(net: Perceptron) -> list[dict[str, Any]]:
-    # By way of text, each number keeps only the digits that tell it from other float32 values.
-    return [
-        {
-            "weights": w.astype(str).astype(float).tolist(),
-            "bias": b.astype(str).astype(float).tolist(),
-        }
-        for w, b in zip(net.weights, net.biases, strict=True)
-    ]
-
-
-def _perceptron(layers: list[Mapping[str, Any]]) -> Perceptron:
-    weights, biases = (tuple(_floats(one[key]) for one in layers) for key in ("weights", "bias"))
-    return Perceptron(weights, biases)
-
-
-def _floats(values: Any) -> Floats:
-    numbers = np.array(values, np.float64)
-    if not (np.abs(numbers) < LARGEST).all():
-        raise ValueError("a weight is out of range")
-    return numbers.astype(np.float32)
+    readers = tuple(map(to_perceptron, data["readers"]))
+    return Cascade(to_perceptron(data["sizer"]), seen, readers)

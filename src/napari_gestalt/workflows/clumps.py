@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_gestalt.arrays import Numbered
+from napari_gestalt.arrays import Floats, Numbered
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.surfaces.detections import Detections
@@ -21,12 +21,14 @@ class ClumpReader:
         self.prior, self.image = model.prior, image
         self.segmenter = model.splitter if image is None else model.image_reader()
         self.reading: Reading | None = None
+        self.zoomed: tuple[Floats | None, float] = None, 1.0
+        """The image's brightness where objects were last detected, and its zoom."""
         self._latest: dict[int, Plane] = {}
         if image is not None:
             self.reading, self._latest = self.segmenter.read(image, None, progress)
 
     def detect(
-        self, clumps: Numbered, frame: int, covering: bool, progress: Progress
+        self, clumps: Numbered, frame: int, covering: bool, progress: Progress, overlaps: bool = False
     ) -> Detections:
         """The model's objects in a frame. `covering` makes them divide exactly the clumps."""
         reading = self.reading
@@ -42,9 +44,11 @@ class ClumpReader:
             )
             self.reading, plane = reading, surveyed[0]
         within_clumps = clumps if covering else None
-        return self.segmenter.detect(
-            plane, self.prior, reading.diameter, within_clumps, within(progress, 0.3, 1)
+        found = self.segmenter.detect(
+            plane, self.prior, reading.diameter, within_clumps, within(progress, 0.3, 1), overlaps
         )
+        self.zoomed = None if self.image is None else found.scene.brightness.fine, found.zoom
+        return found
 
 
 def _outlined(clumps: Numbered) -> Image:

@@ -33,6 +33,7 @@ from napari_gestalt.workflows.sheets import (
     picture_shape,
     sheets_of,
 )
+from napari_gestalt.workflows.whole import explained
 
 THINNEST = 3  # pixels across a clump that can show a notch
 SMALLEST_PART = 0.03  # share of a typical object's area; a clump is not split for less
@@ -61,7 +62,7 @@ def split(
     image
         The image that they belong to. Without it, shape alone decides.
     overlaps
-        Keep each object whole where they cross, in the result's `contours`.
+        Let objects overlap, and return them as `WholeObjects`: whole in `contours`.
     shape
         The size of the picture, for outlines that come without an image.
 
@@ -92,9 +93,12 @@ def split(
 
     def one(frame: int, progress: Progress) -> Segmentation:
         if frames is not None:
-            return _split_sheets(next(frames), frame, reader, overlaps, progress)
-        plane = planes.reshape(-1, *shape[-2:])[frame]
-        return _split_plane(plane, frame, reader, None, overlaps, progress)
+            result = _split_sheets(next(frames), frame, reader, overlaps, progress)
+            zones = (result.labels > 0).astype(np.int32)
+        else:
+            zones = planes.reshape(-1, *shape[-2:])[frame]
+            result = _split_plane(zones, frame, reader, None, overlaps, progress)
+        return explained(result, zones, *reader.zoomed) if overlaps else result
 
     return replace(by_frame(one, shape, within(progress, 0.2, 1)), reading=reader.reading)
 
@@ -108,7 +112,7 @@ def _split_plane(
     progress: Progress,
 ) -> Segmentation:
     clumps, ids = relabel(labels)
-    found = reader.detect(clumps, frame, True, within(progress, 0, 0.85))
+    found = reader.detect(clumps, frame, True, within(progress, 0, 0.85), overlaps)
     layers = layers_of(found, reader.prior, labels.shape, within(progress, 0.85, 0.9))
     return _divide_all(labels, clumps, ids, found, layers, fresh or _fresh(ids), overlaps, progress)
 

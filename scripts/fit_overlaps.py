@@ -1,0 +1,110 @@
+"""Refit the grouper, which joins stretches of border into whole objects that overlap.
+
+usage: python scripts/fit_overlaps.py [--piles N]
+
+It needs no data: the piles are invented from the built-in priors, and read by the built-in models
+and by one that learned from such piles. Run it after `fit_models.py`.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+
+import napari_gestalt as ng
+from napari_gestalt.compute import parallel_map
+from napari_gestalt.contours.regions import best_overlap, regions_of
+from napari_gestalt.image.zoom import resized
+from napari_gestalt.perceptron import ensemble
+from napari_gestalt.prior import builtin_prior
+from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.overlaps import wholes
+from napari_gestalt.surfaces.overlaps.pile import Pile
+from napari_gestalt.surfaces.plane import Plane
+from napari_gestalt.training.layout import unit_shapes
+from napari_gestalt.training.optimiser import fit_perceptron
+from napari_gestalt.training.piles import grade_links, invent_pile
+
+FILE = Path(wholes.__file__).parent / "fitted" / "grouper.json"
+CREDIT = "Fitted on piles invented from the built-in priors, whose files credit their data."
+LOOKS = ("mask", "opaque", "mask", "translucent", "mask")
+STOCKS = ("nuclei", "nuclei", "generic", "nuclei", "rods", "nuclei", "worms")
+MISJUDGED = 0.15  # octaves by which a reading's diameter is usually off
+
+
+def stocks():
+    return {name: unit_shapes(builtin_prior(name).sample(90)) for name in set(STOCKS)}
+
+
+def pile_model(shapes):
+    """A model whose networks know overlaps, since those of a user's model may."""
+    random = np.random.default_rng(1)
+    looks = ["translucent", "translucent", "opaque"] * 8
+    piles = [invent_pile(shapes["nuclei"], 32, 256, look, random, False) for look in looks]
+    labels, images = [one.labels for one in piles], [one.image[0] for one in piles]
+    return ng.learn(labels, images, prior=builtin_prior("nuclei"), partial=False, effort=0.15)
+
+
+def read_pile(index, shapes, taught):
+    """A pile as a model reads it; its true objects; and that model's energy and prior."""
+    random = np.random.default_rng([index, 5])
+    look, stock = LOOKS[index % len(LOOKS)], STOCKS[index % len(STOCKS)]
+    long = stock == "worms"
+    names = [stock] if stock in ("worms", "rods") else ["nuclei", "objects", None]
+    model = ng.load(name) if (name := names[random.integers(len(names))]) else taught
+    segmenter = model.splitter if look == "mask" else model.segmenter
+    diameter = segmenter.working * 2 ** random.uniform(-0.3, 0.6)
+    example = invent_pile(shapes[stock], diameter, int(8 * diameter), look, random, long)
+    image = -example.image if long and look != "mask" else example.image
+    clumps = (image[0] > 0).astype(np.int32) if look == "mask" else None
+    assumed = example.diameter * 2 ** random.normal(0, MISJUDGED)
+    plane = Plane(image, segmenter.evidence, segmenter.sizes.strand)
+    found = segmenter.detect(plane, model.prior, assumed, clumps)
+    objects = regions_of(resized(example.labels, found.zoom))[0]
+    return Pile.of(found, clumps), objects, segmenter.energy, model.prior
+
+
+def joined(graded):
+    terms = {name: np.concatenate([one[name] for one, _ in graded]) for name in graded[0][0]}
+    return terms, np.concatenate([truth for _, truth in graded])
+
+
+def fitted(terms, chances, hidden, steps, members):
+    values = np.column_stack(list(terms.values())).astype(np.float32)
+    against = 1 - np.column_stack(chances).astype(np.float32)
+    nets = [fit_perceptron(values, against, hidden, steps, seed) for seed in range(members)]
+    return Energy(tuple(terms), ensemble(nets))
+
+
+def fit_links(terms, truth):
+    return fitted(terms, [truth], (48, 24), 6000, 1)
+
+
+def grade_wholes(read, link):
+    pile, objects, energy, prior = read
+    every = wholes.Wholes.of(pile, link)
+    which = np.arange(every.regions.shape[0])
+    return every.terms(which, energy, prior), best_overlap(every.regions, objects)
+
+
+def fit_wholes(terms, overlap):
+    good, match = ((overlap - 0.4) / 0.55).clip(0, 1), ((overlap - 0.45) / 0.1).clip(0, 1)
+    return fitted(terms, [good, match], (48, 24), 6000, 2)
+
+
+def save(grouper):
+    data = {name: energy.to_dict() for name, energy in grouper._asdict().items()}
+    FILE.write_text(json.dumps({"credit": CREDIT, **data}, separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--piles", type=int, default=420)
+    count, shapes = parser.parse_args().piles, stocks()
+    taught = pile_model(shapes)
+    reads = parallel_map(lambda index: read_pile(index, shapes, taught), range(count))
+    reads = [read for read in reads if read[0].silhouette.paths and read[0].chosen.any()]
+    link = fit_links(*joined([grade_links(*read[:2]) for read in reads]))
+    whole = fit_wholes(*joined(parallel_map(lambda read: grade_wholes(read, link), reads)))
+    save(wholes.Grouper(link, whole))

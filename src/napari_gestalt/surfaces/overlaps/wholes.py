@@ -1,0 +1,178 @@
+"""One selection among plain candidates and loops, in which objects may share pixels."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from napari_gestalt.arrays import Indices, Numbered, Reals
+from napari_gestalt.compute import Progress, parallel_map, within
+from napari_gestalt.contours.curves import Curve
+from napari_gestalt.contours.regions import Regions, areas, from_lists
+from napari_gestalt.perceptron import logistic
+from napari_gestalt.prior import Prior
+from napari_gestalt.prior.completion import hidden_arcs
+from napari_gestalt.prior.gaps import Gaps
+from napari_gestalt.surfaces.detections import Detections
+from napari_gestalt.surfaces.energy import Energy, Terms
+from napari_gestalt.surfaces.overlaps import loops, terms
+from napari_gestalt.surfaces.overlaps.loops import Loop
+from napari_gestalt.surfaces.overlaps.pile import Pile
+from napari_gestalt.surfaces.selection import select
+from napari_gestalt.surfaces.shape_terms import shape_terms
+
+BATCH = 200  # candidates measured by a thread at a time
+WORTH = 0.3  # the chance of being a good outline from which a whole candidate is kept
+EXPLAINED = 0.3  # reward for a typical object's perimeter of silhouette
+OWNS = 0.6  # share of a stretch from which a plain candidate claims it
+TWINS, INSIDE = 0.5, 0.8  # the IoU, and the share of the smaller, from which two are rivals
+GROUND = 1.0  # nats for each pixel of hidden border that lies a pixel out on the ground
+SPREAD = 0.4  # deviation of the logarithm of an object's area from the typical one
+EDGE = 0.1  # nats for each pixel of it that lies on a clear edge
+
+
+class Grouper(NamedTuple):
+    """The energies of links and of whole candidates. They hold for any shape and size."""
+
+    link: Energy
+    whole: Energy
+
+
+@cache
+def fitted_grouper() -> Grouper:
+    """The one that `scripts/fit_overlaps.py` fitted on invented piles."""
+    data = json.loads((resources.files(__package__) / "fitted" / "grouper.json").read_bytes())
+    return Grouper(*(Energy.from_dict(data[name]) for name in Grouper._fields))
+
+
+@dataclass(frozen=True, eq=False)
+class Wholes:
+    """A pile's plain candidates and then its loops, with the stretches that each claims."""
+
+    pile: Pile
+    loops: list[Loop]
+    regions: Regions
+    claims: sparse.csr_array
+    grouping: Terms
+
+    @classmethod
+    def of(cls, pile: Pile, link: Energy) -> "Wholes":
+        """Group the pile's stretches."""
+        plain, count = pile.plain.shape[0], len(pile.silhouette.paths)
+        links, link_terms = loops.find_links(pile)
+        energies = link(link_terms)
+        found = loops.find_loops(pile, links, energies)
+        regions, lost = loops.enclosed(found, pile.scene.zones)
+        kept = np.flatnonzero(lost < 0.3)
+        found = [found[k] for k in kept]
+        own = terms.loop_terms(found, links, energies, pile.scene.diameter) | {"lost": lost[kept]}
+        chains = [np.zeros(0, np.intp), *(links.first[loop.links] for loop in found)]
+        claims = from_lists(np.concatenate(chains), np.cumsum(list(map(len, chains))), count)
+        return cls(
+            pile,
+            found,
+            sparse.vstack([pile.plain, regions[kept]], format="csr"),
+            sparse.vstack([pile.owned(pile.plain) > OWNS, claims], format="csr", dtype=np.float32),
+            {name: np.append(np.zeros(plain), values) for name, values in own.items()},
+        )
+
+    def terms(self, which: Indices, energy: Energy, prior: Prior) -> Terms:
+        """Every term of some candidates, among them what the model's own `energy` says."""
+        regions, plain = self.regions[which], self.pile.plain.shape[0]
+        measured, rings = self.pile.scene.measure(regions)
+        shapes = shape_terms(rings, prior)
+        good, match = np.arcsinh(energy.outputs(measured | shapes))
+        # Each prior has potentials of its own, so only their sum can be compared among models.
+        shapes = {name: values for name, values in shapes.items() if "energy" not in name}
+        return {
+            **measured,
+            **shapes,
+            **terms.agreement_terms(self.pile, regions),
+            **terms.border_terms(self.pile, rings),
+            **{name: values[which] for name, values in self.grouping.items()},
+            "irregularity": prior.irregularity(rings) if prior.percentiles is not None else good * 0 + 0.5,
+            "model: good": good,
+            "model: match": match,
+            "loop": which >= plain,
+            "chosen": np.append(self.pile.chosen, 0)[np.minimum(which, plain)],
+            "mask": np.full(len(which), self.pile.scene.covering),
+        }
+
+    def weigh(self, whole: Energy, energy: Energy, prior: Prior, progress: Progress) -> Reals:
+        """The chances (2, n) that each candidate is a good whole outline, and a match."""
+        count = self.regions.shape[0]
+
+        def weigh_batch(batch: Indices) -> Reals:
+            progress(batch[0] / count, "Weighing whole objects")
+            return logistic(-whole.outputs(self.terms(batch, energy, prior)))
+
+        batches = np.array_split(np.arange(count), min(count, 2 + count // BATCH))
+        return np.hstack(parallel_map(weigh_batch, batches))
+
+    def choose(self, good: Reals) -> Indices:
+        """The best set in which no stretch has two owners, and no object lies within another."""
+        pile, size = self.pile, areas(self.regions)
+        explained = self.claims @ pile.silhouette.sizes / (np.pi * pile.scene.diameter)
+        costs = WORTH - good - EXPLAINED * explained * np.minimum(good / WORTH, 1)
+        # What the model finds by itself stays, unless something better takes its place.
+        own = np.flatnonzero(pile.chosen)
+        costs[own] = np.minimum(costs[own], -0.01)
+        useful = np.flatnonzero(costs < 0)
+        regions, size = self.regions[useful], size[useful]
+        both = sparse.triu(regions @ regions.T, 1).tocoo()
+        a, b, common = both.row, both.col, both.data
+        clash = (common > TWINS * (size[a] + size[b] - common)) | (
+            common > INSIDE * np.minimum(size[a], size[b])
+        )
+        claims = self.claims[useful]
+        clash &= claims[a].multiply(claims[b]).sum(axis=1) == 0
+        pairs = np.column_stack([a[clash], b[clash]])
+        rivals = from_lists(pairs.ravel(), 2 * np.arange(len(pairs) + 1), len(useful)).T
+        return useful[select(costs[useful], sparse.hstack([claims, rivals], format="csr"))]
+
+    def drawn(self, chosen: Indices, prior: Prior) -> Regions:
+        """The chosen candidates, with their hidden parts as the prior draws them."""
+        pile, plain = self.pile, self.pile.plain.shape[0]
+
+        def draw(loop: Loop) -> Loop:
+            gaps, random = Gaps.between(loop.runs, loop.tips), np.random.default_rng(0)
+            arcs, weights = hidden_arcs(loop.runs, gaps, prior, random, partial(_against, pile, loop))
+            return replace(loop, arcs=np.tensordot(weights, arcs, 1)) if len(arcs) else loop
+
+        found = [draw(self.loops[k - plain]) for k in chosen[chosen >= plain]]
+        regions = loops.enclosed(found, pile.scene.zones)[0]
+        return sparse.vstack([self.regions[chosen[chosen < plain]], regions], format="csr")
+
+
+def _against(pile: Pile, loop: Loop, arcs: Curve) -> Reals:
+    """The cost of hidden arcs that run over the ground, miss an edge, or give an unusual size."""
+    step = np.abs(np.gradient(arcs, axis=-1))
+    stray = np.maximum(-pile.depth.take(pile.flat(arcs)) - 0.5, 0)
+    cost = ((GROUND * stray - EDGE * pile.edges.along(arcs)) * step).sum(axis=(1, 2))
+    swept = (arcs[..., :-1].conj() * arcs[..., 1:]).imag.sum(axis=(1, 2))
+    swept += sum(np.vdot(run[:-1], run[1:]).imag for run in loop.runs)
+    return np.asarray(cost + (np.log(pile.scene.sizes(swept / 2).clip(1e-3)) / SPREAD) ** 2 / 2)
+
+
+def whole_objects(
+    found: Detections, energy: Energy, prior: Prior, clumps: Numbered | None, progress: Progress
+) -> Detections:
+    """Detections chosen again, now with loops of stretches among the candidates.
+
+    `energy` is the model's own, and `clumps` are those that were divided, before any zoom.
+    """
+    progress(0, "Grouping borders")
+    pile, grouper = Pile.of(found, clumps), fitted_grouper()
+    if not pile.silhouette.paths or not len(found.good):
+        return found._replace(shared=True)
+    wholes = Wholes.of(pile, grouper.link)
+    good, match = wholes.weigh(grouper.whole, energy, prior, within(progress, 0.2, 0.8))
+    chosen = wholes.choose(good)
+    progress(0.85, "Drawing hidden parts")
+    surfaces = wholes.drawn(chosen, prior)
+    drawn = Detections(found.scene, found.zoom, surfaces, good[chosen], match[chosen], shared=True)
+    return drawn.only(np.flatnonzero(areas(surfaces)))

@@ -1,0 +1,55 @@
+"""What `segment` and `split` return with `overlaps`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_gestalt.arrays import Floats, Numbered
+from napari_gestalt.contours import Outline, trace_labels
+from napari_gestalt.image.zoom import resized
+from napari_gestalt.surfaces.overlaps.edges import Edges, signed_depth
+from napari_gestalt.surfaces.overlaps.occlusion import explain, inducers_of
+from napari_gestalt.surfaces.stretches import Inducers, Stretch
+from napari_gestalt.workflows.result import Segmentation
+from napari_gestalt.workflows.sheets import patch_of
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WholeObjects(Segmentation):
+    """Objects that may overlap. `labels` holds their visible parts and `contours` the whole ones.
+
+    The table gains `depth` (the most objects that are known to lie in front, one above the other),
+    `whole_pixels`, `visible_pixels`, the `hidden_fraction` that `labels` gives to others, and the
+    `shared_fraction` that others have too, in front or behind.
+
+    Attributes
+    ----------
+    stretches
+        The outlines, cut where they change between real, illusory and hidden.
+    """
+
+    stretches: list[Stretch]
+
+    @cached_property
+    def inducers(self) -> Inducers:
+        """The notches and T-junctions of the first plane, and how each outline goes on there."""
+        return inducers_of([one for one in self.stretches if not one.frame])
+
+
+def explained(
+    found: Segmentation, zones: Numbered, brightness: Floats | None, zoom: float
+) -> WholeObjects:
+    """One plane's whole outlines, with their depth order and stretches.
+
+    `brightness` is the image at a `zoom`, if there is one. Borders between `zones` are known.
+    """
+    labels, outlines = found.labels.copy(), found.contours
+    depth = signed_depth(resized(labels > 0, zoom))
+    edges = Edges(np.zeros_like(depth) if brightness is None else brightness, depth)
+    patches = [patch_of(outline, labels.shape) for outline in outlines]
+    stretches, columns = explain(labels, zones, outlines, patches, edges, zoom)
+    return WholeObjects(labels, found.field, found.table | columns, outlines, stretches=stretches)
+
+
