@@ -15,7 +15,7 @@ from napari_gestalt.surfaces.layers import MARGIN, Layer, diffuse_layer, held
 
 ROUGH = 1.5  # times the roughness of the prior's typical example, from which a border is smoothed
 ROUNDS = (1, 2, 4)  # passes of blur; together they reach 1.9 pixels at the working size
-SOFT = 1.0  # pixels into a shared part at which an object's P is half of what it would be
+SOFT = 2.0  # pixels into a shared part at which an object's P is a half
 LEAST_KEPT = 0.9  # of its area that smoothing leaves an object
 
 
@@ -27,18 +27,13 @@ def layers_of(
     fields: list[Floats] = []
     corners, weights = [], found.scene.weights
     if found.shared:
-        shared = np.bincount(found.surfaces.indices, minlength=height * width) > 1
-        weights = held(weights, shared := shared.reshape(height, width))
+        owners = np.bincount(found.surfaces.indices, minlength=height * width)
+        weights = held(weights, owners.reshape(height, width) > 1)
     for start, stop in pairwise(found.surfaces.indptr):
         if not len(fields) % 500:
             progress(len(fields) / len(found.good), "Diffusing")
         mask, top, left = window(found.surfaces.indices[start:stop], height, width, MARGIN)
-        field = diffuse_layer(mask, top, left, weights)
-        if found.shared:  # Until the depth order is known, a pixel shows what it lies deepest in.
-            depth = depth_inside(mask)
-            contested = shared[top : top + len(mask), left : left + mask.shape[1]] & (field > 0)
-            field[contested] *= (depth / (depth + SOFT))[contested]
-        fields.append(field)
+        fields.append(diffuse_layer(mask, top, left, weights))
         corners.append((top, left))
     sides = zip((height, width), shape, strict=True)
     rows, columns = (sources(side, 1 / found.zoom)[:full] for side, full in sides)
@@ -51,6 +46,19 @@ def layers_of(
             top, left = int(first), int(begin)
         stray = (field > 0) & ~largest_piece(field > 0)
         layers.append((np.where(stray, np.float32(-1), field), top, left))
+    return _graded(layers, shape) if found.shared else layers
+
+
+def _graded(layers: list[Layer], shape: tuple[int, ...]) -> list[Layer]:
+    """Layers of which a shared pixel shows the one that it lies deepest in."""
+    owners = np.zeros(shape, np.uint8)
+    boxes = [np.s_[top : top + len(one), left : left + one.shape[1]] for one, top, left in layers]
+    for (field, _, _), box in zip(layers, boxes, strict=True):
+        owners[box] += field > 0
+    for (field, _, _), box in zip(layers, boxes, strict=True):
+        if (contested := (field > 0) & (owners[box] > 1)).any():
+            depth = depth_inside((field > 0).view(np.uint8))[contested]
+            field[contested] = depth / (depth + SOFT)
     return layers
 
 

@@ -118,7 +118,12 @@ class Segmenter:
         return found
 
     def detect_all_sizes(
-        self, plane: Plane, prior: Prior, reading: Reading, progress: Progress = silent, overlaps: bool = False
+        self,
+        plane: Plane,
+        prior: Prior,
+        reading: Reading,
+        progress: Progress = silent,
+        overlaps: bool = False,
     ) -> list[Detections]:
         """`detect`, and at the neighbouring octaves too if they show objects of other sizes."""
         main = self.detect(plane, prior, reading.diameter, None, within(progress, 0, 0.8), overlaps)

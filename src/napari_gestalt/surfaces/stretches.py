@@ -58,5 +58,3 @@ def thinned(path: Curve) -> Points:
     return np.asarray(
         shapely.get_coordinates(shapely.simplify(line, SIMPLIFY, preserve_topology=False))
     )
-
-

@@ -28,7 +28,12 @@ class ClumpReader:
             self.reading, self._latest = self.segmenter.read(image, None, progress)
 
     def detect(
-        self, clumps: Numbered, frame: int, covering: bool, progress: Progress, overlaps: bool = False
+        self,
+        clumps: Numbered,
+        frame: int,
+        covering: bool,
+        progress: Progress,
+        overlaps: bool = False,
     ) -> Detections:
         """The model's objects in a frame. `covering` makes them divide exactly the clumps."""
         reading = self.reading

@@ -22,6 +22,7 @@ from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.seeded import segment_seeded
+from napari_gestalt.workflows.whole import explained
 
 DIAMETERS = (2, 5000)
 """The smallest and largest diameter that may be asked for, in pixels."""
@@ -54,7 +55,7 @@ def segment(
     diameter
         That of a disc with a typical object's area, in pixels. It is found if not given.
     overlaps
-        Keep each object whole where they cross, in the result's `contours`.
+        Let objects overlap, and return them as `WholeObjects`: whole in `contours`.
     channel
         Use this channel alone, counting from 0. By default a model takes the channels that it
         learned from, or else the one that it explains best.
@@ -93,7 +94,9 @@ def segment(
 
     def one(reading: Reading, frame: int, progress: Progress) -> Segmentation:
         plane = surveyed.pop(frame, None) or segmenter.plane(image, frame, reading)
-        octaves = segmenter.detect_all_sizes(plane, model.prior, reading, within(progress, 0, 0.9))
+        octaves = segmenter.detect_all_sizes(
+            plane, model.prior, reading, within(progress, 0, 0.9), overlaps
+        )
         accepted.append(max(found.accepted for found in octaves))
         return _painted(octaves, reading, model, plane.shape, overlaps, within(progress, 0.9, 1))
 
@@ -131,19 +134,19 @@ def _painted(
         octaves[0].scene.statistics,
         np.concatenate([found.match for found in octaves]),
     )
-    labels, field = paint(layers, shape, sizes.pinhole, sizes.strand is not None)
+    labels, field = paint(layers, shape, sizes.pinhole, overlaps or sizes.strand is not None)
     seen = np.flatnonzero(np.bincount(labels.ravel(), minlength=len(layers) + 1)[1:])
     numbers = np.arange(1, len(seen) + 1, dtype=np.uint32)
     if len(seen) < len(layers):
         lookup = np.zeros(len(layers) + 1, np.uint32)
         lookup[seen + 1] = numbers
         labels = lookup[labels]
-    whole = None
-    if overlaps:
-        whole = [_whole(labels, label, layers[i]) for label, i in enumerate(seen, 1)]
-    return Segmentation(
-        labels, field, {"label": numbers, "confidence": tempered(confidence[seen], reading)}, whole
-    )
+    table = {"label": numbers, "confidence": tempered(confidence[seen], reading)}
+    if not overlaps:
+        return Segmentation(labels, field, table)
+    whole = [_whole(labels, label, layers[i]) for label, i in enumerate(seen, 1)]
+    found, zones = Segmentation(labels, field, table, whole), (labels > 0).astype(np.int32)
+    return explained(found, zones, octaves[0].scene.brightness.fine, octaves[0].zoom)
 
 
 def _whole(labels: NDArray[np.uint32], label: int, layer: Layer) -> Outline:

@@ -1,13 +1,11 @@
 """What `segment` and `split` return with `overlaps`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats, Numbered
-from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.image.zoom import resized
 from napari_gestalt.surfaces.overlaps.edges import Edges, signed_depth
 from napari_gestalt.surfaces.overlaps.occlusion import explain, inducers_of
@@ -51,5 +49,3 @@ def explained(
     patches = [patch_of(outline, labels.shape) for outline in outlines]
     stretches, columns = explain(labels, zones, outlines, patches, edges, zoom)
     return WholeObjects(labels, found.field, found.table | columns, outlines, stretches=stretches)
-
-

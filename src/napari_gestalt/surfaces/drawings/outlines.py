@@ -10,19 +10,7 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline, Points, from_rings, mark_cut
 from napari_gestalt.contours.curves import Curve, shifted, span, to_points
 from napari_gestalt.surfaces.drawings.depth import KINDS, Layering, Surface
-
-SIMPLIFY = 0.15
-"""Outlines drop the points that lie within this many pixels of their neighbours' chord."""
-
-
-@dataclass(frozen=True, eq=False)
-class Stretch:
-    """An open part of a surface's outline. `kind` is "real", "illusory" or "hidden"."""
-
-    label: int
-    points: Points
-    kind: str
-    frame: int = 0
+from napari_gestalt.surfaces.stretches import Stretch, thinned
 
 
 def outline_surfaces(layering: Layering, progress: Progress) -> tuple[list[Outline], list[Stretch]]:
@@ -30,7 +18,7 @@ def outline_surfaces(layering: Layering, progress: Progress) -> tuple[list[Outli
     labels, whole, stretches = layering.labels, [], list[Stretch]()
     for number, surface in enumerate(layering.surfaces, 1):
         progress(number / len(layering.surfaces), "Drawing outlines")
-        if outline := from_rings(number, [_thinned(ring) for ring, _ in surface.rings]):
+        if outline := from_rings(number, [thinned(ring) for ring, _ in surface.rings]):
             whole.append(mark_cut(outline, labels.shape))
             stretches += _stretches(number, surface)
         else:
@@ -38,15 +26,8 @@ def outline_surfaces(layering: Layering, progress: Progress) -> tuple[list[Outli
     return whole, stretches
 
 
-def _thinned(path: Curve) -> Points:
-    line = shapely.linestrings(to_points(path))
-    return np.asarray(
-        shapely.get_coordinates(shapely.simplify(line, SIMPLIFY, preserve_topology=False))
-    )
-
-
 def _stretches(number: int, surface: Surface) -> Iterator[Stretch]:
     for ring, kinds in surface.rings:
         starts = np.flatnonzero(kinds != shifted(kinds, -1)).tolist() or [0]
         for start, stop in zip(starts, [*starts[1:], starts[0] + len(ring)], strict=True):
-            yield Stretch(number, _thinned(span(ring, start, stop)), KINDS[kinds[start]])
+            yield Stretch(number, thinned(span(ring, start, stop)), KINDS[kinds[start]])

@@ -13,7 +13,9 @@ FAINTEST = 0.03  # share of the slope at the figure's border below which the fig
 
 def signed_depth(figure: Mask) -> Floats:
     """How many pixels deep each pixel lies in the figure; negative on the ground."""
-    inside, outside = (depth_inside(np.ascontiguousarray(part, np.uint8)) for part in (figure, ~figure))
+    inside, outside = (
+        depth_inside(np.ascontiguousarray(part, np.uint8)) for part in (figure, ~figure)
+    )
     return blur(inside - outside)
 
 

@@ -15,7 +15,16 @@ from scipy.spatial import KDTree
 
 from napari_gestalt.arrays import Indices, Labels, Numbered
 from napari_gestalt.contours import Outline
-from napari_gestalt.contours.curves import Curve, normals, pixels, shifted, span, to_curve, to_points, unit
+from napari_gestalt.contours.curves import (
+    Curve,
+    normals,
+    pixels,
+    shifted,
+    span,
+    to_curve,
+    to_points,
+    unit,
+)
 from napari_gestalt.contours.regions import Patch, areas, from_lists
 from napari_gestalt.surfaces.overlaps.edges import Edges
 from napari_gestalt.surfaces.stretches import Inducers, Stretch, thinned
@@ -69,7 +78,9 @@ def explain(
             labels.flat[taken] = ids[a]
 
     whole = areas(regions)
-    visible = np.array([np.sum(labels.take(own) == id_) for own, id_ in zip(found, ids, strict=True)], int)
+    visible = np.array(
+        [np.sum(labels.take(own) == id_) for own, id_ in zip(found, ids, strict=True)], int
+    )
     shared = regions @ (np.bincount(regions.indices, minlength=labels.size) > 1)
     table = {
         "depth": depth,
@@ -78,7 +89,10 @@ def explain(
         "whole_pixels": whole,
         "visible_pixels": visible,
     }
-    return [Stretch(run.label, thinned(run.curve), _kind(run, labels), beside=run.beside) for run in runs], table
+    return [
+        Stretch(run.label, thinned(run.curve), _kind(run, labels), beside=run.beside)
+        for run in runs
+    ], table
 
 
 def _where(mask: np.ndarray, box: tuple[slice, ...]) -> tuple[Indices, ...]:
@@ -97,7 +111,9 @@ def _runs(
         for start, stop in zip(starts, [*starts[1:], starts[0] + len(ring)], strict=True):
             curve, other = span(ring, start, stop), int(beside[start])
             edge = edges.strength((curve + (0.5 + 0.5j)) * zoom - (0.5 + 0.5j)) if other else np.inf
-            yield _Run(outline.label, other, curve, curve + BESIDE * span(inward, start, stop), edge)
+            yield _Run(
+                outline.label, other, curve, curve + BESIDE * span(inward, start, stop), edge
+            )
 
 
 def _kind(run: _Run, labels: Labels) -> str:
@@ -107,7 +123,9 @@ def _kind(run: _Run, labels: Labels) -> str:
     return "illusory" if own.mean() > 0.5 else "hidden"
 
 
-def _in_front(runs: list[_Run], ids: np.ndarray, common: sparse.csr_array) -> tuple[Indices, Indices]:
+def _in_front(
+    runs: list[_Run], ids: np.ndarray, common: sparse.csr_array
+) -> tuple[Indices, Indices]:
     """The pairs of objects that overlap, and of which the first alone shows its border."""
     row, longest = {id_: k for k, id_ in enumerate(ids.tolist())}, dict[tuple[int, int], float]()
     for run in sorted(runs, key=lambda run: len(run.curve)):

@@ -8,8 +8,7 @@ from scipy import sparse
 
 from napari_gestalt.arrays import Floats, Numbered, Reals
 from napari_gestalt.contours.curves import Curve, pixels
-from napari_gestalt.contours.regions import Regions, depth_inside, from_lists
-from napari_gestalt.image.filters import blur
+from napari_gestalt.contours.regions import Regions, from_lists
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.overlaps.edges import Edges, signed_depth
 from napari_gestalt.surfaces.overlaps.silhouette import Silhouette

@@ -26,12 +26,13 @@ from napari_gestalt.surfaces.selection import select
 from napari_gestalt.surfaces.shape_terms import shape_terms
 
 BATCH = 200  # candidates measured by a thread at a time
-WORTH = 0.3  # the chance of being a good outline from which a whole candidate is kept
-EXPLAINED = 0.3  # reward for a typical object's perimeter of silhouette
+WORTH = 0.33  # the chance of being a good outline from which a whole candidate is kept
+EXPLAINED = 0.5  # reward for a typical object's perimeter of a mask, all of which needs an owner
+SAY = 0.3  # of the model in an image, since it alone knows debris from objects
 OWNS = 0.6  # share of a stretch from which a plain candidate claims it
 TWINS, INSIDE = 0.5, 0.8  # the IoU, and the share of the smaller, from which two are rivals
 GROUND = 1.0  # nats for each pixel of hidden border that lies a pixel out on the ground
-SPREAD = 0.4  # deviation of the logarithm of an object's area from the typical one
+SPREAD = 0.2  # least deviation of the logarithm of an object's area from the typical one
 EDGE = 0.1  # nats for each pixel of it that lies on a clear edge
 
 
@@ -94,7 +95,9 @@ class Wholes:
             **terms.agreement_terms(self.pile, regions),
             **terms.border_terms(self.pile, rings),
             **{name: values[which] for name, values in self.grouping.items()},
-            "irregularity": prior.irregularity(rings) if prior.percentiles is not None else good * 0 + 0.5,
+            "irregularity": prior.irregularity(rings)
+            if prior.percentiles is not None
+            else good * 0 + 0.5,
             "model: good": good,
             "model: match": match,
             "loop": which >= plain,
@@ -108,7 +111,12 @@ class Wholes:
 
         def weigh_batch(batch: Indices) -> Reals:
             progress(batch[0] / count, "Weighing whole objects")
-            return logistic(-whole.outputs(self.terms(batch, energy, prior)))
+            terms = self.terms(batch, energy, prior)
+            own, say = (
+                logistic(-np.sinh(terms["model: match"])),
+                SAY * (not self.pile.scene.covering),
+            )
+            return np.asarray(logistic(-whole.outputs(terms)) ** (1 - say) * own**say)
 
         batches = np.array_split(np.arange(count), min(count, 2 + count // BATCH))
         return np.hstack(parallel_map(weigh_batch, batches))
@@ -117,6 +125,7 @@ class Wholes:
         """The best set in which no stretch has two owners, and no object lies within another."""
         pile, size = self.pile, areas(self.regions)
         explained = self.claims @ pile.silhouette.sizes / (np.pi * pile.scene.diameter)
+        explained *= pile.scene.covering
         costs = WORTH - good - EXPLAINED * explained * np.minimum(good / WORTH, 1)
         # What the model finds by itself stays, unless something better takes its place.
         own = np.flatnonzero(pile.chosen)
@@ -138,9 +147,16 @@ class Wholes:
         """The chosen candidates, with their hidden parts as the prior draws them."""
         pile, plain = self.pile, self.pile.plain.shape[0]
 
+        # The objects of a picture tell its sizes better than the reading, which saw their parts.
+        sizes = np.log(areas(self.regions[chosen]))
+        middle = np.median(sizes)
+        usual = float(middle), float(np.hypot(SPREAD, 1.5 * np.median(np.abs(sizes - middle))))
+
         def draw(loop: Loop) -> Loop:
             gaps, random = Gaps.between(loop.runs, loop.tips), np.random.default_rng(0)
-            arcs, weights = hidden_arcs(loop.runs, gaps, prior, random, partial(_against, pile, loop))
+            arcs, weights = hidden_arcs(
+                loop.runs, gaps, prior, random, partial(_against, pile, loop, usual)
+            )
             return replace(loop, arcs=np.tensordot(weights, arcs, 1)) if len(arcs) else loop
 
         found = [draw(self.loops[k - plain]) for k in chosen[chosen >= plain]]
@@ -148,14 +164,14 @@ class Wholes:
         return sparse.vstack([self.regions[chosen[chosen < plain]], regions], format="csr")
 
 
-def _against(pile: Pile, loop: Loop, arcs: Curve) -> Reals:
+def _against(pile: Pile, loop: Loop, usual: tuple[float, float], arcs: Curve) -> Reals:
     """The cost of hidden arcs that run over the ground, miss an edge, or give an unusual size."""
     step = np.abs(np.gradient(arcs, axis=-1))
     stray = np.maximum(-pile.depth.take(pile.flat(arcs)) - 0.5, 0)
     cost = ((GROUND * stray - EDGE * pile.edges.along(arcs)) * step).sum(axis=(1, 2))
     swept = (arcs[..., :-1].conj() * arcs[..., 1:]).imag.sum(axis=(1, 2))
     swept += sum(np.vdot(run[:-1], run[1:]).imag for run in loop.runs)
-    return np.asarray(cost + (np.log(pile.scene.sizes(swept / 2).clip(1e-3)) / SPREAD) ** 2 / 2)
+    return np.asarray(cost + ((np.log(swept.clip(2) / 2) - usual[0]) / usual[1]) ** 2 / 2)
 
 
 def whole_objects(
