@@ -1,14 +1,12 @@
 """The outlines of a drawing's surfaces: whole, and cut into real, illusory and hidden parts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import Outline, Points, from_rings, mark_cut
-from napari_gestalt.contours.curves import Curve, shifted, span, to_points
+from napari_gestalt.contours import Outline, from_rings, mark_cut
+from napari_gestalt.contours.curves import shifted, span
 from napari_gestalt.surfaces.drawings.depth import KINDS, Layering, Surface
 from napari_gestalt.surfaces.stretches import Stretch, thinned
 
