@@ -12,6 +12,9 @@ contributions:
     - id: napari-gestalt.split
       title: Split clumps
       python_name: napari_gestalt.widgets.split:SplitWidget
+    - id: napari-gestalt.measure
+      title: Measure objects
+      python_name: napari_gestalt.widgets.measure:MeasureWidget
     - id: napari-gestalt.audit
       title: Audit labels
       python_name: napari_gestalt.widgets.audit:AuditWidget
@@ -46,6 +49,9 @@ contributions:
     - id: napari-gestalt.open_cells
       title: Walled cells (drawn, with labels)
       python_name: napari_gestalt.widgets.open_sample:cells
+    - id: napari-gestalt.open_two_channels
+      title: Nuclei and a marker (drawn)
+      python_name: napari_gestalt.widgets.open_sample:two_channels
     - id: napari-gestalt.open_kanizsa
       title: Kanizsa square
       python_name: napari_gestalt.widgets.open_sample:kanizsa
@@ -104,6 +110,9 @@ contributions:
     - command: napari-gestalt.split
       display_name: Split clumps
       tabify: true
+    - command: napari-gestalt.measure
+      display_name: Measure objects
+      tabify: true
     - command: napari-gestalt.audit
       display_name: Audit labels
       tabify: true
@@ -133,6 +142,7 @@ contributions:
       - command: napari-gestalt.split
       - command: napari-gestalt.figure
     napari/layers/measure:
+      - command: napari-gestalt.measure
       - command: napari-gestalt.audit
       - command: napari-gestalt.compare
       - command: napari-gestalt.contours
@@ -155,7 +165,9 @@ contributions:
     - key: cells
       display_name: Walled cells (drawn, with labels)
       command: napari-gestalt.open_cells
-    - key: kanizsa
+    - key: two_channels
+      display_name: Nuclei and a marker (drawn)
+      command: napari-gestalt.open_two_channels
       display_name: Kanizsa square
       command: napari-gestalt.open_kanizsa
     - key: outlined_triangle

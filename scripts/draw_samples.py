@@ -1,11 +1,14 @@
 """Draw the synthetic images of sample_data/: `python scripts/draw_samples.py`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
 from scipy import ndimage, spatial
+
+import napari_gestalt as ng
 
 FOLDER = Path(__file__).parents[1] / "sample_data"
 SIDE = 384
@@ -84,6 +87,34 @@ def cells(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return 0.15 + light + rng.normal(0, 0.035, light.shape), labels
 
 
+def well(rng: np.random.Generator, nuclear: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(H, W, 2) DNA and a marker that is `nuclear` times as bright in nuclei; cells; nuclei."""
+    centres = np.empty((0, 2))
+    for place in rng.uniform(4, SIDE - 4, (70, 2)):
+        if (np.linalg.norm(centres - place, axis=1) > 40).all():
+            centres = np.vstack([centres, place])
+    warp = np.column_stack([texture(rng, 7).ravel(), texture(rng, 7).ravel()])
+    turns = np.exp(1j * rng.uniform(0, np.pi, len(centres)))
+
+    def within(wobble: float, radius: float, longest: float) -> np.ndarray:
+        offsets = ((PIXELS + wobble * warp)[:, None] - centres) @ [1, 1j] * turns
+        stretch, size = rng.uniform(1, longest, len(centres)), rng.normal(1, 0.1, len(centres))
+        away = np.hypot(offsets.real / stretch, offsets.imag * stretch) / (radius * size)
+        return away.reshape(SIDE, SIDE, -1)
+
+    body, core = within(2.2, 24, 1.3), within(0.3, 9, 1.2)
+    nuclei = (core.argmin(axis=2) + 1) * (core.min(axis=2) < 1)
+    cells = np.where(nuclei, nuclei, (body.argmin(axis=2) + 1) * (body.min(axis=2) < 1))
+    first, second = np.moveaxis(np.sort(body, axis=2)[..., :2], -1, 0)
+    thickness = 0.55 + 0.45 * np.sqrt(((np.minimum(second, 1) - first) * 2.5).clip(0, 1))
+    level, stain = np.exp(rng.normal(0, 0.15, (2, len(centres) + 1)))
+    marker = level[cells] * np.where(nuclei, nuclear, thickness) * (cells > 0)
+    dna = stain[nuclei] * (nuclei > 0) * (1 + 0.12 * texture(rng, 1.2))
+    light = np.dstack([120 * dna, 60 * marker * (1 + 0.06 * texture(rng, 1.5))])
+    counts = rng.poisson(4 * (6 + ndimage.gaussian_filter(light, (1, 1, 0)))) / 4
+    return counts.clip(0, 255).astype(np.uint8), cells, nuclei
+
+
 def save(name: str, image: np.ndarray) -> None:
     """Write an image of values from 0 to 1 as 8 bits."""
     iio.imwrite(FOLDER / "images" / f"{name}.png", np.rint(255 * image.clip(0, 1)).astype(np.uint8))
@@ -94,3 +125,7 @@ if __name__ == "__main__":
         image, labels = draw(np.random.default_rng(0))
         save(draw.__name__, image)
         iio.imwrite(FOLDER / "labels" / f"{draw.__name__}.png", labels)
+    for seed, (name, nuclear) in enumerate({"control": 0.45, "treated": 1.8}.items()):
+        picture = ng.as_image(well(np.random.default_rng(seed), nuclear)[0], spacing=0.65)
+        named = replace(picture, channels=("DNA", "marker"))
+        ng.write_image(FOLDER / "plate" / f"{name}.ome.tif", named)

@@ -39,9 +39,7 @@ def measure(options: Namespace, batch: Batch) -> None:
     def one(given: Input, progress: Progress) -> Table:
         partner = images.of(given)
         image = open_all_channels(partner, batch) if partner else None
-        if image and given.outline_set and len(extent(given.outline_set)) == 2:
-            image = under_one_plane(image)
-        objects, grid = _opened(given, image, batch)
+        objects, grid, image = _opened(given, image, batch)
         more = {name: _opened(of.of(given), image, batch)[0] for name, of in related.items()}
         columns = dict(given.outline_set.columns) if given.outline_set else {}
         if given.outline_set and given.outline_set.nuclei:
@@ -85,11 +83,14 @@ class Relatives:
         return found[0]
 
 
-def _opened(given: Input, image: Image | None, batch: Batch) -> tuple[Any, Image]:
-    """Labels or outlines, and the calibrated grid that they lie on."""
-    if given.outline_set is None:
-        labels = with_calibration(open_labels(given, batch), image)
-        return labels, labels
-    outline_set = fitted(given.outline_set, image, None)
+def _opened(given: Input, image: Image | None, batch: Batch) -> tuple[Any, Image, Image | None]:
+    """Labels or outlines, the calibrated grid that they lie on, and the image as it is measured."""
+    own = given.outline_set or open_labels(given, batch)
+    if image and len(own.shape if isinstance(own, Image) else extent(own)) == 2:
+        image = under_one_plane(image)
+    if isinstance(own, Image):
+        labels = with_calibration(own, image)
+        return labels, labels, image
+    outline_set = fitted(own, image, None)
     grid = with_calibration(grid_of(outline_set, batch.options.pixel_size), image)
-    return outline_set.outlines, grid
+    return outline_set.outlines, grid, image

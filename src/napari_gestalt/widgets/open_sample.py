@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 from napari.types import FullLayerData
 
-from napari_gestalt.io.samples import load_sample
+from napari_gestalt.io.samples import load_sample, sample_folder
+from napari_gestalt.widgets.readers import image_reader
 from napari_gestalt.workflows import stimuli
 
 
@@ -20,6 +21,15 @@ def _labelled(name: str) -> list[FullLayerData]:
 
 def _drawing(name: str) -> list[FullLayerData]:
     return [(getattr(stimuli, name)().image, {"name": name.replace("_", " ")}, "image")]
+
+
+def two_channels() -> list[FullLayerData]:
+    """One well of the plate, as its file opens."""
+    path = str(sample_folder() / "plate" / "treated.ome.tif")
+    return [
+        (data, options | {"colormap": ["blue", "green"]}, kind)
+        for data, options, kind in image_reader(path)(path)
+    ]
 
 
 nuclei = partial(_labelled, "nuclei")

@@ -1,7 +1,9 @@
 """Find the objects in an image."""
 
+from typing import Any
+
 from napari.components import ViewerModel
-from napari.layers import Image
+from napari.layers import Image, Labels, Shapes
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice, reads_several
@@ -13,12 +15,27 @@ from napari_gestalt.widgets.base.controls import (
 )
 from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.grid import Area
+from napari_gestalt.widgets.base.inputs import objects_of
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import found_objects, reading_in_words, segment_area
-from napari_gestalt.widgets.base.shelf import ModelChoice
+from napari_gestalt.widgets.base.shelf import ModelChoice, StartChoice, shelf
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.segment import DIAMETERS
+
+
+class CellModelChoice(StartChoice):
+    """Picks a model of whole cells for seeds to grow by, or none."""
+
+    NONE = "none: follow the stain"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.label = "Model"
+        self.menu.tooltip = "Cells from nuclei need no model, but can use one of whole cells."
+
+    def _choices(self, _: Any) -> list[str]:
+        return [self.NONE, *shelf]
 
 
 class SegmentWidget(Tool):
@@ -27,43 +44,75 @@ class SegmentWidget(Tool):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
         self.image = LayerChoice(self.viewer, Image, label="Image", tooltip="The image to search.")
-        self.model = ModelChoice()
+        self.seeds = LayerChoice(
+            self.viewer,
+            Labels,
+            Shapes,
+            none="none",
+            eager=False,
+            label="Around nuclei",
+            tooltip="Find one cell around each of these seeds, with its id.",
+        )
+        self.model, self.cell_model = ModelChoice(), CellModelChoice()
         self.area = area_choice()
         self.overlaps = overlaps_box()
         self.diameter = automatic_number(
             DIAMETERS[1], "Diameter", "That of a disc with a typical object's area.", " px"
         )
         self.channels = ChannelChoice(self.viewer, self.image)
-        self.review = Review(self, tour="Least confident")
+        self.review = Review(self, tour="Least confident", filters=True)
         self.lay_out(
             "Find and measure the objects in an image.",
             "Segment",
-            [self.image, self.channels, self.model, self.area, self.overlaps],
+            [
+                self.image,
+                self.channels,
+                self.seeds,
+                self.model,
+                self.cell_model,
+                self.area,
+                self.overlaps,
+            ],
             advanced=[self.diameter],
             results=[self.review],
         )
 
     def obstacle(self) -> str:
-        return lacks_image(self.image.value) or self.model.cannot_read(self.image.value)
+        model = self.model if self.seeds.value is None else self.cell_model
+        return lacks_image(self.image.value) or model.cannot_read(self.image.value)
 
     def refresh(self) -> None:
         super().refresh()
-        self.channels.follow(reads_several(self.model.chosen))
+        seeded = self.seeds.value is not None
+        self.seeds.visible = len(self.seeds.choices) > 1
+        self.model.visible = self.overlaps.visible = not seeded
+        self.cell_model.visible = seeded
+        self.channels.follow(seeded or reads_several(self.model.chosen))
 
     def launch(self) -> None:
-        image = self.channels.pixels()
-        choice = self.model.use_on(image.source)
-        area = self.area.value
-        options = {"diameter": self.diameter.value or None, "overlaps": self.overlaps.value}
+        image, every_channel = self.channels.pixels(), self.channels.pixels_to_measure()
+        source, area, layer = image.source, self.area.value, self.seeds.value
+        options: dict[str, Any] = {"diameter": self.diameter.value or None}
         visible = image.grid.limited(self.viewer, area)
+        seeds = None if layer is None else objects_of(self.viewer, layer, self.image.value)
+        if seeds is None:
+            choice, options["overlaps"] = self.model.use_on(source), self.overlaps.value
+        else:
+            # The cells are results of the seeds, and so do not take the place of the nuclei.
+            choice, source = self.cell_model.start, source._replace(id=seeds.source.id)
 
         def work(progress: Progress) -> FoundObjects:
             model = as_model(choice)
             grid = visible.grown(model.reach) if area is Area.VISIBLE else visible
-            result = segment_area(image, grid, model, progress, **options)
-            found = found_objects(image.source, grid, result, "objects", progress)
+            beside: dict[str, Any] = {}
+            if seeds is not None:
+                options["seeds"] = beside["nuclei"] = seeds.labels(grid, progress)
+            result = segment_area(image, grid, model if choice else None, progress, **options)
+            beside["image"] = every_channel.image(grid, progress)
+            role = "objects" if seeds is None else "cells"
+            found = found_objects(source, grid, result, role, progress, **beside)
             found.add_outlines()
-            found.reading = reading_in_words(result, image)
+            found.reading = reading_in_words(result, image) if result.reading else ""
             return found
 
         self.start(work, self.review.present)

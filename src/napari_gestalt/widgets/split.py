@@ -39,15 +39,16 @@ class SplitWidget(ObjectsTool):
         choice = self.model.use_on(pair.source)
 
         def work(progress: Progress) -> FoundObjects:
+            picture = pair.picture(progress)
             result = split(
                 pair.read(progress),
                 as_model(choice),
-                pair.picture(progress),
+                picture,
                 overlaps=overlaps,
                 shape=pair.grid.shape,
                 progress=progress,
             )
-            found = found_objects(pair.source, pair.grid, result, "split", progress)
+            found = found_objects(pair.source, pair.grid, result, "split", progress, image=picture)
             found.add_outlines()
             found.views["before"] = ShowEntry((SOURCE,))
             clumps = zip(found.outlines, found.table["source"], strict=True)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from napari_gestalt.arrays import Ints, Labels, Mask
 from napari_gestalt.contours.arguments import real_number
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.result import Segmentation
@@ -105,12 +106,15 @@ def filtered(result: Any, wanted: Filter, measured: Table) -> Segmentation:
     return replace(result, labels=labels, table=table, whole=whole)
 
 
-def without_rows(labels: Labels, rows: Table) -> Labels:
-    """Labels without the objects of a table. Its `frame`, if any, counts their first axis."""
+def without_rows(labels: Labels, rows: Table, volumes: Image | None = None) -> Labels:
+    """Labels without the objects of a table, whose `frame` counts planes or an image's volumes."""
     if "frame" not in rows or labels.ndim == 2:
         return _without_ids(labels, rows["label"])
-    frames = enumerate(labels)
-    return np.stack([_without_ids(one, rows["label"][rows["frame"] == at]) for at, one in frames])
+    kept = labels.copy()
+    for frame in np.unique(rows["frame"]):
+        where = frame if volumes is None else volumes.volumes[frame]
+        kept[where] = _without_ids(labels[where], rows["label"][rows["frame"] == frame])
+    return kept
 
 
 def rows_of(table: Table, which: Any) -> Table:

@@ -82,7 +82,8 @@ def _as_given(objects: Any, axes: str | None, solid: bool) -> Given:
 
 def _picture_under(given: Given, image: Any, axes: str | None) -> Image:
     """The image. A bare array takes the labels' axes if it has their shape, or one axis more."""
-    if axes is None and isinstance(given, Image) and not isinstance(image, Image):
+    is_bare = not isinstance(image, Image)
+    if axes is None and isinstance(given, Image) and is_bare:
         shape, sizes, own = tuple(np.shape(image)), given.sizes, given.axes
         fits = {
             (*sizes, *shape[-1:]): own + "CS"[is_colour(shape)],
@@ -95,7 +96,7 @@ def _picture_under(given: Given, image: Any, axes: str | None) -> Image:
             axes = fits.get(shape)
     picture = as_image(image, axes=axes)
     is_flat = not (any(one.frame for one in given) if isinstance(given, list) else given.frames)
-    return under_one_plane(picture) if is_flat and axes is None else picture
+    return under_one_plane(picture) if is_flat and is_bare and axes is None else picture
 
 
 def under_one_plane(image: Image) -> Image:

@@ -19,12 +19,13 @@ LEADING = ("file", "frame", "label", "oddness", "reason")
 
 def object_table(
     file: str,
-    outlines: Sequence[Outline],
+    objects: Any,
     columns: Table,
     *,
     affine: ArrayLike | None = None,
     unit: str = "",
     frames: ArrayLike | None = None,
+    **options: Any,
 ) -> Table:
     """A row per object: its `file`, its measurements, further columns, and the `unit`.
 
@@ -33,8 +34,10 @@ def object_table(
 
     Parameters
     ----------
+    objects, options
+        As in `measure`.
     columns
-        What a workflow knows, such as `confidence`, with a value for each outline in turn.
+        What a workflow knows, such as `confidence`: for each outline in turn, or by frame and id.
     affine : (3, 3) array
         The map from (row, column) to the world, in `unit`.
     frames
@@ -49,34 +52,29 @@ def object_table(
     """
     micrometres = Ruler.of(1, unit).micrometres
     matrix = np.eye(3) if affine is None else np.asarray(affine, float)
-    table = measure(outlines, affine=np.diag([micrometres or 1] * 2 + [1]) @ matrix)
-    table.pop("frame", None)
+    table = measure(objects, affine=np.diag([micrometres or 1] * 2 + [1]) @ matrix, **options)
     if frames is not None:
         table["frame"] = np.asarray(frames, int)
+    if "centroid_z" in table and isinstance(objects, Image):
+        table["centroid_z"] += _start(objects.ruler("Z"))
     return _saved(file, table, columns, "um" if micrometres else "px")
 
 
 def table_on(grid: Image, file: str, objects: Any, columns: Table, **options: Any) -> Table:
-    """The `object_table` of outlines or labels on an image, which calibrates them.
-
-    For labels, `columns` go by frame and id. The `options` are those of `measure`.
-    """
+    """The `object_table` of outlines or labels on an image, which calibrates them."""
     affine = np.diag([*(grid.spacing or (1.0, 1.0)), 1.0])
-    starts = {
-        axis: ruler.start * ruler.micrometres / ruler.step * bool(grid.spacing)
-        for axis, ruler in zip("ZYX", map(grid.ruler, "ZYX"), strict=True)
-    }
-    affine[:2, 2] = starts["Y"], starts["X"]
-    if hasattr(objects, "shape") and not isinstance(objects, Image):
+    if grid.spacing:
+        affine[:2, 2] = [_start(grid.ruler(axis)) for axis in "YX"]
+    if isinstance(objects, Sequence):
+        options["frames"] = [outline.frame for outline in objects] if grid.frames else None
+    elif not isinstance(objects, Image):
         objects = replace(grid, pixels=objects, valid=None)
-    if grid.frames and getattr(options.get("image"), "axes", "") == "QYX":
-        options["axes"] = "QYX"  # They stay frames, even if only the first has objects.
-    table = measure(objects, affine=affine, **options)
-    if "centroid_z" in table:
-        table["centroid_z"] += starts["Z"]
-    elif grid.frames and isinstance(objects, Sequence):
-        table.setdefault("frame", np.zeros(len(table["label"]), int))
-    return _saved(file, table, columns, "um" if grid.spacing else "px")
+    unit = "um" if grid.spacing else ""
+    return object_table(file, objects, columns, affine=affine, unit=unit, **options)
+
+
+def _start(ruler: Ruler) -> float:
+    return ruler.start * ruler.micrometres / ruler.step
 
 
 def _saved(file: str, measured: Table, columns: Table, unit: str) -> Table:

@@ -54,6 +54,14 @@ class ChannelChoice(Container):
             return Pixels(self._viewer, layer)
         return ChannelPixels(self._viewer, layer, self._some())
 
+    def pixels_to_measure(self, ticked_only: bool = False) -> Pixels:
+        """All the channels of the image's file, or the ticked ones."""
+        layer = self._image.value
+        chosen = self._some() if ticked_only else [one for one in self._offered if one.related]
+        if (len(chosen) == 1 and not ticked_only) or len(self._offered) == 1:
+            return Pixels(self._viewer, layer)
+        return ChannelPixels(self._viewer, layer, chosen)
+
     def pixels_to_learn(self) -> tuple[Pixels, list[int] | None]:
         """All the image's channels, and which are ticked, so that a model can record them."""
         ticked = self._some()

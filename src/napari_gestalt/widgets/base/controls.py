@@ -122,7 +122,12 @@ class Fold(Container):
     def toggle(self) -> None:
         """Open it, or close it."""
         self._content.visible = self.is_open = not self.is_open
-        self.heading.text = f"{'▾' if self.is_open else '▸'} {self._title}"
+        self.retitle(self._title)
+
+    def retitle(self, title: str) -> None:
+        """Change the heading."""
+        self._title = title
+        self.heading.text = f"{'▾' if self.is_open else '▸'} {title}"
 
 
 def objects_choice(viewer: ViewerModel, label: str, tooltip: str) -> LayerChoice:

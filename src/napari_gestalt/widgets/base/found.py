@@ -1,6 +1,6 @@
 """The objects that a run found: their outlines, their table and their layers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline
+from napari_gestalt.editing.set_aside import Selection
 from napari_gestalt.tables import Table
 from napari_gestalt.widgets.base.grid import Grid
-from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
+from napari_gestalt.widgets.base.layers import alarm_layer, labels_layer, outlines_layer
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
+from napari_gestalt.workflows.filters import Filter
 from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.table import object_table, outlines_in
 
@@ -46,6 +48,10 @@ class FoundObjects:
         The labels that the table describes, and the layer in which the user may edit them.
     outlines_role, looks, signatures
         The same for the outlines: their layer, its style, and each one's shape in it.
+    beside
+        What else `measure` is given: the `image`, and any `nuclei`.
+    aside
+        The objects that the filter has left out.
     """
 
     source: SourceLayer
@@ -64,6 +70,8 @@ class FoundObjects:
     outlines_role: str = ""
     looks: dict[str, Any] = field(default_factory=dict)
     signatures: list[bytes] = field(default_factory=list)
+    beside: dict[str, Any] = field(default_factory=dict)
+    aside: Selection | None = None
 
     @classmethod
     def measured(
@@ -73,21 +81,22 @@ class FoundObjects:
         outlines: list[Outline],
         known: Table,
         progress: Progress,
+        **beside: Any,
     ) -> "FoundObjects":
         """Measure the outlines. If a workflow has made a table, those in it, with its columns."""
         progress(1, "Measuring")
         if known:
             outlines = outlines_in(known, outlines)
-        found = cls(source, grid, outlines, {})
+        found = cls(source, grid, outlines, {}, beside=beside)
         table = found.measure(outlines)
         keys = {name: table[name] for name in ("frame", "label") if name in table}
         found.table = keys | {name: known[name] for name in known if name != "frame"} | table
         return found
 
     def measure(self, outlines: list[Outline]) -> Table:
-        """Sizes and shapes in the layer's unit."""
+        """Sizes and shapes in the layer's unit, and intensities."""
         grid = self.grid
-        table = measure(outlines, affine=grid.to_units)
+        table = measure(outlines, affine=grid.to_units, **self.beside)
         table.pop("frame", None)
         table["unit"] = np.full(len(outlines), grid.unit)
         if len(grid.axes) == 2:
@@ -103,6 +112,42 @@ class FoundObjects:
             affine=self.grid.to_units,
             unit=self.grid.unit,
             frames=self.table.get("frame"),
+            **self.beside,
+        )
+
+    def filtered(self, wanted: Filter) -> "FoundObjects | None":
+        """With the objects that pass, and the layers that change; or None if none does."""
+        if self.labels is None or not (wanted or self.aside):
+            return None
+        every = Selection(self.outlines, self.table, self.labels)
+        every = every.joined(self.aside) if self.aside else every
+        keep = wanted.keeps(every.table)
+        outlines, table, labels = every.only(keep)
+        if outlines == self.outlines:
+            return None
+        found = replace(self, outlines=outlines, table=table, layers=[], waiting=None)
+        found.aside = None if keep.all() else every.only(~keep)
+        if "confidence" in self.views:
+            found.add_confidence(labels)
+        found.add_labels(self.labels_role, labels)
+        found.add_outlines(self.outlines_role, **self.looks)
+        found.plan_tour()
+        return found
+
+    def plan_tour(self) -> None:
+        """Go through the objects from the least confident on. Edited ones need no visit."""
+        confidence = self.table.get("confidence", np.zeros(0))
+        self.tour = [
+            (self.outlines[row], f"confidence {confidence[row]:.0%}")
+            for row in np.argsort(confidence, kind="stable").tolist()
+            if not np.isnan(confidence[row])
+        ]
+
+    def add_confidence(self, labels: NDArray[np.uint32]) -> None:
+        """Add a hidden layer of the objects in the colours of their confidence."""
+        alarm = 1 - self.table["confidence"]
+        self.layers.append(
+            alarm_layer("confidence", self.grid, labels, self.table, alarm, visible=False)
         )
 
     def add_labels(self, role: str, labels: NDArray[np.uint32]) -> None:

@@ -121,11 +121,7 @@ class Pixels:
 
     def image(self, grid: Grid, progress: Progress) -> NamedImage:
         """The image on `grid`, of any size."""
-        lengths = grid.stop - grid.start
-        kept = [*(lengths[:-2] > 1), True, True]
-        values = self.read(grid, progress).reshape(*lengths[kept], *self._colours)
-        axes = np.compress(kept, grid.axes).tolist()
-        return layer_image(values, grid.array_place(), axes)
+        return image_on(grid, self.read(grid, progress), self._colours)
 
     def picture(self, grid: Grid, progress: Progress) -> NamedImage:
         """The same, if its planes are small enough to work on in one piece."""
@@ -200,6 +196,14 @@ class Spots:
         mapping = np.linalg.inv(plane.to_world) @ self.grid.matrix[-3:, -3:]
         points = apply(mapping, self._points[here, -2:])
         return points[((points >= -0.5) & (points + 0.5 < plane.shape)).all(axis=1)]
+
+
+def image_on(grid: Grid, values: NDArray[Any], colours: tuple[int, ...] = ()) -> NamedImage:
+    """Values of a grid's shape, with its axes and calibration."""
+    lengths = grid.stop - grid.start
+    kept = [*(lengths[:-2] > 1), True, True]
+    axes = np.compress(kept, grid.axes).tolist()
+    return layer_image(values.reshape(*lengths[kept], *colours), grid.array_place(), axes)
 
 
 def shape_ids(features: Any, count: int) -> list[int]:

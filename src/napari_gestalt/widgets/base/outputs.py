@@ -34,6 +34,7 @@ PICTURES = {
     "inducers",
     "hypotheses",
     "alternatives",
+    "measured",
 }
 """The roles of layers that are only there to be looked at, and so are no one's input."""
 
@@ -102,7 +103,7 @@ def open_images() -> list[Image]:
     return own_images(viewer) if viewer else []
 
 
-def _fingerprint(layer: Layer) -> int | None:
+def fingerprint(layer: Layer) -> int | None:
     """A checksum of what a user can edit. Events would miss edits made in the console."""
     arrays = layer.data if isinstance(layer, Shapes) else [layer.data]
     if not all(isinstance(array, np.ndarray) for array in arrays):
@@ -172,7 +173,7 @@ class ResultLayers:
             # With napari's default of 1, a missed object would be painted as a piece of the first.
             layer.selected_label = min(int(output.data.max()) + 1, np.iinfo(layer.dtype).max)
         del _records[layer]
-        _records[layer] = replace(record, fingerprint=_fingerprint(layer))
+        _records[layer] = replace(record, fingerprint=fingerprint(layer))
         return layer
 
 
@@ -184,7 +185,7 @@ def set_visible(layer: Layer, visible: bool) -> None:
 
 def is_untouched(layer: Layer) -> bool:
     """Whether one of our layers is still as we left it."""
-    return not layer.locked and _fingerprint(layer) == _records[layer].fingerprint
+    return not layer.locked and fingerprint(layer) == _records[layer].fingerprint
 
 
 def _update(layer: Layer, output: Output) -> None:

@@ -1,6 +1,7 @@
 """What follows any run that finds objects: their table, and a tour of the worst ones."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +9,23 @@ import napari
 import numpy as np
 from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, Container, show_file_dialog
+from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtCore import Qt
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.tables import write_table
+from napari_gestalt.io import write_image, write_table
 from napari_gestalt.widgets.base.controls import Remark, Text, button, column, form, row
 from napari_gestalt.widgets.base.edit_tracking import with_edits
+from napari_gestalt.widgets.base.filter_panel import FilterPanel
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import CORNER, apply
-from napari_gestalt.widgets.base.inputs import DrawnShapes
+from napari_gestalt.widgets.base.inputs import DrawnShapes, image_on
 from napari_gestalt.widgets.base.layers import MAGENTA, shapes_layer
 from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible
-from napari_gestalt.widgets.base.tool import Tool
+from napari_gestalt.widgets.base.tool import Tool, count
 
 CLOSE_UP, MARGIN = 4, 6
 """The view's shorter side, in lengths of the tour's box; and that box's margin, in pixels."""
@@ -33,7 +36,7 @@ class Review(Container):
 
     found: FoundObjects
 
-    def __init__(self, tool: Tool, tour: str = "") -> None:
+    def __init__(self, tool: Tool, tour: str = "", filters: bool = False) -> None:
         super().__init__(labels=False, visible=False)
         self.margins = (0, 0, 0, 0)
         self._tool, self._position = tool, -1
@@ -56,16 +59,35 @@ class Review(Container):
         self.save_button = button(
             "Save table…", "Write the table as CSV.", lambda: tool.attempt(self._save_table)
         )
+        self.labels_button = button(
+            "Save labels…",
+            "Write the labels with their pixel size, which napari's own .tif lacks.",
+            lambda: tool.attempt(self._save_labels),
+        )
+        self.filter = FilterPanel(lambda: tool.attempt(self._refilter))
+        self.filter.visible = filters
         self.caption = Text(dim=True)
         self._menu = column(form([self.view]), self.caption)
-        tables = row(self.table_button, self.save_button)
+        tables = row(self.table_button, self.save_button, self.labels_button)
         self.reading, self.warning = Remark(), Remark(warning=True)
         self.extend(
-            [self.reading, self.warning, self._menu, self.outlines_button, self._tour, tables]
+            [
+                self.reading,
+                self.warning,
+                self._menu,
+                self.outlines_button,
+                self._tour,
+                self.filter,
+                tables,
+            ]
         )
 
     def present(self, found: FoundObjects) -> Iterator[str]:
         """Add the layers one by one, offer the rest, and end with the message for the user."""
+        if passed := found.filtered(self.filter.wanted()):
+            changed = {output.role for output in passed.layers} | {passed.outlines_role}
+            passed.layers[:0] = [output for output in found.layers if output.role not in changed]
+            found = passed
         results = self._tool.results(found.source)
         roles = {output.role for output in found.layers}
         results.remove(lambda role: role not in roles)
@@ -88,6 +110,8 @@ class Review(Container):
         self._menu.visible = len(self._views) > 1
         self._offer_outlines()
         self._offer_tour()
+        self._offer_filter()
+        self.labels_button.visible = found.labels is not None
         message = found.message
         edited = [one for one in earlier if one is not None and one not in layers]
         if edited and edited[0] in self._tool.viewer.layers:
@@ -171,6 +195,42 @@ class Review(Container):
 
         self._tool.start(work, finish)
 
+    def _refilter(self) -> str | None:
+        """Apply the filter to the objects as they are now. Only edits take a job."""
+        found = self.found
+        if self._tool.job is not None:
+            self.filter.timer.start()
+            return None
+        layers = [self._results.layer(role) for role in (found.labels_role, found.outlines_role)]
+        if all(layer is None or is_untouched(layer) for layer in layers):
+            return self._apply_filter()
+        self._after_edits(self._apply_filter)
+        return None
+
+    def _apply_filter(self) -> str:
+        if found := self.found.filtered(self.filter.wanted()):
+            self.found, self._position = found, -1
+            if found.waiting is not None:
+                self._results.remove(lambda role: role == found.outlines_role)
+            for output in found.layers:
+                self._results.add(output)
+            self._show_view()
+            self._offer_outlines()
+            self._offer_tour()
+            self._offer_filter()
+        return f"The filter leaves {count(len(self.found.outlines), 'object')}."
+
+    def _offer_filter(self) -> None:
+        aside, unit = self.found.aside, self.found.grid.unit
+        self.filter.fit(self.found.table, unit)
+        self.filter.tell(len(aside.outlines) if aside else 0)
+        layer = self._results.layer(self.found.labels_role)
+        if (
+            aside and layer is not None
+        ):  # A new object must not take the id of one that is left out.
+            free = min(int(aside.table["label"].max()) + 1, np.iinfo(layer.dtype).max)
+            layer.selected_label = max(layer.selected_label, free)
+
     def _labels_of(self, layer: Layer) -> Any:
         """The layer's data, if it still covers the pixels that the run did."""
         grid = self.found.grid
@@ -199,30 +259,40 @@ class Review(Container):
         layers.sort(key=lambda layer: not is_untouched(layer))
         if not layers:
             return "To see the table, add the outlines or run again. Save table needs neither."
-        viewer.layers.selection.active = layers[0]
-        if isinstance(viewer, napari.Viewer):
-            _open_table(viewer)
+        open_table(viewer, layers[0])
         return ""
 
     def _save_table(self) -> None:
-        offer = f"{self.found.source.name}.csv"
-        name = show_file_dialog(
-            FileDialogMode.OPTIONAL_FILE, "Save the table", offer, "Table (*.csv)"
-        )
+        if path := ask_path("Save the table", f"{self.found.source.name}.csv", "Table (*.csv)"):
+            self._after_edits(lambda: _saved(write_table, path, self.found.saved_table()))
 
-        if not name:
-            return
-        path = Path(name)
-
+    def _save_labels(self) -> None:
         def save() -> str:
-            write_table(path, self.found.saved_table())
-            return f"Saved {path.name}."
+            labels = image_on(self.found.grid, np.asarray(self.found.labels))
+            return _saved(write_image, path, replace(labels, is_labels=True))
 
-        self._after_edits(save)
+        offer = f"{self.found.source.name} {self.found.labels_role}.tif"
+        if chosen := ask_path("Save the labels", offer, "Labels (*.tif *.zarr *.png)"):
+            path = chosen
+            self._after_edits(save)
 
 
-def _open_table(viewer: napari.Viewer) -> None:
-    """Dock napari's table under the canvas. Under the side docks too, it would not fit a laptop."""
+def _saved(write: Callable[[Path, Any], None], path: Path, contents: Any) -> str:
+    write(path, contents)
+    return f"Saved {path.name}."
+
+
+def ask_path(title: str, offer: str, kinds: str) -> Path | None:
+    """Where the user wants a file, or None if they cancel."""
+    name = show_file_dialog(FileDialogMode.OPTIONAL_FILE, title, offer, kinds)
+    return Path(name) if name else None
+
+
+def open_table(viewer: ViewerModel, layer: Layer | None) -> None:
+    """Dock a layer's table under the canvas. Under the side docks too, it would fit no laptop."""
+    viewer.layers.selection.active = layer
+    if not isinstance(viewer, napari.Viewer):
+        return
     dock, _ = viewer.window.add_plugin_dock_widget("napari", "Features table widget", area="bottom")
     window = dock.parent()
     window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)

@@ -13,7 +13,7 @@ from napari_gestalt.image.limits import check_size
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels
-from napari_gestalt.widgets.base.layers import alarm_layer, image_layer
+from napari_gestalt.widgets.base.layers import image_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.model import Model
@@ -53,13 +53,13 @@ def each_plane(function: Callable[[Grid, Progress], S], grid: Grid, progress: Pr
 def segment_area(
     image: Pixels,
     grid: Grid,
-    model: Model,
+    model: Model | None,
     progress: Progress,
     **options: Any,
 ) -> Segmentation:
     """The whole objects on `grid`, in tiles if it is large."""
     options["progress"], keep = progress, math.prod(grid.shape) <= FIELD_PIXELS
-    if keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS:
+    if "seeds" in options or (keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS):
         result = segment(image.picture(grid, progress), model, **options)
     else:
         pixels = image.image(grid, progress)
@@ -82,18 +82,18 @@ def reading_in_words(result: Segmentation, image: Pixels) -> str:
 
 
 def found_objects(
-    source: SourceLayer, grid: Grid, result: Segmentation, role: str, progress: Progress
+    source: SourceLayer,
+    grid: Grid,
+    result: Segmentation,
+    role: str,
+    progress: Progress,
+    **beside: Any,
 ) -> FoundObjects:
     """The labels under `role` and, unless the field was left empty, pictures of the doubts."""
     progress(1, "Tracing outlines")
-    found = FoundObjects.measured(source, grid, result.contours, result.table, progress)
+    found = FoundObjects.measured(source, grid, result.contours, result.table, progress, **beside)
     found.views = {role: ShowEntry((role, "outlines")), "outlines only": ShowEntry(("outlines",))}
-    if "confidence" in found.table:
-        confidence = found.table["confidence"]
-        found.tour = [
-            (found.outlines[row], f"confidence {confidence[row]:.0%}")
-            for row in np.argsort(confidence, kind="stable").tolist()
-        ]
+    found.plan_tour()
     if result.field.size:
         _add_pictures(found, result)
     found.add_labels(role, result.labels)
@@ -112,8 +112,7 @@ def _add_pictures(found: FoundObjects, result: Segmentation) -> None:
         ),
     ]
     if "confidence" in table:
-        alarm = 1 - table["confidence"]
-        found.layers.append(alarm_layer("confidence", grid, result.labels, table, alarm, **hidden))
+        found.add_confidence(result.labels)
         found.views["confidence"] = ShowEntry(
             ("confidence", "outlines"), "Blue is sure, and red is doubtful."
         )
