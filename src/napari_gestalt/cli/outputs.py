@@ -17,9 +17,11 @@ from napari_gestalt.io import OutlineSet, write_image, write_outlines, write_tab
 from napari_gestalt.io.lazy import EAGER_PIXELS
 from napari_gestalt.io.record import LABELS, OUTPUTS, SUMMARISED, output_path
 from napari_gestalt.tables import Table
+from napari_gestalt.workflows.filters import rows_of
 from napari_gestalt.workflows.overlay import overlay, thumbnail
 from napari_gestalt.workflows.rasterise import mask_stack
 from napari_gestalt.workflows.table import outlines_in, table_on
+from napari_gestalt.workflows.volume_labels import rows_of_sections
 
 
 def asked_kinds(options: Namespace) -> set[str]:
@@ -44,8 +46,13 @@ def output_writers(
     # The outlines of a very large image take much memory, so only an option asks for them.
     small = math.prod(like.shape) <= EAGER_PIXELS
     traced = small or overlaps or kinds - LABELS - SUMMARISED - {"field"}
-    outlines = outlines_in(result.table, result.contours) if traced else []
     columns = {name: result.table[name] for name in result.table if name not in ("frame", "label")}
+    if result.grid is None:
+        outlines = outlines_in(result.table, result.contours) if traced else []
+        objects, of_outlines = outlines, columns
+    else:
+        outlines, objects = result.contours if "outlines" in kinds else [], result.labels
+        of_outlines = rows_of(columns, rows_of_sections(result.table, outlines, result.grid))
     masks = mask_stack(outlines, like.shape) if overlaps else None
     if overlaps and masks is None and "outlines" not in kinds:
         kinds = kinds | {"outlines"}
@@ -67,11 +74,11 @@ def output_writers(
     def table() -> Table:
         if not traced:
             return {"file": np.full(len(result.table["label"]), given.name), **result.table}
-        return table_on(like, given.name, outlines, columns, **measured)
+        return table_on(like, given.name, objects, columns, **measured)
 
     read = (result.reading.feed.channels if result.reading else None) or ()
-    shown = outlines if traced else result.labels
-    outline_set = OutlineSet.of(outlines, like, given.name, columns)
+    shown = objects if traced else result.labels
+    outline_set = OutlineSet.of(outlines, like, given.name, of_outlines)
     writers: dict[str, Callable[[Path], Any]] = {
         "outlines": lambda path: write_outlines(path, [outline_set]),
         "table": lambda path: write_table(path, table()),

@@ -38,6 +38,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     options = parser.parse_args(argv)
     if misuse := commands[options.command].misuse(options):
         parser.error(misuse)
+    options.voxel_size = options.pixel_size
+    options.pixel_size = options.voxel_size and options.voxel_size[-2:]
     return options
 
 

@@ -11,6 +11,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.limits import check_size
 from napari_gestalt.io import read_image, read_labels
+from napari_gestalt.io.images import about_slices
 from napari_gestalt.workflows.rasterise import extent, fitted, grid_of, painted, with_calibration
 
 
@@ -22,7 +23,7 @@ def open_image(given: Input, batch: Batch) -> Image:
         options.channel,
         scene=given.scene,
         axes=options.axes,
-        spacing=options.pixel_size,
+        spacing=options.voxel_size,
     )
     return _noted(image, given, batch)
 
@@ -39,7 +40,7 @@ def open_channels(given: Input, batch: Batch) -> Image:
 def open_all_channels(given: Input, batch: Batch) -> Image:
     """An image to measure in, whichever channel is segmented."""
     options = batch.options
-    image = read_image(given.path, scene=given.scene, axes=options.axes, spacing=options.pixel_size)
+    image = read_image(given.path, scene=given.scene, axes=options.axes, spacing=options.voxel_size)
     return image if getattr(options, "channel", None) is None else _with_channels(image)
 
 
@@ -53,14 +54,20 @@ def _with_channels(image: Image) -> Image:
 def open_labels(given: Input, batch: Batch) -> Image:
     """A label image or a mask. Where the command has images too, --axes is about those."""
     options = batch.options
-    axes = None if options.images else options.axes
-    labels = read_labels(given.path, scene=given.scene, axes=axes, spacing=options.pixel_size)
-    return _noted(labels, given, batch)
+    axes, spacing = options.axes, options.voxel_size
+    if options.images:
+        axes, spacing = None, options.pixel_size
+    labels = read_labels(given.path, scene=given.scene, axes=axes, spacing=spacing)
+    return _noted(labels, given, batch, slices=not options.images)
 
 
-def _noted(image: Image, given: Input, batch: Batch) -> Image:
+def _noted(image: Image, given: Input, batch: Batch, slices: bool = True) -> Image:
+    """Tell the image's notes. That on its `slices` is for commands that could take a volume."""
+    options = batch.options
+    slices &= not getattr(options, "planes", options.command != "learn")
     for note in image.notes:
-        batch.note(f"{given}: {note}")
+        if slices or note not in about_slices(image):
+            batch.note(f"{given}: {note}")
     return image
 
 

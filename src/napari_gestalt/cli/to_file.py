@@ -32,6 +32,7 @@ from napari_gestalt.io.outlines import OUTLINE_FORMATS
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.rasterise import fitted, grid_of, painted
 from napari_gestalt.workflows.table import join_object_tables, outlines_in, table_on
+from napari_gestalt.workflows.volume_labels import labelled_volumes, numbered_volumes
 
 OUTLINES_OR_LABELS = (*OUTLINE_FORMATS, *WRITTEN)
 UNFAMILIAR = "unfamiliar image"
@@ -96,7 +97,7 @@ def learn(options: Namespace, batch: Batch) -> None:
         valid = open_labels(partners[1], batch) if partners[1] else None
         labels: Any
         if given.outline_set is None:
-            labels = as_labels(open_labels(given, batch))
+            labels = open_labels(given, batch)
             shape = labels.shape
         else:
             outline_set = fitted(given.outline_set, image or valid, None)
@@ -148,9 +149,12 @@ def audit(options: Namespace, batch: Batch) -> None:
 
     def rank(given: Input, progress: Progress) -> Table:
         objects, grid, image = open_objects(given, images, batch)
-        found = ng.audit(objects, model, image, shape=grid.shape, progress=progress)
+        settings = {"shape": grid.shape, "planes": options.planes, "progress": progress}
+        found = ng.audit(objects, model, image, **settings)
         if UNFAMILIAR in found["reason"]:
             batch.warn(f"{given}: {UNFAMILIAR}, so the model cannot judge its objects.")
+        if not options.planes and (solid := labelled_volumes(objects, image)):
+            return table_on(grid, names[given], numbered_volumes(*solid), found)
         outlines = objects if isinstance(objects, list) else trace_labels(as_labels(objects))
         ranked = outlines_in(found, outlines)
         return table_on(grid, names[given], ranked, found)

@@ -38,7 +38,8 @@ from napari_gestalt.io.record.summary import SUMMARY, write_summary
 SETTINGS = (
     "diameter",
     "axes",
-    "pixel_size",
+    "voxel_size",
+    "planes",
     "overlaps",
     "tile",
     "hint",
@@ -89,7 +90,7 @@ def segment(options: Namespace, batch: Batch) -> None:
                 image, chosen, seeds=nuclei, diameter=options.diameter, progress=progress
             )
         else:
-            result = find(image, kinds, progress)
+            result = find(image.as_planes() if options.planes else image, kinds, progress)
         if wanted:
             result = filtered(result, wanted, measure(result, image.spacing))
         return result, image, measured

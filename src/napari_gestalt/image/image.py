@@ -130,6 +130,10 @@ class Image:
         order = np.arange(self.shape[0]).reshape(self.sizes[: len(self.frames)])
         return np.moveaxis(order, self.axes.index("Z"), -1).reshape(-1, dict(self.frames)["Z"])
 
+    def as_planes(self) -> "Image":
+        """The same image, with any slices taken for planes of their own."""
+        return replace(self, rulers={**self.rulers, "Z": self.ruler("Z")._replace(implied=True)})
+
     def volume(self, index: int) -> "Image":
         """The slices of one of its `volumes`, still unread if they are lazy."""
         frames = self.volumes[index]

@@ -91,10 +91,11 @@ def read_image(
             "(--axes ZYX)."
         )
         return replace(image, notes=(*image.notes, note))
-    return replace(image, notes=(*image.notes, *_about_slices(image)))
+    return replace(image, notes=(*image.notes, *about_slices(image)))
 
 
-def _about_slices(image: Image) -> list[str]:
+def about_slices(image: Image) -> list[str]:
+    """The note, if any, that an image's slices are not taken for a volume."""
     if not ("Z" in image.axes and image.ruler("Z").implied):
         return []
     return [
@@ -119,7 +120,7 @@ def read_labels(
             planes = as_image(image, axes=image.source_axes.replace("C", "Q"))
             image = replace(planes, rulers=image.rulers)
         ids = as_ids(image)
-    notes = (*image.notes, *_about_slices(image))
+    notes = (*image.notes, *about_slices(image))
     if not image.has_volumes and reuses_ids(ids):
         notes += (
             "An id lies on many separate pieces, as in a mask of classes, so each of those pieces "

@@ -99,7 +99,7 @@ class VolumeMosaic(Mosaic):
 
     def __init__(self, grid: Image) -> None:
         super().__init__(grid.shape)
-        self.grid = grid
+        self.grid, self._sizes = grid, grid.sizes
         self._tables: list[tuple[int, Table]] = []
 
     @classmethod
@@ -121,4 +121,4 @@ class VolumeMosaic(Mosaic):
         return {name: table[name] for name in table if name != "frame" or volumes[-1]}
 
     def _lazy(self, read: Any, dtype: Any) -> Any:
-        return super()._lazy(read, dtype).reshape(self.grid.sizes)
+        return super()._lazy(read, dtype).reshape(self._sizes)

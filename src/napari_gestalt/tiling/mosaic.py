@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from napari_gestalt.compute import Progress, kernel, parallel_map
 from napari_gestalt.contours import Outline, mark_cut, trace_labels
+from napari_gestalt.image import Image
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.tables import Table, join_tables
@@ -37,6 +38,7 @@ class Mosaic:
         self._count = 0
         self.reading: Reading | None = None
         self.warning = ""
+        self.grid: Image | None = None
 
     @classmethod
     def joined(cls, shape: tuple[int, ...], tiles: list[Tile], progress: Progress) -> "Mosaic":

@@ -11,7 +11,7 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, signed_area, trace_labels
 from napari_gestalt.contours.regions import Regions, areas, regions_of, relabel
 from napari_gestalt.errors import InputError
-from napari_gestalt.image import Image, as_image
+from napari_gestalt.image import Image
 from napari_gestalt.image.zoom import nearest, sources
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.familiarity import warning_for
@@ -27,6 +27,8 @@ from napari_gestalt.workflows.sheets import (
     sheets_of,
 )
 from napari_gestalt.workflows.verdicts import verdicts
+from napari_gestalt.workflows.volume_clumps import audit_volumes
+from napari_gestalt.workflows.volume_labels import labelled_volumes, with_axes
 
 RAGGED = 0.97  # share of the examples whose outline the prior likes better
 
@@ -37,6 +39,9 @@ def audit(
     image: Image | ArrayLike | None = None,
     *,
     shape: tuple[int, ...] | None = None,
+    planes: bool = False,
+    axes: str | None = None,
+    spacing: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> Table:
     """Say how odd each labelled object is, and why.
@@ -52,6 +57,10 @@ def audit(
         The image that they belong to. Without it, shape and size alone decide.
     shape
         The size of the picture, for outlines that come without an image.
+    planes
+        Judge each slice of a volume by itself. Otherwise a calibrated Z axis makes objects in 3D.
+    axes, spacing
+        Those of the image, or else of the labels, as in `as_image`.
 
     Returns
     -------
@@ -59,7 +68,9 @@ def audit(
     "wrong size", "ragged", "no object", "misplaced border" or "fine". It is "unfamiliar image"
     for all the objects of an image that the model cannot judge. Stacks add `frame`.
     """
-    model, picture = as_model(model), None if image is None else as_image(image)
+    model, (labels, picture) = as_model(model), with_axes(labels, image, axes, spacing)
+    if not planes and (solid := labelled_volumes(labels, picture)):
+        return audit_volumes(*solid, model, picture is not None, progress)
     reader = ClumpReader(model, picture, within(progress, 0, 0.2))
     progress = within(progress, 0.2, 1)
     frames: Iterable[NDArray[np.uint32]]
@@ -67,15 +78,14 @@ def audit(
         shape = picture_shape(picture, shape)
         frames = sheets_of(labels, shape)
     else:
-        planes = as_labels(cast(ArrayLike, labels))
-        check_plane(planes.shape)
-        shape = planes.shape
+        stack = as_labels(cast(ArrayLike, labels))
+        check_plane(shape := stack.shape)
         if picture is not None and picture.shape != shape:
             if picture.shape != shape[-2:]:
                 raise InputError(f"The labels have shape {shape} but their image {picture.shape}.")
-            tables = _audit_sheets(planes, 0, reader, progress)
+            tables = _audit_sheets(stack, 0, reader, progress)
             return join_tables(tables, "frame", range(len(tables)))
-        frames = planes.reshape(-1, 1, *shape[-2:])
+        frames = stack.reshape(-1, 1, *shape[-2:])
     tables, count = [], math.prod(shape[:-2])
     for frame, sheets in enumerate(frames):
         step = within(progress, frame / count, (frame + 1) / count)

@@ -61,6 +61,8 @@ def with_calibration(labels: Image, image: Image | None) -> Image:
     if image is None:
         return labels
     rulers = {**image.rulers, **labels.rulers} if not image.spacing else image.rulers
+    if solid := [one for one in (image, labels) if one.has_volumes]:
+        rulers = {**rulers, "Z": solid[0].ruler("Z")}
     named = image.shape == labels.shape and any(axis != "Q" for axis, _ in image.frames)
     frames = image.frames if named else labels.frames
     return replace(labels, spacing=image.spacing or labels.spacing, rulers=rulers, frames=frames)

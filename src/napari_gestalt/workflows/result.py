@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.contours import Outline, trace_labels
+from napari_gestalt.image import Image
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.tables import Table
@@ -30,6 +31,9 @@ class Segmentation:
         The channel, polarity and size in which the image was read, where that was chosen.
     warning
         Why the result may be wrong as a whole, and what to do about it; or "".
+    grid
+        For objects in 3D, a blank image with the labels' axes and calibration; else None. The
+        arrays are then (Z, H, W) or (T, Z, H, W), and the table's `frame` counts volumes.
     """
 
     labels: NDArray[np.uint32]
@@ -39,11 +43,14 @@ class Segmentation:
     _: KW_ONLY
     reading: Reading | None = None
     warning: str = ""
+    grid: Image | None = None
 
     @cached_property
     def contours(self) -> list[Outline]:
-        """One outline per object, whole where that is known."""
-        return trace_labels(self.labels) if self.whole is None else self.whole
+        """One outline per object, whole where that is known. In 3D, one for each of its slices."""
+        if self.whole is not None:
+            return self.whole
+        return trace_labels(self.labels.reshape(self.grid.shape) if self.grid else self.labels)
 
     @cached_property
     def entropy(self) -> NDArray[np.float32]:

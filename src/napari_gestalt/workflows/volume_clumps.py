@@ -24,7 +24,7 @@ from napari_gestalt.tables import Table, join_tables
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.verdicts import verdicts
-from napari_gestalt.workflows.volumes import VolumeSegmentation, by_volume, reading_for
+from napari_gestalt.workflows.volumes import by_volume, reading_for
 
 SMALLEST_PART = 0.03  # share of a typical object's volume; a clump is not split for less
 RAGGED = 3.0  # a section's `prior` term from which an object counts as ragged
@@ -69,7 +69,7 @@ def _outlined(labels: Labels | Numbered) -> Floats:
 
 def split_volumes(
     ids: Labels, grid: Image, model: Model, has_image: bool, progress: Progress
-) -> VolumeSegmentation:
+) -> Segmentation:
     """`split` for ids on a grid that `has_volumes`. With `has_image`, its pixels are the image."""
     given = VolumeClumps(ids, grid, model, has_image, within(progress, 0, 0.2))
 

@@ -1,15 +1,14 @@
 """Finding the objects of a volume, or of a series of volumes: whole, or in blocks on dask."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.surfaces.familiarity import tempered, warning_for
@@ -33,29 +32,9 @@ CONTEXT = 0.75  # diameters beyond an object on which its evidence mostly depend
 SURVEYED = 3  # volumes of a series, of which the one with the clearest reading sets it for all
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class VolumeSegmentation(Segmentation):
-    """Objects in 3D. `labels` and `field` are (Z, H, W), or (T, Z, H, W) for a series.
-
-    The table of a series has each object's volume as its `frame`. Ids start from 1 in each.
-
-    Attributes
-    ----------
-    grid
-        An image with the axes and the calibration of the labels.
-    """
-
-    grid: Image
-
-    @cached_property
-    def contours(self) -> list[Outline]:
-        """The outline of each object in each slice. Its `frame` counts through all the slices."""
-        return trace_labels(self.labels.reshape(self.grid.shape))
-
-
 def segment_volumes(
     image: Image, model: Model, diameter: float | None, reading: Reading | None, progress: Progress
-) -> VolumeSegmentation:
+) -> Segmentation:
     """`segment` for an image that `has_volumes`."""
     segmenter, first = model.image_reader(), image.volume(0)
     if np.prod(first.shape) <= WHOLE_VOXELS:
@@ -65,12 +44,12 @@ def segment_volumes(
     tiled = segment_in_blocks(image, model, diameter, reading, None, True, None, progress)
     arrays = np.asarray(tiled.labels), np.asarray(tiled.field)
     said = {"reading": tiled.reading, "warning": tiled.warning}
-    return VolumeSegmentation(*arrays, tiled.table, grid=tiled.grid, **said)
+    return Segmentation(*arrays, tiled.table, grid=tiled.grid, **said)
 
 
 def _each_whole(
     image: Image, model: Model, reading: VolumeReading, read: dict[int, Floats], progress: Progress
-) -> VolumeSegmentation:
+) -> Segmentation:
     accepted: list[float] = []
 
     def one(index: int, progress: Progress) -> Segmentation:
@@ -129,13 +108,13 @@ def reading_for(
 
 def by_volume(
     function: Callable[[int, Progress], Segmentation], image: Image, progress: Progress
-) -> VolumeSegmentation:
+) -> Segmentation:
     """Join the results of `function(index, progress)` for each of an image's volumes."""
     grid, volumes = grid_for_labels(image), image.volumes
     if len(volumes) == 1:
         only = function(0, progress)
         arrays = only.labels.reshape(grid.sizes), only.field.reshape(grid.sizes)
-        return VolumeSegmentation(*arrays, only.table, grid=grid)
+        return Segmentation(*arrays, only.table, grid=grid)
     labels, field, tables = np.empty(grid.shape, np.uint32), np.empty(grid.shape, np.float32), []
     for index, frames in enumerate(volumes):
         step = within(progress, index / len(volumes), (index + 1) / len(volumes))
@@ -144,9 +123,7 @@ def by_volume(
         labels[frames], field[frames] = found.labels, found.field
         tables.append(found.table)
     table = join_tables(tables, "frame", range(len(tables)))
-    return VolumeSegmentation(
-        labels.reshape(grid.sizes), field.reshape(grid.sizes), table, grid=grid
-    )
+    return Segmentation(labels.reshape(grid.sizes), field.reshape(grid.sizes), table, grid=grid)
 
 
 def grid_for_labels(image: Image) -> Image:

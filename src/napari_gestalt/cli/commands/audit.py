@@ -1,7 +1,7 @@
 """The options of `audit`."""
 
 from napari_gestalt.cli.commands.base import Command
-from napari_gestalt.cli.commands.shared import LABELS
+from napari_gestalt.cli.commands.shared import LABELS, VOXEL_SIZE
 
 COMMAND = Command(
     module="to_file",
@@ -14,7 +14,8 @@ COMMAND = Command(
         "--images": {},
         "--channel": {},
         "--axes": {},
-        "--pixel-size": {},
+        "--planes": {},
+        "--pixel-size": VOXEL_SIZE,
         "--shape": {},
         "--jobs": {},
     },

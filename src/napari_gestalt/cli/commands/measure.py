@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from napari_gestalt.cli.commands.base import Command
-from napari_gestalt.cli.commands.shared import LABELS
+from napari_gestalt.cli.commands.shared import LABELS, VOXEL_SIZE
 
 FURTHER = {"type": Path, "metavar": "DIR"}
 
@@ -24,8 +24,8 @@ COMMAND = Command(
         "--max-size": {},
         "--exclude-border": {},
         "--axes": {},
-        "--planes": {"action": "store_true", "help": "measure each slice of a volume by itself"},
-        "--pixel-size": {},
+        "--planes": {},
+        "--pixel-size": VOXEL_SIZE,
         "--jobs": {},
     },
 )

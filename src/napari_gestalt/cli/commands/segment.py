@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from napari_gestalt.cli.commands.base import Command
-from napari_gestalt.cli.commands.shared import FOLDER, IMAGES, number
+from napari_gestalt.cli.commands.shared import FOLDER, IMAGES, VOXEL_SIZE, number
 
 COMMAND = Command(
     module="to_folder",
     example="segment images --model cells.json -o out --table --overlay",
-    about="Find the objects in images. Stacks go plane by plane, and large images in tiles.",
+    about="Find the objects in images. A z-stack gives objects in 3D, other stacks go plane by "
+    "plane, and large images in tiles.",
     inputs=("IMAGES", IMAGES),
     output=FOLDER,
     options={
@@ -22,6 +23,7 @@ COMMAND = Command(
         "--diameter": {},
         "--channel": {},
         "--axes": {},
+        "--planes": {},
         "--overlaps": {},
         "--min-size": {},
         "--max-size": {},
@@ -32,7 +34,7 @@ COMMAND = Command(
         },
         "--exclude-border": {},
         "--outlines": {},
-        "--pixel-size": {},
+        "--pixel-size": VOXEL_SIZE,
         "--table": {"help": "also write <stem>.csv: each object's size, shape and intensities"},
         "--ring": {},
         "--field": {},

@@ -30,6 +30,13 @@ def number(kind: Callable[[str], Any], lowest: int) -> Callable[[str], Any]:
     return convert
 
 
+def _voxel_size(text: str) -> tuple[float, ...]:
+    if text.count("x") != 2:
+        return _pixel_size(text)
+    depth, _, plane = text.partition("x")
+    return _pixel_size(depth)[0], *_pixel_size(plane)
+
+
 def _pixel_size(text: str) -> tuple[float, float]:
     try:
         sides = [float(side) for side in text.split("x")]
@@ -39,6 +46,13 @@ def _pixel_size(text: str) -> tuple[float, float]:
         raise ArgumentTypeError(f"must be micrometres above 0, as 0.65 or 0.5x0.25, not {text}")
     return sides[0], sides[-1]
 
+
+VOXEL_SIZE = {
+    "type": _voxel_size,
+    "help": "a pixel's side in micrometres, HEIGHTxWIDTH, or a voxel's DEPTHxHEIGHTxWIDTH "
+    "(default: from each file)",
+}
+"""`--pixel-size`, for the commands that take volumes."""
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {"help": f"{MODEL} (default: nuclei)"},
@@ -58,6 +72,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "LETTERS",
         "help": "each file's axes, such as ZYX or TCYX: T time, Z depth, C channels, S RGB, Q "
         "other planes; with --images, those of the images (default: from each file)",
+    },
+    "--planes": {
+        "action": "store_true",
+        "help": "take each slice of a volume by itself (default: a Z axis that is calibrated, or "
+        "named with --axes, gives objects in 3D)",
     },
     "--pixel-size": {
         "type": _pixel_size,

@@ -1,7 +1,7 @@
 """The options of `split`."""
 
 from napari_gestalt.cli.commands.base import Command
-from napari_gestalt.cli.commands.shared import FOLDER, LABELS
+from napari_gestalt.cli.commands.shared import FOLDER, LABELS, VOXEL_SIZE
 
 COMMAND = Command(
     module="to_folder",
@@ -14,10 +14,11 @@ COMMAND = Command(
         "--images": {},
         "--channel": {},
         "--axes": {},
+        "--planes": {},
         "--overlaps": {},
         "--shape": {},
         "--outlines": {},
-        "--pixel-size": {},
+        "--pixel-size": VOXEL_SIZE,
         "--table": {},
         "--field": {},
         "--overlay": {},
