@@ -95,7 +95,12 @@ def read_image(
 
 
 def about_slices(image: Image) -> list[str]:
-    """The note, if any, that an image's slices are not taken for a volume."""
+    """A note, if the distance between an image's slices is unknown and matters."""
+    if image.has_volumes and image.spacing and not image.slice_spacing:
+        return [
+            "Its slices have no spacing, so sizes in 3D take them to be one pixel thick. Give a "
+            "voxel's size (--pixel-size DEPTHxHEIGHTxWIDTH)."
+        ]
     if not ("Z" in image.axes and image.ruler("Z").implied):
         return []
     return [
