@@ -72,7 +72,7 @@ def test_sampled_labels_take_a_pixel_size(run):
     assert ng.read_labels("a.tif").spacing == (2, 2)
 
 
-@pytest.mark.parametrize("size", ["0", "-1", "nan", "0,5", "1x2x3", "1um"])
+@pytest.mark.parametrize("size", ["0", "-1", "nan", "0,5", "1x2x3x4", "1um"])
 def test_a_wrong_pixel_size_is_bad_usage(size, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["segment", "a.tif", "-o", "out", f"--pixel-size={size}"])
