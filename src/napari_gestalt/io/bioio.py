@@ -42,7 +42,7 @@ def _reader(path: Path) -> Any:
         module = import_module(f"bioio_{kind}")
     except ImportError as error:
         raise InputError(
-            f"{kind.upper()} files need a reader that is not installed. Add it with: "
+            f"{kind.upper()} files need a reader that is missing ({error}). Add it with: "
             f"pip install 'napari-gestalt[{kind}]'"
         ) from error
     if kind != "czi":
