@@ -84,3 +84,10 @@ def test_the_page_shows_samples_of_the_priors(run, monkeypatch):
     run("compare control/labels drug/labels/*f0.png --names control drug -o out")
     assert taught == [32, 16]
     assert "Samples of the prior of drug" in Path("out/comparison.html").read_text(encoding="utf-8")
+
+
+def test_outline_files_are_cut_by_the_given_shape(run):
+    for name in ("control", "drug"):
+        labels = ng.read_labels(f"{name}/labels/=B0_f0.png")
+        ng.write_outlines(f"{name}.zip", ng.extract_contours(labels))
+    assert "3 + 3 objects" in run("compare control.zip drug.zip --shape 50 175 --samples 0 -o out")

@@ -29,8 +29,9 @@ from napari_gestalt.io.record import (
 )
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.compare import Comparison
+from napari_gestalt.workflows.rasterise import fitted
 
-SETTINGS = ("units", "samples", "pixel_sizes", "axes", "seed")
+SETTINGS = ("units", "samples", "pixel_sizes", "axes", "shape", "seed")
 STEM = "comparison"
 KINDS = ("page", "table", "objects")
 
@@ -146,7 +147,7 @@ def _read(inputs: list[Input], batch: Batch) -> list[OutlineSet]:
     def trace(given: Input, progress: Progress) -> OutlineSet:
         name = given.name if unique else f"{given.path.parent.name}/{given.name}"
         if given.outline_set is not None:
-            return replace(given.outline_set, file=name)
+            return replace(fitted(given.outline_set, None, batch.options.shape), file=name)
         labels = open_labels(given, batch)
         return OutlineSet.of(ng.extract_contours(labels, progress=progress), labels, name)
 

@@ -11,10 +11,11 @@ from napari_gestalt.comparison.classifier import Classifier, accuracy_error
 from napari_gestalt.comparison.differences import Differences
 from napari_gestalt.comparison.inputs import read_images
 from napari_gestalt.comparison.objects import Design, Objects, pairs
+from napari_gestalt.comparison.pixel_grid import FEWEST_PIXELS
 from napari_gestalt.comparison.stretches import telling_stretches
 from napari_gestalt.comparison.terms import WHOLE, Basis, Term, term_values
 from napari_gestalt.compute import Progress, silent
-from napari_gestalt.contours import Points, as_labels, trace_labels
+from napari_gestalt.contours import Outline, Points, as_labels, trace_labels
 from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
@@ -62,7 +63,7 @@ class Findings:
     areas: Reals
     area_unit: str
     seed: int
-    _priors: dict[str, Prior] = field(default_factory=dict)
+    _priors: dict[int, Prior] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -206,14 +207,21 @@ class Findings:
         stretches = telling_stretches(self.design.rings(rows), group, self.basis, self.classifier)
         return [Telling(*one) for one in zip(rows.tolist(), *stretches, strict=True)]
 
-    def samples(self, name: str, n: int = 8, progress: Progress = silent) -> Reals:
-        """Polygons (n, N, 2) from the group's own prior, which is learned at the first call."""
+    def prior(self, name: str, progress: Progress = silent) -> Prior:
+        """The group's own prior. The first call learns it, which takes some seconds."""
         group = self._group(name)
-        if name not in self._priors:
+        if group not in self._priors:
             some = self.design.some(DRAWN, np.random.default_rng(self.seed))[group]
             rings = self.design.rings(some)
-            self._priors[name] = learn_prior(rings, seed=self.seed, progress=progress)
-        return np.asarray(self._priors[name].sample(n, self.seed))
+            # Only an `Outline` tells learning to keep its sides longer than a pixel.
+            traced = np.median(self.design.objects.pixels[some]) >= FEWEST_PIXELS
+            examples = [Outline(1, ring) if traced else ring for ring in rings]
+            self._priors[group] = learn_prior(examples, seed=self.seed, progress=progress)
+        return self._priors[group]
+
+    def samples(self, name: str, n: int = 8, progress: Progress = silent) -> Reals:
+        """Polygons (n, N, 2) from the group's `prior`."""
+        return self.prior(name, progress).sample(n, self.seed)
 
     def _group(self, name: str) -> int:
         if str(name) not in self.names:

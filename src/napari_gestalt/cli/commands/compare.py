@@ -68,6 +68,7 @@ COMMAND = Command(
             "group (default: from each file)",
         },
         "--axes": {},
+        "--shape": {},
         "--seed": {},
         "--jobs": {},
     },
