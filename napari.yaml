@@ -168,6 +168,7 @@ contributions:
     - key: two_channels
       display_name: Nuclei and a marker (drawn)
       command: napari-gestalt.open_two_channels
+    - key: kanizsa
       display_name: Kanizsa square
       command: napari-gestalt.open_kanizsa
     - key: outlined_triangle
