@@ -15,6 +15,9 @@ from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
 from napari_gestalt.surfaces.drawings.loops import link_energies
 
+Marked = tuple[Curve, NDArray[np.bool_]]
+"""A ring, and which of its points lie on an edge or on the frame."""
+
 ON_BORDER = 2.0
 """The evidence, in nats, of a further line that ends on a border that is already proposed."""
 SMALLEST = 6.0
@@ -47,6 +50,11 @@ class Candidate:
     carries: tuple[Inducer, ...]
     continuation: float
     corners: float
+
+    @property
+    def rings(self) -> list[Marked]:
+        """All of its border."""
+        return [(self.ring, self.real)]
 
     @cached_property
     def area(self) -> float:

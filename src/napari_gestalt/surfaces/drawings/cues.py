@@ -10,6 +10,7 @@ from napari_gestalt.contours import Points
 from napari_gestalt.contours.curves import normals, span, to_points
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border
 from napari_gestalt.surfaces.drawings.depth import Layering
+from napari_gestalt.surfaces.drawings.level_sets import LevelSet
 from napari_gestalt.surfaces.drawings.organisation import Organisation
 
 BEHIND, CARRIED, PLAIN = "passes behind a surface", "ends with its surface", "the ink is the figure"
@@ -65,6 +66,13 @@ def list_inducers(layering: Layering, organisation: Organisation) -> Inducers:
     rows: list[Row] = [
         (one.point, one.kind, words, one.towards * (1 if words == BEHIND else -1), owner)
         for one, (words, owner) in ends.items()
+    ]
+    rows += [
+        (point, "line end", BEHIND if behind else CARRIED, way, number)
+        for number, surface in enumerate(layering.surfaces, 1)
+        for loop in surface.loops
+        if isinstance(loop, LevelSet)
+        for point, way, behind in loop.line_ends
     ]
     for border, front in fronts.items():
         rows += _along(border, front, layering.owners[border.region])

@@ -18,6 +18,7 @@ from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate
 from napari_gestalt.surfaces.drawings.completion import Cut, complete_borders
 from napari_gestalt.surfaces.drawings.layers import own_layer
+from napari_gestalt.surfaces.drawings.level_sets import LevelSet
 from napari_gestalt.surfaces.drawings.organisation import Organisation
 
 KINDS = ("real", "illusory", "hidden")
@@ -146,8 +147,12 @@ def _illusory(organisation: Organisation, progress: Progress) -> Iterable[Surfac
                 break
     for k, group in loops.items():
         progress(0, "Diffusing each surface")
-        layer = own_layer(group)
-        rings = [(layer.border(c.ring, c.real), np.where(c.real, REAL, ILLUSORY)) for c in group]
+        if isinstance(group[0], LevelSet):
+            marked = [ring for loop in group for ring in loop.rings]
+        else:
+            layer = own_layer(group)
+            marked = [(layer.border(loop.ring, loop.real), loop.real) for loop in group]
+        rings = [(ring, np.where(real, REAL, ILLUSORY)) for ring, real in marked]
         yield Surface(rings, group, float(energies[k]))
 
 
@@ -186,8 +191,8 @@ def _rest_on(
 ) -> list[tuple[int, int]]:
     """What lies on an illusory surface is in front of it, or as texture takes its name."""
     outer, hidden = surface.loops[0], {one.border for loop in surface.loops for one in loop.hides}
-    above = [(name, outer.hides[0].ground)]
-    middles = np.array([border.ring[len(border.ring) // 4] for border in borders])
+    above = [(name, one.ground) for one in outer.hides[:1]]
+    middles = np.array([border.ring[len(border.ring) // 4] for border in borders], complex)
     width = max((one.border.width for one in outer.carries), default=0)
     carried = {one.border for one in outer.carries}
     for border, inside in zip(borders, _inside(surface, middles), strict=True):
@@ -222,7 +227,7 @@ def _paint(surfaces: list[Surface], labels: Labels) -> Labels:
     for number, surface in reversed(list(enumerate(surfaces, 1))):
         if not surface.loops:
             continue
-        rows, columns = pixels(surface.rings[0][0], labels.shape)
+        rows, columns = pixels(np.concatenate([ring for ring, _ in surface.rings]), labels.shape)
         window = labels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
         masks = np.zeros((len(surface.rings), *window.shape), np.uint8)
         for mask, (ring, _) in zip(masks, surface.rings, strict=True):

@@ -1,128 +1,197 @@
-"""What abutting gratings need: lines parted where they touch, and sorted into two sides."""
+"""Surfaces between abutting gratings, as level sets of a diffusion.
+
+Wherever two gratings would look different, the pixel is a hypothesis of one or the other. The
+diffusion carries these across the gaps between the lines.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import spsolve
-from scipy.spatial import KDTree
-from skimage.measure import label
+from scipy import ndimage
+from skimage.measure import block_reduce
+from skimage.segmentation import find_boundaries
 
-from napari_gestalt.arrays import Floats, Indices, Labels, Reals
-from napari_gestalt.compute import kernel
-from napari_gestalt.contours.curves import angle, shifted, to_points, unit
-from napari_gestalt.surfaces.drawings.borders import ELONGATED, Border
-from napari_gestalt.surfaces.drawings.inducers import Inducer
-from napari_gestalt.surfaces.drawings.regions import SPECK, InkRegions, flood
+from napari_gestalt.arrays import Floats, Indices, Mask, Reals
+from napari_gestalt.compute import Progress
+from napari_gestalt.contours.curves import Curve, area, normals, pixels, shifted
+from napari_gestalt.surfaces.diffusion import solve
+from napari_gestalt.surfaces.drawings.inducers import RELIEF
+from napari_gestalt.surfaces.drawings.ink import Ink
+from napari_gestalt.surfaces.drawings.level_sets import LevelSet, zero_level
+from napari_gestalt.surfaces.drawings.textures import FEWEST_LINES, Grating, find_gratings, window
+from napari_gestalt.surfaces.entropy import entropy
 
-LINES = 10
-"""A grating has at least this many lines' length, each as long as the grating is wide."""
-NARROWEST = 2.3
-"""Thinner lines, in pixels, have no waist where they touch."""
-WAIST = 0.33
-"""A waist is at most twice this share of the lines' width."""
+PERIOD = 8
+"""An image is reduced until its finest lines are little more than this many pixels apart."""
+EXPLAINED = 0.8
+"""The gratings account for this share of the variance where there are lines, or are no gratings."""
+ANCHOR = 3.0
+"""The lambda of a hypothesis, with 2 mu = 1. It is low enough to outvote a noisy pixel."""
+SMOOTHING = 0.3
+"""In periods: it takes the scallops between line ends out of a border."""
+CRUMB, APART = 0.5, 1.5
+"""The least area of a piece, in periods squared, and the periods that part two surfaces."""
+FEWEST_ENDS = 6
+"""Gratings abut if this many lines stop between them."""
+DECAY, CELLS = 0.1, 64
+"""The decay length with which readings are compared, as a share of the gratings' width, and the
+cells across that width."""
 
 
-def part_lines(regions: InkRegions, borders: list[Border]) -> InkRegions | None:
-    """Part the lines of a grating where they touch, or return None if there are none that do."""
-    lines = [border for border in borders if len(border.ring) > ELONGATED * border.width > 0]
-    if not lines:
-        return None
-    points = np.concatenate([border.ring for border in lines])
-    steps = np.concatenate([unit(shifted(border.ring, 16) - border.ring) for border in lines])
-    # The fourth power makes the two sides of a line, and lines at right angles to it, agree.
-    grain = (steps**4).mean()
-    if abs(grain) < 0.4 or len(points) < 2 * LINES * max(np.ptp(points.real), np.ptp(points.imag)):
-        return None
-    width = np.median(np.repeat([b.width for b in lines], [len(b.ring) for b in lines]))
-    chosen = np.isin(np.arange(len(regions.tones)), [border.region for border in lines])
-    mask = chosen[regions.labels]
-    cores = _cores(regions.labels * mask, regions.margin, width, unit(grain) ** 0.25)
-    parts, count = label(cores, return_num=True)
-    parts[(np.bincount(parts.ravel()) < max(SPECK, width**2))[parts]] = 0
-    parents = np.zeros(count + 1, np.intp)
-    parents[parts[parts > 0]] = regions.labels[parts > 0]
-    split = np.bincount(parents, minlength=len(chosen)) > 1
-    if not split[1:].any():
-        return None
-    mask &= split[regions.labels]
-    parts = (parts * mask).astype(np.uint32)
-    flood(parts, mask)
-    parts[ndimage.maximum_filter(parts, 3) > parts] = 0
-    labels = np.where(parts, parts + len(chosen) - 1, regions.labels * ~mask)
-    return InkRegions(
-        labels, regions.margin, np.vstack([regions.tones, regions.tones[parents[1:]]])
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The surfaces that there are if one grating is the ground, and the entropy of that."""
+
+    surfaces: list[LevelSet]
+    entropy: float
+
+
+def read_gratings(drawing: Ink, progress: Progress) -> tuple[Ink, list[Reading]]:
+    """The drawing without its abutting gratings, and a reading with each of them as the ground."""
+    whole = drawing.planes[drawing.planes[:, ::7, ::7].std(axis=(1, 2)).argmax()]
+    if not (spacing := _line_spacing(whole)):
+        return drawing, []
+    progress(0, "Looking for gratings")
+    cell = max(int(spacing / PERIOD), 1)
+    plane = _reduced(whole / np.ptp(whole), cell)
+    if len(gratings := find_gratings(plane)) < 2:
+        return drawing, []
+    progress(0.4, "Diffusing between the lines")
+    lined, fields = _lined(plane, gratings), _diffuse(plane, gratings)
+    owners = np.where(lined, fields.argmax(axis=0), -1)
+    drawn = np.choose(owners.clip(0), [one.picture for one in gratings])
+    inner = ndimage.minimum_filter(lined, window(gratings[0].period))
+    if not inner.any() or (plane - drawn)[inner].var() > (1 - EXPLAINED) * plane[inner].var():
+        return drawing, []
+    progress(0.8, "Diffusing between the lines")
+    fields[:, ~lined] = -1
+    surfaces = [_surfaces(fields, k, gratings, cell, whole.shape) for k in range(len(gratings))]
+    readings = [
+        Reading(
+            [one for k, own in enumerate(surfaces) if k != ground for one in own],
+            _entropy(owners, ground),
+        )
+        for ground, own in enumerate(surfaces)
+        if own
+    ]
+    if len(readings) < 2:
+        return drawing, []
+    return _erased(drawing, lined, cell, cell * gratings[0].period), readings
+
+
+def _line_spacing(plane: Floats) -> float:
+    """Roughly the pixels between the finest lines, or 0 if nothing is that regular."""
+    spacings = []
+    for lines in (plane, plane.T):
+        lines = lines[:: max(len(lines) // 48, 1)]
+        low, high = lines.min(), lines.max()
+        rising = np.diff((lines > (low + high) / 2).astype(np.int8)) > 0
+        steps = np.diff(np.flatnonzero(rising))
+        even = steps[1:][np.abs(np.diff(steps)) <= 1 + 0.05 * steps[1:]]
+        if len(even) > 6 * FEWEST_LINES:
+            spacings.append(np.quantile(even, 0.25))
+    return float(min(spacings, default=0))
+
+
+def _reduced(plane: Floats, cell: int) -> Floats:
+    padded = np.pad(plane, [(0, -side % cell) for side in plane.shape], "edge")
+    return np.asarray(block_reduce(padded, cell, np.mean), np.float32)
+
+
+def _lined(plane: Floats, gratings: list[Grating]) -> Mask:
+    """The patches of lines in which these gratings are seen."""
+    side = window(max(one.period for one in gratings))
+    spread = ndimage.morphological_gradient(plane, side)
+    busy = spread > 0.6 * min(np.ptp(one.picture) for one in gratings)
+    # Lines that stop short of each other leave gaps.
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(busy, side), 2 * side - 1)
+    patches, count = ndimage.label(closed)
+    seen = np.any([one.explains(plane) for one in gratings], axis=0)
+    return np.asarray(
+        np.append(False, ndimage.mean(seen, patches, range(1, count + 1)) > 0.2)[patches]
     )
 
 
-@kernel
-def _cores(labels: Labels, margin: Floats, width: float, grain: complex) -> Labels:
-    """The pixels where a region is a plain line: not pinched, wide both ways, or a mere blur."""
-    cores = labels.copy()
-    for row in range(labels.shape[0]):
-        for column in range(labels.shape[1]):
-            if labels[row, column]:
-                runs, least, ink = np.inf, np.inf, -np.inf
-                for way in (grain, 1j * grain):
-                    ahead = _run(labels, row, column, way, 2 * width + 1)
-                    behind = _run(labels, row, column, -way, 2 * width + 1)
-                    runs, least = min(runs, ahead + behind), min(least, ahead, behind)
-                    ink = max(ink, _ink_along(margin, row, column, way, int(width) + 4))
-                if runs > 1.35 * width + 1.2:
-                    cores[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 0
-                elif ink < 0 or (width > NARROWEST and least < WAIST * width):
-                    cores[row, column] = 0
-    return cores
+def _diffuse(plane: Floats, gratings: list[Grating]) -> Reals:
+    """For each grating, P of it against the others."""
+    pictures = np.array([one.picture for one in gratings])
+    misfits = np.abs(plane - pictures) / max(np.ptp(one) for one in pictures)
+    down, right = np.ones_like(plane[1:]), np.ones_like(plane[:, 1:])
+    fields = np.empty(pictures.shape)
+    for k in range(len(gratings) - 1):
+        lead = np.delete(misfits, k, axis=0).min(axis=0) - misfits[k]
+        anchor = ANCHOR * lead**2
+        fields[k] = solve(anchor + 1e-6, anchor * np.sign(lead), down, right, 1e-2)
+    fields[-1] = -fields[:-1].max(axis=0)
+    return fields
 
 
-@kernel
-def _ink_along(margin: Floats, row: int, column: int, way: complex, reach: int) -> float:
-    """Positive if a short line through a pixel is ink on the whole."""
-    total = 0.0
-    for step in range(-reach, reach + 1):
-        r = min(max(round(row + way.real * step), 0), margin.shape[0] - 1)
-        total += margin[r, min(max(round(column + way.imag * step), 0), margin.shape[1] - 1)]
-    return total
+def _surfaces(
+    fields: Reals, own: int, gratings: list[Grating], cell: int, shape: tuple[int, ...]
+) -> list[LevelSet]:
+    """Where one grating wins. Pieces that all but touch are one surface."""
+    period, field = gratings[own].period, fields[own]
+    near = ndimage.label(ndimage.maximum_filter(field > 0, round(APART * period)))[0]
+    rings = zero_level(field, cell, shape, SMOOTHING * period * cell, CRUMB * (period * cell) ** 2)
+    groups = [
+        near[pixels((ring + 0.5 + 0.5j) / cell - 0.5 - 0.5j, near.shape)].max() for ring, _ in rings
+    ]
+    found = []
+    for group in dict.fromkeys(groups):
+        first, *others = (ring for ring, at in zip(rings, groups, strict=True) if at == group)
+        ends = [
+            end
+            for ring, _ in (first, *others)
+            for end in _line_ends(ring, fields, own, gratings, cell)
+        ]
+        if area(first[0]) > 0 and sum(behind for *_, behind in ends) >= FEWEST_ENDS / 2:
+            relief = RELIEF["line end"] * len(ends)
+            found.append(LevelSet(*first, (), (), 0, -relief, tuple(others), tuple(ends)))
+    return found
 
 
-@kernel
-def _run(labels: Labels, row: int, column: int, way: complex, most: float) -> float:
-    """How far a pixel's region goes on in one direction."""
-    distance = 0.5
-    while distance < most:
-        r, c = round(row + way.real * distance), round(column + way.imag * distance)
-        inside = 0 <= r < labels.shape[0] and 0 <= c < labels.shape[1]
-        if not inside or labels[r, c] != labels[row, column]:
-            break
-        distance += 0.26
-    return distance
+def _line_ends(
+    ring: Curve, fields: Reals, own: int, gratings: list[Grating], cell: int
+) -> list[tuple[complex, complex, bool]]:
+    """Where the lines of this grating, or of the one across its border, meet that border."""
+    inward, places, ends = normals(ring), (ring + 0.5 + 0.5j) / cell - 0.5 - 0.5j, []
+    across = fields[:, *pixels(places - inward * gratings[own].period / 2, fields.shape[1:])]
+    abuts = (across.max(axis=0) > 0) & (across.argmax(axis=0) != own)
+    for k, grating in enumerate(gratings):
+        ink = np.abs(grating.picture - np.median(grating.picture))
+        row, column = np.unravel_index(ink.argmax(), ink.shape)
+        line = np.floor(((places - complex(row, column)) * np.conj(grating.wave)).real)
+        crossed = (line != shifted(line, 1)) & abuts & ((across.argmax(axis=0) == k) | (k == own))
+        ends += [(ring[at], inward[at], k != own) for at in np.flatnonzero(crossed)]
+    return ends
 
 
-def sides(inducers: list[Inducer], spacing: Reals) -> tuple[Indices, Indices]:
-    """For each inducer, its group of abutting lines and its side (0 or 1) of their border.
+def _entropy(owners: Indices, ground: int) -> float:
+    """The paper's S, with hypotheses on both sides of each border, and ground all round.
 
-    Lines whose ends interleave lie on opposite sides. A diffusion that changes sign at each such
-    meeting settles the sides by majority.
+    A figure that lies along the rim of the gratings contradicts that ground, and so is less sharp.
     """
-    hosts = np.unique([one.border.region for one in inducers], return_inverse=True)[1]
-    ends = np.flatnonzero([one.is_end for one in inducers])
-    if len(ends) < 3:
-        return hosts, np.zeros_like(hosts)
-    points, towards = np.array([(inducers[k].point, inducers[k].towards) for k in ends]).T
-    widths = np.array([inducers[k].border.width for k in ends])
-    distance, other = KDTree(to_points(points)).query(
-        to_points(points), range(2, min(len(ends), 7) + 1)
-    )
-    aside = np.abs(((points[other] - points[:, None]) * towards[:, None].conj()).imag)
-    meets = np.abs(angle(towards[:, None], towards[other])) > 2.6
-    meets &= (distance < np.minimum(spacing[ends, None], spacing[ends[other]])) & (
-        aside > widths[:, None] / 2 + 0.5
-    )
-    meets &= meets.cumsum(axis=1) <= 2
-    count, pairs = hosts.max() + 1, (hosts[ends[meets.nonzero()[0]]], hosts[ends[other[meets]]])
-    votes = sparse.csc_array((np.ones(meets.sum()), pairs), (count, count))
-    votes = votes + votes.T
-    groups, degree = connected_components(votes)[1], votes.sum(axis=0)
-    order, seeds = np.argsort(-degree), np.zeros(count)
-    seeds[order[np.unique(groups[order], return_index=True)[1]]] = 1
-    side = spsolve(sparse.diags_array(degree + seeds, format="csc") + votes, seeds) > 0
-    return groups[hosts], side[hosts].astype(np.intp)
+    step = max(round(np.sqrt((owners >= 0).sum()) / CELLS), 1)
+    owners = owners[step // 2 :: step, step // 2 :: step]
+    lined, figure = owners >= 0, (owners >= 0) & (owners != ground)
+    sources = np.where(figure, 1.0, -1.0) * find_boundaries(figure)
+    sources[~ndimage.binary_erosion(lined)] = -1
+    anchor = np.where(sources, 1, 1 / (DECAY**2 * lined.sum()))
+    down, right = 1.0 * (figure[1:] == figure[:-1]), 1.0 * (figure[:, 1:] == figure[:, :-1])
+    field = solve(anchor, anchor * sources, down, right, 1e-2)
+    return float(entropy(field[lined].clip(-1, 1)).mean())
+
+
+def _erased(drawing: Ink, lined: Mask, cell: int, period: float) -> Ink:
+    """The drawing with the page's tone in place of the lines. Solid ink among them stays."""
+    _, height, width = drawing.planes.shape
+    side = window(period / cell)
+    gone = ndimage.maximum_filter(lined, side)
+    coarse = drawing.planes[:, ::cell, ::cell]
+    page = np.median(coarse[:, ~gone if gone.mean() < 0.9 else gone], axis=1)[:, None, None]
+    inked = np.linalg.norm(coarse - page, axis=0) > drawing.threshold
+    solid = ndimage.minimum_filter(inked, side + 2, mode="constant")
+    solid &= ndimage.morphological_gradient(coarse[0], side) < 2 * drawing.threshold
+    gone &= ~ndimage.maximum_filter(solid, side + 4)
+    gone = gone.repeat(cell, 0).repeat(cell, 1)[:height, :width]
+    return replace(drawing, planes=np.where(gone, page, drawing.planes))

@@ -58,9 +58,13 @@ class Interpretation:
 
 
 def read_borders(
-    regions: InkRegions, borders: list[Border], hints: Sequence[Hint], progress: Progress
+    regions: InkRegions,
+    borders: list[Border],
+    given: Sequence[Candidate],
+    hints: Sequence[Hint],
+    progress: Progress,
 ) -> Interpretation:
-    """Find the inducers, and propose and score the surfaces that they suggest."""
+    """Find the inducers, and score the surfaces that they suggest beside those that are `given`."""
     inducers = find_inducers(borders, regions.labels, within(progress, 0, 0.2))
     if len(inducers) > MAX_INDUCERS:
         raise InputError(
@@ -68,7 +72,7 @@ def read_borders(
             "Crop it, or use `segment` if it is a photograph."
         )
     constraints = [constrain(hint, inducers, regions.labels) for hint in hints]
-    candidates = _propose(inducers, constraints, regions, within(progress, 0.2, 0.8))
+    candidates = [*given, *_propose(inducers, constraints, regions, within(progress, 0.2, 0.8))]
     energies = _score(candidates, inducers, within(progress, 0.8, 1))
 
     holes = [c for c, energy in zip(candidates, energies, strict=True) if c.area < 0 and energy < 0]

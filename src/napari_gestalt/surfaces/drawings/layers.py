@@ -12,11 +12,8 @@ from napari_gestalt.arrays import Labels, Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.contours.curves import Curve, normals, to_points
 from napari_gestalt.surfaces.diffusion import Window, solve, solve_window
-from napari_gestalt.surfaces.drawings.candidates import Candidate
+from napari_gestalt.surfaces.drawings.candidates import Candidate, Marked
 from napari_gestalt.surfaces.entropy import entropy
-
-Marked = tuple[Curve, NDArray[np.bool_]]
-"""A ring, and which of its points lie on an edge."""
 
 DECAY = 0.25
 """The decay length sqrt(2 mu / nu), as a share of the square root of the surface's area."""

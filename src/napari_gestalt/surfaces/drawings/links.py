@@ -15,8 +15,8 @@ from napari_gestalt.arrays import Labels, Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.contours.curves import Curve, Tips, angle, to_points, unit
 from napari_gestalt.surfaces import grouping
-from napari_gestalt.surfaces.drawings.gratings import sides
 from napari_gestalt.surfaces.drawings.inducers import Inducer
+from napari_gestalt.surfaces.drawings.sides import sides
 
 PAIRS = 1_000_000
 """About this many pairs of inducers are tried, the nearest first."""

@@ -6,21 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.arrays import Reals
+from napari_gestalt.arrays import Floats, Labels, Reals
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.surfaces.drawings.backdrop import backdrops
-from napari_gestalt.surfaces.drawings.borders import FRAME, MAX_RINGS, find_borders
-from napari_gestalt.surfaces.drawings.gratings import part_lines
+from napari_gestalt.surfaces.drawings.borders import FRAME, Border, find_borders
+from napari_gestalt.surfaces.drawings.gratings import Reading, read_gratings
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.interpretation import BINDING, Interpretation, read_borders
 from napari_gestalt.surfaces.drawings.layers import joint_field
-from napari_gestalt.surfaces.drawings.regions import InkRegions, find_regions
+from napari_gestalt.surfaces.drawings.regions import find_regions
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.selection import select
 
-BACKDROP = Energy.weighted({"entropy": 20.0, "concavity": 6.0, "enclosed": 2.0})
+SHARPNESS = 20.0
+"""What a ground costs, in nats, for each bit of entropy that it leaves."""
+BACKDROP = Energy.weighted({"entropy": SHARPNESS, "concavity": 6.0, "enclosed": 2.0})
 """The energy of taking everything but one tone as figure."""
 MOST_GAIN = 3.0
 """The most, in nats, that illusory surfaces count for a backdrop. They mend bites in the ink, and
@@ -70,24 +72,48 @@ def choose(interpretation: Interpretation, extra: Reals | float = 0.0) -> Organi
 
 
 def organise(drawing: Ink, hints: Sequence[Hint], progress: Progress) -> list[Organisation]:
-    """The best organisation against each plausible backdrop, the best first."""
+    """The best organisation against each plausible ground, the best first."""
+    drawing, readings = read_gratings(drawing, within(progress, 0, 0.2))
     tones, best = backdrops(drawing), []
     for k, tone in enumerate(tones):
-        step = within(progress, k / len(tones), (k + 1) / len(tones))
-        regions = find_regions(drawing, tone, within(step, 0, 0.3))
-        best.append(_best_against(regions, hints, within(step, 0.3, 1)))
-    if len(best) > 1:
-        gains = np.array([one.energy for one in best])
-        costs = np.array([_backdrop_energy(one.interpretation) for one in best])
-        scores = costs + np.maximum(gains, -MOST_GAIN)
-        first = scores.argmin()
-        # A rival whose surfaces gain more than they may count for is charged the excess.
-        costs = np.maximum(costs - costs[first], gains[first] - gains + scores - scores[first])
-        best = [
-            Organisation(replace(one.interpretation, backdrop_energy=cost), one.chosen)
-            for one, cost in zip(best, costs, strict=True)
-        ]
-    return sorted(best, key=_rank)
+        step = within(progress, 0.2 + 0.8 * k / len(tones), 0.2 + 0.8 * (k + 1) / len(tones))
+        best += against(drawing, tone, readings, hints, step, weigh=len(tones) > 1)
+    return ranked(best)
+
+
+def against(
+    drawing: Ink,
+    tone: Floats,
+    readings: Sequence[Reading],
+    hints: Sequence[Hint],
+    progress: Progress,
+    weigh: bool,
+) -> list[Organisation]:
+    """The best organisation against one backdrop, for each reading of the gratings."""
+    regions = find_regions(drawing, tone, within(progress, 0, 0.3))
+    borders = find_borders(regions, within(progress, 0.3, 0.45))
+    cost, best = _backdrop_energy(regions.labels, borders) if weigh else 0.0, []
+    readings = readings or [Reading([], 0.0)]
+    for k, reading in enumerate(readings):
+        step = within(within(progress, 0.45, 1), k / len(readings), (k + 1) / len(readings))
+        found = read_borders(regions, borders, reading.surfaces, hints, step)
+        best.append(choose(replace(found, backdrop_energy=cost + SHARPNESS * reading.entropy)))
+    return best
+
+
+def ranked(best: list[Organisation]) -> list[Organisation]:
+    """Organisations against different grounds in order, with the first's ground costing nothing."""
+    costs = np.array([one.interpretation.backdrop_energy for one in best])
+    gains = np.array([one.energy for one in best]) - costs
+    scores = costs + np.maximum(gains, -MOST_GAIN)
+    first = scores.argmin()
+    # A rival whose surfaces gain more than they may count for is charged the excess.
+    costs = np.maximum(costs - costs[first], gains[first] - gains + scores - scores[first])
+    charged = (
+        Organisation(replace(one.interpretation, backdrop_energy=cost), one.chosen)
+        for one, cost in zip(best, costs, strict=True)
+    )
+    return sorted(charged, key=_rank)
 
 
 def runners_up(best: list[Organisation], count: int) -> list[Organisation]:
@@ -124,23 +150,11 @@ def _alike(interpretation: Interpretation, k: int) -> NDArray[np.bool_]:
     """Which candidates are nearly the same surface as candidate k."""
     areas = np.array([candidate.area for candidate in interpretation.candidates])
     shared = interpretation.claims @ interpretation.claims[[k]].toarray()[0]
-    return np.asarray((shared > 0.7 * shared[k]) & (np.abs(areas / areas[k] - 1) < 0.15))
+    alike = (shared > 0.7 * shared[k]) & (np.abs(areas / areas[k] - 1) < 0.15)
+    return np.asarray(alike | (np.arange(len(areas)) == k))
 
 
-def _best_against(regions: InkRegions, hints: Sequence[Hint], progress: Progress) -> Organisation:
-    """Lines that touch are read as separate if that gives a stronger surface."""
-    borders = find_borders(regions, within(progress, 0, 0.2))
-    plain = choose(read_borders(regions, borders, hints, within(progress, 0.2, 0.6)))
-    parted = part_lines(regions, borders)
-    if parted is None or len(parted.tones) > MAX_RINGS:
-        return plain
-    borders = find_borders(parted, within(progress, 0.6, 0.7))
-    both = plain, choose(read_borders(parted, borders, hints, within(progress, 0.7, 1)))
-    return min(both, key=lambda one: one.interpretation.energies[list(one.surfaces)].min(initial=0))
-
-
-def _backdrop_energy(interpretation: Interpretation) -> float:
-    labels, borders = interpretation.regions.labels, interpretation.borders
+def _backdrop_energy(labels: Labels, borders: list[Border]) -> float:
     if not borders:
         return BINDING
     drawn = [border.facing != FRAME for border in borders]
