@@ -94,18 +94,21 @@ def _kanizsa(rng, count, radius=0.6, support=(0.45, 0.75)):
 
 def card_under_discs(rng):
     """Discs lie across a card's edge or corners."""
-    long, short = rng.uniform(0.5, 0.82) * np.array([1, rng.uniform(0.65, 1)])
-    card, count = box(-long, -short, long, short), rng.integers(2, 9)
-    radius = rng.uniform(0.06, 0.17)
+    long, short = rng.uniform(0.5, 0.85) * np.array([1, rng.uniform(0.8, 1)])
+    card, count = box(-long, -short, long, short), rng.integers(2, 7)
+    radius = rng.uniform(0.06, 0.14)
     along = (np.arange(count) + rng.uniform(0, 0.3, count) + rng.random()) / count % 1
     centres = shapely.get_coordinates(card.exterior.interpolate(along, normalized=True))
     centres = card.exterior.coords[:4] if rng.random() < 0.25 else centres
     discs = [_disc(np.add(centre, rng.normal(0, 0.02, 2)), radius) for centre in centres]
     back, front = rng.permutation([1, rng.uniform(0.15, 0.75)])
+    if grey := rng.random() < 0.3:  # A light card and dark discs on a grey page, or the reverse.
+        back, front = 0, 1
+    page = [(box(-2, -2, 2, 2), 0.5)] * grey
     order = tuple((k + 1, 0) for k in range(len(discs)))
     return _draw(
         rng,
-        [(card, back), *((d, front) for d in discs)],
+        [*page, (card, back), *((d, front) for d in discs)],
         [],
         [card, *discs],
         turn=long < 0.6,

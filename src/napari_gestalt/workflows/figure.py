@@ -17,9 +17,16 @@ from napari_gestalt.surfaces.drawings.cues import list_inducers
 from napari_gestalt.surfaces.drawings.depth import obey_hints, order_in_depth
 from napari_gestalt.surfaces.drawings.faint import with_faint_ink
 from napari_gestalt.surfaces.drawings.field import whole_field
-from napari_gestalt.surfaces.drawings.hints import as_hint
+from napari_gestalt.surfaces.drawings.gratings import read_gratings
+from napari_gestalt.surfaces.drawings.hints import Hint, as_hint
 from napari_gestalt.surfaces.drawings.ink import Ink
-from napari_gestalt.surfaces.drawings.organisation import Organisation, organise, runners_up
+from napari_gestalt.surfaces.drawings.one_ink import part_overlaps
+from napari_gestalt.surfaces.drawings.organisation import (
+    Organisation,
+    organise,
+    reversals,
+    runners_up,
+)
 from napari_gestalt.surfaces.drawings.outlines import outline_surfaces
 from napari_gestalt.surfaces.drawings.table import surface_table
 from napari_gestalt.workflows.figure_result import RUNNERS_UP, Alternatives, FigureGround
@@ -72,9 +79,11 @@ def figure_ground(
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
     progress(0, "Reading the drawing")
     drawing = with_faint_ink(Ink.read(ink_planes(image, grey), within(progress, 0, 0.1)))
-    best = organise(drawing, checked, within(progress, 0.1, 0.7))
+    drawing, gratings = read_gratings(drawing, within(progress, 0.1, 0.2))
+    best = organise(drawing, gratings, checked, within(progress, 0.2, 0.7))
     result = _result(best[0], grey, within(progress, 0.7, 1))
-    return replace(result, alternatives=Alternatives(partial(_alternatives, best, grey.copy())))
+    others = partial(_alternatives, best, drawing, checked, grey.copy())
+    return replace(result, alternatives=Alternatives(others))
 
 
 def check_method(method: str, nu: float | None, mu: float | None) -> dict[str, float]:
@@ -92,6 +101,7 @@ def check_method(method: str, nu: float | None, mu: float | None) -> dict[str, f
 def _result(organisation: Organisation, grey: Window, progress: Progress = silent) -> FigureGround:
     """The surfaces of one organisation: completed, diffused, outlined and measured."""
     layering = obey_hints(order_in_depth(organisation, within(progress, 0, 0.4)), organisation)
+    layering = part_overlaps(layering, organisation.interpretation.borders)
     progress(0.4, "Diffusing the whole")
     diffused = whole_field(layering)
     whole, stretches = outline_surfaces(layering, within(progress, 0.6, 0.9))
@@ -107,5 +117,8 @@ def _result(organisation: Organisation, grey: Window, progress: Progress = silen
     )
 
 
-def _alternatives(best: list[Organisation], grey: Window) -> list[FigureGround]:
-    return [_result(rival, grey) for rival in runners_up(best, RUNNERS_UP)]
+def _alternatives(
+    best: list[Organisation], drawing: Ink, hints: list[Hint], grey: Window
+) -> list[FigureGround]:
+    rivals = runners_up([*best, *reversals(drawing, best[0], hints)], RUNNERS_UP)
+    return [_result(rival, grey) for rival in rivals]

@@ -11,6 +11,10 @@ from napari_gestalt.surfaces.drawings.ink import Ink
 
 RIVAL = 0.35
 """A tone may be the backdrop if its shares of the image and of its frame add up to this."""
+AROUND = 0.8
+"""One that has this share of the frame may be the backdrop however faint the rest is on it."""
+REVERSIBLE = 0.1
+"""A tone with this share of the image can be seen as the backdrop, as Rubin's vase can."""
 UNEVEN = 1.04
 """Lighting is uneven if allowing for it gives this many times as much backdrop."""
 DEGREE = 6
@@ -66,12 +70,19 @@ def backdrops(drawing: Ink) -> list[Floats]:
             *drawing.planes[:, :, [0, -1]].transpose(2, 0, 1),
         ]
     ).T
-    rivals = [
-        tone
-        for tone, share in others
-        if share + np.mean(np.linalg.norm(frame - tone, axis=1) < drawing.threshold) > RIVAL
-    ]
-    return [first, *(tone for tone in rivals if np.linalg.norm(tone - first) > apart)]
+    rivals = []
+    for tone, share in others:
+        framing = np.mean(np.linalg.norm(frame - tone, axis=1) < drawing.threshold)
+        if share + framing > RIVAL and (framing > AROUND or np.linalg.norm(tone - first) > apart):
+            rivals.append(tone)
+    return [first, *rivals]
+
+
+def other_tones(drawing: Ink) -> list[Floats]:
+    """The tones that are too rare to be tried as the backdrop unless other readings are wanted."""
+    tried = backdrops(drawing)
+    common = (tone for tone, share in common_tones(drawing) if share > REVERSIBLE)
+    return [tone for tone in common if not any(np.array_equal(tone, one) for one in tried)]
 
 
 def lighting(drawing: Ink, backdrop: Floats) -> Lighting:

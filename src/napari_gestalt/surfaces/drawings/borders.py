@@ -123,12 +123,12 @@ def _border(region: int, ring: Curve, width: float, regions: InkRegions) -> Bord
 
     smooth = (shifted(ring, -1) + 2 * ring + shifted(ring, 1)) / 4
     scale = round(max(4, min(0.2 * width, 12), 0.06 * width))
-    turn = _turn(smooth, scale)
+    turn = turn_over(smooth, scale)
     # An arc turns twice as much over twice the length, and a corner no more.
-    sharp = 2 * turn - _turn(smooth, 2 * scale)
+    sharp = 2 * turn - turn_over(smooth, 2 * scale)
     ends = _line_ends(smooth, width, facing)
-    convex = _peaks(turn, (turn > CORNER) & (sharp > CORNER / 2), scale)
-    concave = _peaks(-turn, (turn < -CORNER) & (sharp < -CORNER / 2), scale)
+    convex = peaks(turn, (turn > CORNER) & (sharp > CORNER / 2), scale)
+    concave = peaks(-turn, (turn < -CORNER) & (sharp < -CORNER / 2), scale)
     deep = regions.labels[pixels(ring + inward * (1.5 * width + 2), shape)] == region
     slender = len(ring) > SLENDER * width and deep.mean() < 0.2
     if len(ends) and slender:
@@ -137,11 +137,13 @@ def _border(region: int, ring: Curve, width: float, regions: InkRegions) -> Bord
     return Border(region, ring, facing, width, slender, scale, turn, convex, concave, ends)
 
 
-def _turn(ring: Curve, steps: int) -> Reals:
+def turn_over(ring: Curve, steps: int) -> Reals:
+    """The turn at each point of a ring, between its chords of so many steps."""
     return np.asarray(angle(ring - shifted(ring, -steps), shifted(ring, steps) - ring))
 
 
-def _peaks(values: Reals, allowed: NDArray[np.bool_], reach: int) -> Indices:
+def peaks(values: Reals, allowed: NDArray[np.bool_], reach: int) -> Indices:
+    """The allowed points of a ring whose value is the highest within `reach` steps."""
     if not allowed.any():
         return np.empty(0, np.intp)
     untied = np.where(allowed, values + 1e-9 * np.arange(len(values)), -np.inf)
@@ -154,14 +156,26 @@ def end_reach(ring: Curve, width: float) -> int:
     return max(round(min(max(2.5 * width, 5), len(ring) / 6)), 1)
 
 
+def midline(ring: Curve) -> tuple[Curve, Indices]:
+    """The line down the middle of a stroke from tip to tip, and those tips' indices on its ring.
+
+    The tips are where the ring can be folded onto itself most closely.
+    """
+    count = len(ring)
+    at = np.linspace(0, count / 2, min(count // 2, 48), endpoint=False).astype(int)
+    folds = np.abs(ring[(at[:, None] + at) % count] - ring[at[:, None] - at]) ** 2
+    tip, steps = at[folds.sum(axis=1).argmin()], np.arange(count // 2 + 1)
+    return (ring[(tip + steps) % count] + ring[tip - steps]) / 2, (tip + steps[[0, -1]]) % count
+
+
 def _line_ends(ring: Curve, width: float, facing: NDArray[np.int64]) -> Indices:
     """Where the ring doubles back and stays about one width from itself."""
     if len(ring) < ELONGATED * width:
         return np.empty(0, np.intp)
     reach = end_reach(ring, width)
     near, far = (np.abs(shifted(ring, k) - shifted(ring, -k)) for k in (reach, 2 * reach))
-    narrow = (near < 1.7 * width + 1.5) & (far < 1.9 * width + 2) & (_turn(ring, reach) > 1)
-    tips = _peaks(-near - far, narrow, reach)
+    narrow = (near < 1.7 * width + 1.5) & (far < 1.9 * width + 2) & (turn_over(ring, reach) > 1)
+    tips = peaks(-near - far, narrow, reach)
     cap = round(width) + 1
     return (
         tips[[FRAME not in span(facing, tip - cap, tip + cap) for tip in tips]]

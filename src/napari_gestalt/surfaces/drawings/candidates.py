@@ -1,6 +1,6 @@
 """Loops of inducers as candidate surfaces: a first border, and the evidence for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 from napari_gestalt.arrays import Reals
 from napari_gestalt.contours import curves
 from napari_gestalt.contours.curves import Curve, angle, shifted, to_points, unit
-from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
+from napari_gestalt.surfaces.drawings.borders import Border
+from napari_gestalt.surfaces.drawings.inducers import BLUNT, RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
 from napari_gestalt.surfaces.drawings.loops import link_energies
 
@@ -20,6 +21,8 @@ Marked = tuple[Curve, NDArray[np.bool_]]
 
 ON_BORDER = 2.0
 """The evidence, in nats, of a further line that ends on a border that is already proposed."""
+BORNE = 0.5
+"""The same for a blunt end within the border, where ink of that kind also makes the border."""
 SMALLEST = 6.0
 """A surface is at least this many pixels across, beyond twice the width of its lines."""
 SLIVER = 0.25
@@ -42,6 +45,10 @@ class Candidate:
         The inducers whose ink passes behind it, and the ends of lines that are drawn on it.
     continuation, corners
         Energies in nats: of its gaps less their alignment, and of the corners that it explains.
+    dashes
+        The strokes that draw its outline.
+    bears
+        The blunt ends of what stands on it, as cones do on a ball.
     """
 
     ring: Curve
@@ -50,6 +57,8 @@ class Candidate:
     carries: tuple[Inducer, ...]
     continuation: float
     corners: float
+    dashes: frozenset[Border] = field(default=frozenset(), kw_only=True)
+    bears: tuple[Inducer, ...] = field(default=(), kw_only=True)
 
     @property
     def rings(self) -> list[Marked]:
@@ -69,7 +78,8 @@ class Candidate:
     @cached_property
     def claims(self) -> frozenset[object]:
         """The pieces of border that it owns."""
-        return frozenset().union(*(one.claims for one in self.hides + self.carries))
+        inducers = self.hides + self.carries + self.bears
+        return frozenset[object](self.dashes).union(*(one.claims for one in inducers))
 
 
 def make_candidate(
@@ -84,11 +94,10 @@ def make_candidate(
     paths = _paths(chain, loop.leave, loop.arrive)
     ring = np.concatenate(paths)
     widest = max(one.border.width * one.is_end for one in chain)
-    if abs(curves.area(ring)) < (SMALLEST + 2 * widest) ** 2 or not _is_simple(ring):
+    if abs(curves.area(ring)) < (SMALLEST + 2 * widest) ** 2 or not is_simple(ring):
         return None
     side = np.sign(curves.area(ring))
-    relief = np.where(is_end, _end_evidence(chain, side), [RELIEF[one.kind] for one in chain])
-    corners = -np.minimum(relief, relief * belief[loop.first]).sum()
+    corners = -relief_of(chain, belief[loop.first], side)
     continuation = link_energies(loop, belief).sum()
 
     # A loop that runs down one side of a row of ends and up the other encloses nothing.
@@ -112,7 +121,7 @@ def make_candidate(
         places.sort(key=lambda place: place[0])
         index, refined = [int(at) for at, _ in places], [one for _, one in places]
         again = _paths(refined, leave[index], arrive[index])
-        if not _is_simple(np.concatenate(again)):
+        if not is_simple(np.concatenate(again)):
             break
         chain, paths, leave, arrive = refined, again, leave[index], arrive[index]
     ring = np.concatenate(paths)
@@ -123,7 +132,27 @@ def make_candidate(
     return Candidate(ring, real, tuple(hides), tuple(carries), continuation, corners)
 
 
-def _is_simple(ring: Curve) -> bool:
+def with_spikes(surface: Candidate, inducers: list[Inducer]) -> Candidate:
+    """The surface, with the cones that stand within its border explained as well."""
+    own = {one.border for one in surface.hides + surface.carries}
+    blunt = [one for one in inducers if one.kind == BLUNT and one.border not in own]
+    if not blunt or surface.area < 0:
+        return surface
+    inside = shapely.contains_xy(surface.polygon, to_points(np.array([one.point for one in blunt])))
+    bears = tuple(one for one, within in zip(blunt, inside, strict=True) if within)
+    spiky = sum(not len(border.concave) for border in own) >= len(bears) / 2
+    return replace(surface, bears=bears, corners=surface.corners - spiky * BORNE * len(bears))
+
+
+def relief_of(chain: list[Inducer], belief: Reals, side: float) -> float:
+    """The corner costs that a border through these inducers spares the ink; `side` is its sense."""
+    is_end = np.array([one.is_end for one in chain])
+    relief = np.where(is_end, _end_evidence(chain, side), [RELIEF[one.kind] for one in chain])
+    return float(np.minimum(relief, relief * belief).sum())
+
+
+def is_simple(ring: Curve) -> bool:
+    """Whether a ring keeps clear of itself, to within a few pixels."""
     coarse = ring[:: max(3, len(ring) // 1000)]
     return len(coarse) > 4 and shapely.LinearRing(to_points(coarse)).is_simple
 
@@ -195,7 +224,11 @@ def _ends_along(
     taken: set[object],
 ) -> list[tuple[float, Inducer, bool]]:
     """Other line ends in the gaps: each one's place along the chain, and if its line is outside."""
-    ends = [k for k, one in enumerate(inducers) if one.is_end and taken.isdisjoint(one.claims)]
+    ends = [
+        k
+        for k, one in enumerate(inducers)
+        if one.kind == "line end" and taken.isdisjoint(one.claims)
+    ]
     if not ends:
         return []
     gaps = paths[1::2]

@@ -50,7 +50,7 @@ def list_inducers(layering: Layering, organisation: Organisation) -> Inducers:
     ends = {
         one: (PLAIN, layering.owners[one.border.region])
         for one in interpretation.inducers
-        if one.is_end
+        if one.kind == "line end"
     }
     for border, front in fronts.items():
         for start, stop, region in border.hidden:
@@ -64,7 +64,7 @@ def list_inducers(layering: Layering, organisation: Organisation) -> Inducers:
                     number
                 )
     rows: list[Row] = [
-        (one.point, one.kind, words, one.towards * (1 if words == BEHIND else -1), owner)
+        (one.point, "line end", words, one.towards * (1 if words == BEHIND else -1), owner)
         for one, (words, owner) in ends.items()
     ]
     rows += [

@@ -13,10 +13,11 @@ from scipy.sparse.csgraph import connected_components
 from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import fill_ring, trace_labels
-from napari_gestalt.contours.curves import Curve, area, pixels, to_curve, to_points
+from napari_gestalt.contours.curves import Curve, area, normals, pixels, to_curve, to_points
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate
 from napari_gestalt.surfaces.drawings.completion import Cut, complete_borders
+from napari_gestalt.surfaces.drawings.inducers import BLUNT
 from napari_gestalt.surfaces.drawings.layers import own_layer
 from napari_gestalt.surfaces.drawings.level_sets import LevelSet
 from napari_gestalt.surfaces.drawings.organisation import Organisation
@@ -57,7 +58,10 @@ def order_in_depth(organisation: Organisation, progress: Progress) -> Layering:
     names = np.arange(count + len(illusory))
     above = _stack(illusory)
     for name, surface in illusory.items():
-        above += _rest_on(name, surface, interpretation.borders, names)
+        across = _lie_across(surface, regions, interpretation.borders)
+        above += [(region, name) for region in across]
+        others = [border for border in interpretation.borders if border.region not in across]
+        above += _rest_on(name, surface, others, names)
     borders, cuts = [], []
     for border in interpretation.borders:
         cuts += [
@@ -69,6 +73,9 @@ def order_in_depth(organisation: Organisation, progress: Progress) -> Layering:
             borders.append(border)
     for name, surface in illusory.items():
         for one in (one for loop in surface.loops for one in loop.hides):
+            if one.kind == BLUNT:  # It stands on the surface's rim, and is whole.
+                above.append((name, one.border.region))
+                continue
             line = one.towards if one.is_end else 0
             cuts.append(Cut(one.border, one.start, one.stop, frozenset([name]), line))
     above += [(front, cut.border.region) for cut in cuts for front in cut.fronts]
@@ -88,6 +95,7 @@ def order_in_depth(organisation: Organisation, progress: Progress) -> Layering:
         [c for c in cuts if c.border in kept],
         cover,
         interpretation.regions.tones,
+        regions.shape,
         within(progress, 0.3, 0.7),
     )
     joined = [(min(ring.regions), region) for ring in whole for region in ring.regions]
@@ -186,12 +194,31 @@ def _stack(illusory: dict[int, Surface]) -> list[tuple[int, int]]:
     return above
 
 
+def _lie_across(surface: Surface, regions: Labels, borders: list[Border]) -> set[int]:
+    """The patches of ink that are seen on both sides of a surface's border, which they hide."""
+    own = [one for loop in surface.loops for one in loop.hides + loop.carries]
+    spared = {0, *(one.border.region for one in own), *(one.ground for one in own)}
+    spared |= {border.region for border in borders if len(border.ends)}
+    spared |= {dash.region for dash in surface.loops[0].dashes}
+    across: set[int] = set()
+    for ring, kinds in surface.rings:
+        under, inner = (regions[pixels(ring + k * normals(ring), regions.shape)] for k in (0, 4))
+        fronts = set(under[(under == inner) & (kinds == ILLUSORY)].tolist()) - spared
+        kinds[np.isin(under, list(fronts))] = HIDDEN
+        across |= fronts
+    return across
+
+
 def _rest_on(
     name: int, surface: Surface, borders: list[Border], names: NDArray[np.intp]
 ) -> list[tuple[int, int]]:
     """What lies on an illusory surface is in front of it, or as texture takes its name."""
     outer, hidden = surface.loops[0], {one.border for loop in surface.loops for one in loop.hides}
     above = [(name, one.ground) for one in outer.hides[:1]]
+    for dash in outer.dashes:
+        names[dash.region] = name
+        above.append((name, int(dash.facing[0])))
+    hidden |= outer.dashes
     middles = np.array([border.ring[len(border.ring) // 4] for border in borders], complex)
     width = max((one.border.width for one in outer.carries), default=0)
     carried = {one.border for one in outer.carries}
@@ -225,13 +252,20 @@ def _depths(above: list[tuple[int, int]], count: int) -> NDArray[np.intp]:
 def _paint(surfaces: list[Surface], labels: Labels) -> Labels:
     """Add illusory surfaces to the labels of the ink, over whatever is behind them."""
     for number, surface in reversed(list(enumerate(surfaces, 1))):
-        if not surface.loops:
-            continue
-        rows, columns = pixels(np.concatenate([ring for ring, _ in surface.rings]), labels.shape)
-        window = labels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-        masks = np.zeros((len(surface.rings), *window.shape), np.uint8)
-        for mask, (ring, _) in zip(masks, surface.rings, strict=True):
-            fill_ring(mask, to_points(ring - complex(rows.min(), columns.min())))
-        covers = np.bitwise_xor.reduce(masks).view(bool)
-        window[covers & ((window == 0) | (window > number))] = number
+        if surface.loops:
+            window, covers = paint(surface, labels)
+            window[covers & ((window == 0) | (window > number))] = number
     return labels
+
+
+def paint(surface: Surface, labels: Labels) -> tuple[Labels, NDArray[np.bool_]]:
+    """A view of the labels round a surface, and which of its pixels the surface covers."""
+    rows, columns = pixels(np.concatenate([ring for ring, _ in surface.rings]), labels.shape)
+    window = labels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    covers = np.zeros(window.shape, np.uint8)
+    for ring, _ in surface.rings:
+        fill_ring(
+            mask := np.zeros_like(covers), to_points(ring - complex(rows.min(), columns.min()))
+        )
+        covers ^= mask
+    return window, covers.view(bool)

@@ -25,6 +25,10 @@ PERIOD = 8
 """An image is reduced until its finest lines are little more than this many pixels apart."""
 EXPLAINED = 0.8
 """The gratings account for this share of the variance where there are lines, or are no gratings."""
+FOREIGN = 0.6
+"""Ink is no part of them where it leaves this many times a grating's variance unexplained."""
+CUT_OFF = 0.35
+"""At most this share of their rim may border on such ink."""
 ANCHOR = 3.0
 """The lambda of a hypothesis, with 2 mu = 1. It is low enough to outvote a noisy pixel."""
 SMOOTHING = 0.3
@@ -105,11 +109,17 @@ def _lined(plane: Floats, gratings: list[Grating]) -> Mask:
     busy = spread > 0.6 * min(np.ptp(one.picture) for one in gratings)
     # Lines that stop short of each other leave gaps.
     closed = ndimage.minimum_filter(ndimage.maximum_filter(busy, side), 2 * side - 1)
-    patches, count = ndimage.label(closed)
+    # Writing, or lines of another kind, have pixels that none of the gratings would draw.
+    misfit = np.min([(plane - one.picture) ** 2 for one in gratings], axis=0)
+    foreign = ndimage.uniform_filter(misfit, side) > FOREIGN * gratings[0].picture.var()
+    foreign = ndimage.minimum_filter(ndimage.maximum_filter(foreign, 2 * side + 1), side)
+    patches, count = ndimage.label(closed & ~foreign)
     seen = np.any([one.explains(plane) for one in gratings], axis=0)
-    return np.asarray(
-        np.append(False, ndimage.mean(seen, patches, range(1, count + 1)) > 0.2)[patches]
-    )
+    kept = np.append(False, ndimage.mean(seen, patches, range(1, count + 1)) > 0.2)[patches]
+    rim = kept & ~ndimage.binary_erosion(kept)
+    # Lines that curve look straight here and there, and go on beyond.
+    goes_on = ndimage.binary_dilation(closed & ~kept)[rim].sum() > CUT_OFF * rim.sum()
+    return np.asarray(kept & ~goes_on)
 
 
 def _diffuse(plane: Floats, gratings: list[Grating]) -> Reals:

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy import ndimage
+from scipy.spatial import ConvexHull, KDTree
 
-from napari_gestalt.arrays import Labels
+from napari_gestalt.arrays import Indices, Labels, Mask
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.curves import (
     Curve,
     angle,
+    area,
     fit_tip,
     pixels,
     shifted,
@@ -22,13 +24,17 @@ from napari_gestalt.contours.curves import (
     to_points,
     unit,
 )
-from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach
+from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach, midline
+from napari_gestalt.surfaces.drawings.regions import SPECK
 from napari_gestalt.surfaces.drawings.writing import find_writing
 
-RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9}
+BLUNT = "blunt end"
+RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9, BLUNT: 2.9}
 """The corner cost, in nats, that ink is spared when an occluder takes over each kind."""
 MAX_BULGE = 1.2
 """A stretch that turns outwards by more radians than this is the ink's own rim."""
+KEYHOLE = -3.8
+"""One that turns inwards by more is the inside of a ring, which nothing could reach into."""
 BREAK = 5.0
 """A gap in a line is a flaw if it is no longer than this many pixels plus the line's width."""
 LEFT_CONCAVE = 0.3
@@ -42,6 +48,15 @@ BACKING = (0.2, 0.7)
 inside of a bent line is no bite."""
 LEFT_CONVEX = 0.4
 """Belief in an occluder that explains no concavity, and leaves other corners as they are."""
+WORN = 0.8
+"""Belief in a rounded bite or a blunt end, which lacks the corners that an occluder makes."""
+FLANK = 0.2
+"""The radians by which a rounded bite's flank may differ from its steepest part."""
+STUBBY, POINTED = {False: 1.4, True: 1.0}, 1.4
+"""Ink has ends if it is so many times as long as it is broad, which is less if it comes to a point
+that turns by so many radians."""
+SMALLEST_BLOB = 24
+"""Ink of fewer pixels shows no bite."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +99,14 @@ class Inducer:
         return len(self.path) == 1
 
     @property
+    def is_base(self) -> bool:
+        """Whether it is the broad end of a cone."""
+        ring = self.border.ring
+        depth = ((self.point - ring.mean()) * np.conj(self.towards)).real
+        far = self.border.turn[(self.start + len(ring) // 2) % len(ring)]
+        return self.kind == BLUNT and depth < 0.49 * self.arms[0] and far > POINTED / 2
+
+    @property
     def ground(self) -> int:
         """The region that the surface would be drawn in: 0 for the backdrop."""
         return int(self.border.facing[(self.start + self.stop) // 2 % len(self.border.ring)])
@@ -95,7 +118,8 @@ def find_inducers(borders: list[Border], regions: Labels, progress: Progress) ->
     for done, border in enumerate(borders):
         progress(done / len(borders), "Finding inducers")
         if border.region not in writing:
-            inducers += [*_stretches(border, regions), *_line_ends(border)]
+            sharp = [*_stretches(border, regions), *_line_ends(border)]
+            inducers += [*sharp, *_rounded_bites(border, regions, sharp), *_blunt_ends(border)]
     broken = _breaks([one for one in inducers if one.is_end])
     return [one for one in inducers if one not in broken]
 
@@ -117,10 +141,10 @@ def _stretches(border: Border, regions: Labels) -> Iterator[Inducer]:
 
     It may pass over one more, which is then a concave corner of its own.
     """
-    count, corners = len(border.ring), border.convex
+    count, taken = len(border.ring), border.facing == FRAME
+    corners = _with_frame(border.convex, taken, border.scale)
     if len(corners) < 2:
         return
-    taken = border.facing == FRAME
     free = sum(not span(taken, k - border.scale, k + border.scale).any() for k in corners)
     taken[border.ends] = border.slender
     for start, stop, _ in border.hidden:
@@ -136,7 +160,7 @@ def _stretches(border: Border, regions: Labels) -> Iterator[Inducer]:
     ]
     for k in range(len(corners)):
         for pieces in (1, 2)[: len(corners) - 1]:
-            if max(bulges[k : k + pieces]) > MAX_BULGE:
+            if max(bulges[k : k + pieces]) > MAX_BULGE or bulges[k + pieces - 1] < KEYHOLE:
                 break
             start, stop = stops[k], stops[k + pieces]
             inside = np.sort((border.concave - start) % count)
@@ -153,6 +177,15 @@ def _stretches(border: Border, regions: Labels) -> Iterator[Inducer]:
             near = (border.ends - start + border.width) % count < stop - start + 2 * border.width
             claims |= {(border, -1 - tip) for tip in border.ends[near]}
             yield _stretch(border, start, stop, bends, belief, claims)
+
+
+def _with_frame(corners: Indices, framed: Mask, scale: int) -> Indices:
+    """Corners, and the points just clear of the frame, where an edge may end too."""
+    if not framed.any():
+        return corners
+    near = ndimage.maximum_filter1d(framed, 5, mode="wrap")
+    clear = corners[~ndimage.maximum_filter1d(framed, 2 * scale + 1, mode="wrap")[corners]]
+    return np.union1d(clear, np.flatnonzero(~near & (shifted(near, 1) | shifted(near, -1))))
 
 
 def _backing(border: Border, start: int, stop: int, regions: Labels) -> float:
@@ -226,3 +259,52 @@ def _line_ends(border: Border) -> Iterator[Inducer]:
             0.05 if symbol else 1.0,
             frozenset([(border, -1 - tip)]),
         )
+
+
+def _rounded_bites(border: Border, regions: Labels, sharp: list[Inducer]) -> Iterator[Inducer]:
+    """Bites whose corners are worn off: deep pockets of the convex hull, between their flanks."""
+    ring, count = border.ring, len(border.ring)
+    if border.slender or border.hidden or area(ring) < SMALLEST_BLOB:
+        return
+    hull = np.sort(ConvexHull(to_points(ring)).vertices)
+    pockets = [
+        (a, b)
+        for a, b in pairwise([*hull, hull[0] + count])
+        if b - a > max(1.1 * abs(ring[b % count] - ring[a]), 1.2 * border.width, 8)
+    ]
+    for a, b in pockets if len(pockets) == 1 else []:
+        along, reach = span(ring, a, b), max((b - a) // 16, 2)
+        middle = (a + b) // 2 % count
+        covers = (one for one in sharp if (middle - one.start) % count < one.stop - one.start)
+        if span(border.facing, a, b).any() or any(2 * len(one.path) > b - a for one in covers):
+            continue
+        # A flank is where the border is about as steep against the hull as it gets.
+        ways = span(ring, a + reach, b + reach) - span(ring, a - reach, b - reach)
+        slope = angle(along[-1] - along[0], ways)
+        down, up = (np.flatnonzero(side > side.max() - FLANK) for side in (slope, -slope))
+        if down[-1] <= up[0] and up[-1] - down[0] >= 6:
+            start, stop = a + down[0], a + up[-1]
+            belief = np.interp(_backing(border, start, stop, regions), BACKING, (0, WORN))
+            corners = border.convex[(border.convex - a) % count <= b - a]
+            claims = frozenset((border, k % count) for k in (a, b, *corners))
+            yield _stretch(
+                border, start, stop, [down[-1] - down[0], up[0] - down[0]], belief, claims
+            )
+
+
+def _blunt_ends(border: Border) -> Iterator[Inducer]:
+    """The ends of a stubby bar, a cone or a petal, which is too short to be taken for a line."""
+    ring = border.ring
+    if len(border.ends) > 1 or len(border.concave) or border.facing.any() or area(ring) < SPECK:
+        return
+    axis, tips = midline(ring)
+    length, way = abs(axis[-1] - axis[0]), unit(axis[-1] - axis[0])
+    pointed = border.turn[tips].max() > POINTED
+    if length < STUBBY[pointed] * np.ptp((ring * np.conj(way)).imag):
+        return
+    for tip, point, towards in zip(tips, axis[[0, -1]], (-way, way), strict=True):
+        near = np.abs(((ring - point) * np.conj(way)).real) < length / 3
+        if not near[border.ends].any():
+            claims = frozenset((border, k) for k in (-1 - tip, *border.convex[near[border.convex]]))
+            path, arms = np.array([point]), (length, length)
+            yield Inducer(BLUNT, border, tip, tip, path, point, towards, (0, 0), arms, WORN, claims)

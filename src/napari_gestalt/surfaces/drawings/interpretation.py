@@ -12,13 +12,15 @@ from napari_gestalt.contours.curves import to_points
 from napari_gestalt.errors import InputError
 from napari_gestalt.prior import builtin_prior
 from napari_gestalt.surfaces.drawings.borders import Border
-from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate
+from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate, with_spikes
+from napari_gestalt.surfaces.drawings.dashes import dashed_outlines
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
 from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
 from napari_gestalt.surfaces.drawings.layers import own_layer
 from napari_gestalt.surfaces.drawings.links import end_spacing, find_links
 from napari_gestalt.surfaces.drawings.loops import find_loops
 from napari_gestalt.surfaces.drawings.regions import InkRegions
+from napari_gestalt.surfaces.drawings.spreading import spiked_surfaces, spread_surfaces
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.selection import select
 
@@ -65,7 +67,10 @@ def read_borders(
     progress: Progress,
 ) -> Interpretation:
     """Find the inducers, and score the surfaces that they suggest beside those that are `given`."""
-    inducers = find_inducers(borders, regions.labels, within(progress, 0, 0.2))
+    given = [*given, *dashed_outlines(borders)]
+    dashes = frozenset().union(*(one.dashes for one in given))
+    others = [border for border in borders if border not in dashes]
+    inducers = find_inducers(others, regions.labels, within(progress, 0, 0.2))
     if len(inducers) > MAX_INDUCERS:
         raise InputError(
             f"The image has {len(inducers):,} inducers, and a drawing may have {MAX_INDUCERS:,}. "
@@ -109,7 +114,14 @@ def _propose(
                 hint.concerns(found) if hint else found.continuation + found.corners < HOPELESS
             ):
                 candidates.append(found)
-    return candidates
+    loops = {frozenset(one.hides) for one in candidates}
+    candidates += spiked_surfaces(inducers)
+    for found in spread_surfaces(inducers, links, belief, spacing, regions.labels.shape):
+        # A loop through the same inducers has the more exact border, but cannot leave the frame.
+        known = not found.leaves and any(loop >= set(found.hides) for loop in loops)
+        if not known and found.continuation + found.corners < HOPELESS:
+            candidates.append(found)
+    return [with_spikes(one, inducers) for one in candidates]
 
 
 def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progress) -> Reals:

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from napari_gestalt.arrays import Labels, Reals
 from napari_gestalt.compute import kernel
-from napari_gestalt.contours.curves import Curve, normals, to_points
+from napari_gestalt.contours.curves import Curve, normals, to_points, unit
 from napari_gestalt.surfaces.diffusion import Window, solve, solve_window
 from napari_gestalt.surfaces.drawings.candidates import Candidate, Marked
 from napari_gestalt.surfaces.entropy import entropy
@@ -69,7 +69,7 @@ def own_layer(loops: Sequence[Candidate]) -> SurfaceField:
     shape = int(extent.real / cell + 2 * margin) + 2, int(extent.imag / cell + 2 * margin) + 2
     sources = _sources([(loop.ring, loop.real) for loop in loops], shape, origin, cell)
     field = np.zeros(shape, np.float32)
-    solve_window(*_system(sources, np.sign(sources), decay), field, 1e-4)
+    solve_window(*edge_system(sources, np.sign(sources), decay), field, 1e-4)
     return SurfaceField(field, origin, cell)
 
 
@@ -80,7 +80,7 @@ def joint_field(rings: Sequence[Marked], labels: Labels, cells: int) -> tuple[Wi
     sources = _sources(rings, owners.shape, 0j, cell)
     sources = np.where(np.abs(sources) == 1, np.where(owners, 1, -1), sources)
     decay = JOINT_DECAY * np.sqrt(owners.size)
-    field = solve(*_system(sources, owners, decay), tolerance=1e-2)
+    field = solve(*edge_system(sources, owners, decay), tolerance=1e-2)
     return field.clip(-1, 1).astype(np.float32), cell
 
 
@@ -94,7 +94,17 @@ def _sources(
     return sources
 
 
-def _system(
+def open_sources(
+    paths: Sequence[Marked], shape: tuple[int, ...], origin: complex, cell: float
+) -> Window:
+    """The same from open curves."""
+    sources, distance = np.full(shape, np.nan, np.float32), np.full(shape, np.inf, np.float32)
+    for path, real in paths:
+        _mark((path - origin) / cell, 1j * unit(np.gradient(path)), real, sources, distance)
+    return sources
+
+
+def edge_system(
     sources: Window, sides: NDArray[Any], decay: float
 ) -> tuple[Window, Window, Window, Window]:
     """Equation (2) with 2 mu = 1. An edge is a barrier between cells on different `sides`."""

@@ -24,10 +24,13 @@ class LevelSet(Candidate):
     line_ends
         Where the lines of a grating stop at its border: each one's place, the direction into the
         surface, and whether the line passes behind it.
+    leaves
+        Whether it spreads from inducers to the frame.
     """
 
     others: tuple[Marked, ...] = ()
     line_ends: tuple[tuple[complex, complex, bool], ...] = ()
+    leaves: bool = False
 
     @property
     def rings(self) -> list[Marked]:

@@ -91,7 +91,7 @@ def find_links(inducers: list[Inducer], spacing: Reals, regions: Labels) -> Link
     known, blur = np.where(is_end[a], arrive, leave), np.where(is_end[a], blur_b, blur_a)
     one_sided = np.pi * (STRAIGHT * gaussian(known, blur) + ARC * gaussian(known, ARC_BEND / 2))
     evidence = np.choose(
-        ends, [_relatable(leave, arrive, blur_a, blur_b), np.log(one_sided + 1e-9), 0]
+        ends, [relatable(leave, arrive, blur_a, blur_b), np.log(one_sided + 1e-9), 0]
     )
 
     beside = np.choose(
@@ -104,7 +104,9 @@ def find_links(inducers: list[Inducer], spacing: Reals, regions: Labels) -> Link
     # Two ends that point opposite ways must not pay for a loop of their own.
     opposed = np.sin(angle(towards[a], towards[b]) / 2) ** 4 * (ends == 2)
     slant = (is_end[a] * np.sin(leave) ** 2 + is_end[b] * np.sin(arrive) ** 2) / 2 + 3 * opposed
-    leave, arrive = (np.where(ends == 0, turn, 0) for turn in (leave, arrive))
+    # Edges too short to tell from straight are joined straight.
+    level = np.hypot(leave / blur_a, arrive / blur_b) < 2
+    leave, arrive = (np.where((ends == 0) & ~level, turn, 0) for turn in (leave, arrive))
     backward = (opposed > 0.25) & ((way * (towards[a] - towards[b]).conj()).real < 0)
     links = Links(a, b, leave, arrive, evidence, cost, backward, slant)
 
@@ -127,7 +129,8 @@ def find_links(inducers: list[Inducer], spacing: Reals, regions: Labels) -> Link
     return links
 
 
-def _relatable(leave: Reals, arrive: Reals, blur_a: Reals, blur_b: Reals) -> Reals:
+def relatable(leave: Reals, arrive: Reals, blur_a: Reals, blur_b: Reals) -> Reals:
+    """The evidence that two edges, whose headings are known this well, are of one border."""
     straight = gaussian(leave, blur_a) * gaussian(arrive, blur_b)
     skew = np.hypot(np.hypot(blur_a, blur_b), 0.03 * (leave + arrive))
     arc = 2 * gaussian(leave - arrive, skew) * gaussian(leave + arrive, ARC_BEND)

@@ -1,16 +1,18 @@
 """Organisations of a drawing: a backdrop and a set of illusory surfaces, ranked by energy."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats, Labels, Reals
-from napari_gestalt.compute import Progress, within
-from napari_gestalt.surfaces.drawings.backdrop import backdrops
+from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.errors import InputError
+from napari_gestalt.surfaces.drawings.backdrop import backdrops, other_tones
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border, find_borders
-from napari_gestalt.surfaces.drawings.gratings import Reading, read_gratings
+from napari_gestalt.surfaces.drawings.gratings import Reading
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.interpretation import BINDING, Interpretation, read_borders
@@ -22,8 +24,10 @@ from napari_gestalt.surfaces.selection import select
 
 SHARPNESS = 20.0
 """What a ground costs, in nats, for each bit of entropy that it leaves."""
-BACKDROP = Energy.weighted({"entropy": SHARPNESS, "concavity": 6.0, "enclosed": 2.0})
+BACKDROP = Energy.weighted({"entropy": SHARPNESS, "concavity": 6.0, "enclosed": 4.0})
 """The energy of taking everything but one tone as figure."""
+REVERSAL = 1.0
+"""The energy, in nats, of a reading in which a rare tone is the backdrop."""
 MOST_GAIN = 3.0
 """The most, in nats, that illusory surfaces count for a backdrop. They mend bites in the ink, and
 against the right backdrop there may be no bites to mend."""
@@ -71,12 +75,13 @@ def choose(interpretation: Interpretation, extra: Reals | float = 0.0) -> Organi
     return Organisation(interpretation, tuple(chosen.tolist()))
 
 
-def organise(drawing: Ink, hints: Sequence[Hint], progress: Progress) -> list[Organisation]:
+def organise(
+    drawing: Ink, readings: Sequence[Reading], hints: Sequence[Hint], progress: Progress
+) -> list[Organisation]:
     """The best organisation against each plausible ground, the best first."""
-    drawing, readings = read_gratings(drawing, within(progress, 0, 0.2))
     tones, best = backdrops(drawing), []
     for k, tone in enumerate(tones):
-        step = within(progress, 0.2 + 0.8 * k / len(tones), 0.2 + 0.8 * (k + 1) / len(tones))
+        step = within(progress, k / len(tones), (k + 1) / len(tones))
         best += against(drawing, tone, readings, hints, step, weigh=len(tones) > 1)
     return ranked(best)
 
@@ -114,6 +119,19 @@ def ranked(best: list[Organisation]) -> list[Organisation]:
         for one, cost in zip(best, costs, strict=True)
     )
     return sorted(charged, key=_rank)
+
+
+def reversals(drawing: Ink, first: Organisation, hints: Sequence[Hint]) -> list[Organisation]:
+    """The best organisations with a rarer tone as the backdrop. They rank after plain ink."""
+    found = []
+    for tone in other_tones(drawing):
+        with suppress(InputError):  # Against that tone, the image is too busy to be a drawing.
+            (one,) = against(drawing, tone, [], hints, silent, weigh=False)
+            cost = max(first.energy, 0) + REVERSAL - one.energy
+            found.append(
+                Organisation(replace(one.interpretation, backdrop_energy=cost), one.chosen)
+            )
+    return found
 
 
 def runners_up(best: list[Organisation], count: int) -> list[Organisation]:

@@ -149,9 +149,16 @@ def _inks(
         which[left & (np.linalg.norm(means - tone, axis=1) < threshold)] = len(tones)
         tones.append(tone)
     strongest = contrast.reshape(len(contrast), -1)[:, strength.argmax()]
-    opposite = ink & (
-        np.einsum("c,cij->ij", strongest, contrast) < -0.5 * strength.max() * strength
-    )
+    along = np.einsum("c,cij->ij", strongest, contrast)
+    opposite = ink & (along < -0.5 * strength.max() * strength)
+    if opposite.any():
+        # Where light ink meets dark, the blur between them passes through the backdrop's tone.
+        side = 2 * reach + 1
+        seam = ndimage.maximum_filter(opposite, side) & ndimage.maximum_filter(
+            ink & ~opposite, side
+        )
+        ink = ink | (seam & ndimage.minimum_filter(ndimage.maximum_filter(ink, side - 2), side - 2))
+        opposite |= ink & seam & (along < 0)
     if len(tones) < 3:
         return np.add(ink, opposite, dtype=np.uint32)
     progress(0.5, STEP)

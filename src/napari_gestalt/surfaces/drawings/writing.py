@@ -1,6 +1,7 @@
 """Captions and labels, whose many corners and line ends would line up by chance."""
 
 import numpy as np
+import shapely
 from scipy.spatial import KDTree
 
 from napari_gestalt.contours.curves import angle, area, to_points, unit
@@ -10,6 +11,8 @@ STROKES = 20
 """A letter is at most this many widths of its own stroke across."""
 CURLED = 2.6
 """Its outline is this many times as long as it is across, which a straight line's is not."""
+SOLID = 0.8
+"""Its ink fills less than this share of its convex hull, which a cone's or a dot's does not."""
 PITCH, IN_LINE = (0.3, 1.0), 2.4
 """Within a word it has a mark on each side, so many of its sizes away and radians apart."""
 REACH, LETTERS = 8.0, 2
@@ -36,6 +39,8 @@ def find_writing(borders: list[Border]) -> set[int]:
     in_word &= np.abs(angle(*(centres[beside.T] - centres))) > IN_LINE
     in_word &= (LARGEST * size[beside.T] > size).all(axis=0)
     letters = np.flatnonzero(in_word & (lengths > CURLED * size) & (size < STROKES * widths))
+    hulls = shapely.area([shapely.LineString(to_points(rings[k])).convex_hull for k in letters])
+    letters = letters[widths[letters] * lengths[letters] / 2 < SOLID * hulls]
     if len(letters) < LETTERS:
         return set()
     ranks = range(1, min(len(letters), 12) + 1)
