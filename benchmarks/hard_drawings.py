@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from matplotlib import patches
+from other_hands import blank_axes, rendered
 from PIL import Image
 from shapely import LineString, Point, Polygon, affinity, box
 
@@ -18,13 +20,17 @@ ILLUSORY = 0.05
 
 
 class Case(NamedTuple):
-    """An image, the whole `illusory` and `real` surfaces in it, and (front, back) among `real`."""
+    """An image, the whole `illusory` and `real` surfaces in it, and (front, back) among `real`.
+
+    With `alone`, it holds no other surface.
+    """
 
     image: np.ndarray
     illusory: list
     real: list
     order: tuple = ()
     iou: float = 0.9
+    alone: bool = False
 
 
 def errors(case, result=None):
@@ -36,6 +42,8 @@ def errors(case, result=None):
     wrong, depths = [], []
     if unseen.sum() != len(case.illusory):
         wrong.append(f"{unseen.sum()} illusory")
+    if case.alone and len(shapes) != len(case.illusory + case.real):
+        wrong.append(f"{len(shapes)} surfaces")
     for kind, truths in ((True, case.illusory), (False, case.real)):
         for truth in (truth & frame for truth in truths):
             # Thin ink is compared with some slack, since a pixel is much of its width.
@@ -147,7 +155,22 @@ def dashed_outline(rng):
     dashes = [
         LineString(line).buffer(width, cap_style=cap) for line in points.reshape(count, -1, 2)
     ]
-    return _draw(rng, [(dash, 1) for dash in dashes], [shape], size=int(rng.uniform(300, 700)))
+    return _draw(
+        rng, [(dash, 1) for dash in dashes], [shape], size=int(rng.uniform(300, 700)), alone=True
+    )
+
+
+def plotted_outline(rng):
+    """A dashed, dash-dotted or dotted patch, as matplotlib draws it."""
+    size, style = int(rng.uniform(250, 600)), str(rng.choice(["--", "--", "-.", ":"]))
+    shape = [_disc((0, 0), 0.7), box(-0.6, -0.5, 0.6, 0.5), Polygon(_around(5, 0.8))][
+        rng.integers(3)
+    ]
+    shape = affinity.affine_transform(shape, [size / 2, 0, 0, size / 2, size / 2, size / 2])
+    axes, width = blank_axes(size), rng.uniform(3 if style == ":" else 1.4, 5)
+    points = shapely.get_coordinates(shape)[:, ::-1]
+    axes.add_patch(patches.Polygon(points, fill=False, linestyle=style, linewidth=width))
+    return Case(rendered(axes, size)[..., 0], [shape], [], alone=True)
 
 
 def shapes_of_one_ink(rng):
@@ -165,7 +188,7 @@ def shapes_of_one_ink(rng):
             (shape.exterior & blob.boundary.buffer(1e-6)).length / shape.length for shape in shapes
         ]
         if blob.geom_type == "Polygon" and min(seen) > 0.55 and max(seen) < 0.9:
-            return _draw(rng, [(blob, 1)], [], shapes)
+            return _draw(rng, [(blob, 1)], [], shapes, alone=True)
 
 
 def _spike(way, start, stop, width):
@@ -251,6 +274,7 @@ MAKERS = [
     square_on_rings,
     discs_cut_by_the_frame,
     dashed_outline,
+    plotted_outline,
     shapes_of_one_ink,
     cones_on_a_ball,
     tapering_spokes,

@@ -30,14 +30,14 @@ def _disc(size, centre, radius):
     return np.hypot(x - centre[0], y - centre[1]) < radius
 
 
-def _axes(size, colour="white"):
+def blank_axes(size, colour="white"):
     figure = Figure(figsize=(size / 72, size / 72), dpi=72, facecolor=colour)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5))
     axes.axis("off")
     return axes
 
 
-def _render(axes, size):
+def rendered(axes, size):
     canvas = FigureCanvasAgg(axes.figure)
     canvas.draw()
     image = np.array(canvas.buffer_rgba())
@@ -90,14 +90,14 @@ def pil_ehrenstein(rng):
 
 def matplotlib_outlined_triangle(rng):
     size, phase = _size(rng), rng.uniform(0, 7)
-    axes, corners = _axes(size), _ring(size, 0.3 * size, 3, phase)
+    axes, corners = blank_axes(size), _ring(size, 0.3 * size, 3, phase)
     behind = _ring(size, size * rng.uniform(0.27, 0.33), 3, phase + np.pi)
     axes.add_patch(patches.Polygon(behind, fill=False, lw=rng.uniform(1, size / 50)))
     radius = size * rng.uniform(0.065, 0.19)
     for corner in corners:
         axes.add_patch(patches.Circle(corner, radius, color="black"))
     axes.add_patch(patches.Polygon(corners, facecolor="white", lw=0))
-    return _render(axes, size), [_mask(size, corners)]
+    return rendered(axes, size), [_mask(size, corners)]
 
 
 def matplotlib_blob(rng):
@@ -106,24 +106,24 @@ def matplotlib_blob(rng):
     angles = np.linspace(0, 2 * np.pi, 360, endpoint=False)
     swell = 1 + rng.uniform(0, 0.15) * np.cos(2 * angles + rng.uniform(0, 7))
     outline = size / 2 + _ring(0, 0.28 * size, 360, 0) * swell[:, None]
-    axes, radius = _axes(size, "0.6"), rng.uniform(0.3, 0.65) * 0.28 * size * np.pi / count
+    axes, radius = blank_axes(size, "0.6"), rng.uniform(0.3, 0.65) * 0.28 * size * np.pi / count
     for k, centre in enumerate(outline[np.arange(count) * 360 // count]):
         axes.add_patch(patches.Circle(centre, radius, color=["black", "white"][k % 2]))
     axes.add_patch(patches.Polygon(outline, facecolor="0.6", lw=0))
-    return _render(axes, size), [_mask(size, outline)]
+    return rendered(axes, size), [_mask(size, outline)]
 
 
 def matplotlib_rings(rng):
     """Varin's figure: a square over concentric rings."""
     size = 2 * _size(rng) // 3 + 200
-    axes, corners = _axes(size), _ring(size, 0.3 * size, 4, rng.uniform(0, 7))
+    axes, corners = blank_axes(size), _ring(size, 0.3 * size, 4, rng.uniform(0, 7))
     count, radius = int(rng.integers(3, 6)), size * rng.uniform(0.1, 0.17)
     for corner in corners:
         for k in range(1, count + 1):
             ring = patches.Circle(corner, radius * k / count, fill=False, lw=radius / count / 4)
             axes.add_patch(ring)
     axes.add_patch(patches.Polygon(corners, facecolor="white", lw=0))
-    return _render(axes, size), [_mask(size, corners)]
+    return rendered(axes, size), [_mask(size, corners)]
 
 
 def skimage_notched_squares(rng):

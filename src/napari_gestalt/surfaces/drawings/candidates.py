@@ -22,7 +22,7 @@ Marked = tuple[Curve, NDArray[np.bool_]]
 ON_BORDER = 2.0
 """The evidence, in nats, of a further line that ends on a border that is already proposed."""
 BORNE = 0.5
-"""The same for a blunt end within the border, where ink of that kind also makes the border."""
+"""The same for a blunt end within the border, where cones also make the border."""
 SMALLEST = 6.0
 """A surface is at least this many pixels across, beyond twice the width of its lines."""
 SLIVER = 0.25
@@ -136,12 +136,12 @@ def with_spikes(surface: Candidate, inducers: list[Inducer]) -> Candidate:
     """The surface, with the cones that stand within its border explained as well."""
     own = {one.border for one in surface.hides + surface.carries}
     blunt = [one for one in inducers if one.kind == BLUNT and one.border not in own]
-    if not blunt or surface.area < 0:
+    cones = {one.border for one in inducers if one.border in own and one.is_base}
+    if not blunt or surface.area < 0 or 2 * len(cones) <= len(own):
         return surface
     inside = shapely.contains_xy(surface.polygon, to_points(np.array([one.point for one in blunt])))
     bears = tuple(one for one, within in zip(blunt, inside, strict=True) if within)
-    spiky = sum(not len(border.concave) for border in own) >= len(bears) / 2
-    return replace(surface, bears=bears, corners=surface.corners - spiky * BORNE * len(bears))
+    return replace(surface, bears=bears, corners=surface.corners - BORNE * len(bears))
 
 
 def relief_of(chain: list[Inducer], belief: Reals, side: float) -> float:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_gestalt.contours import curves
-from napari_gestalt.contours.curves import Curve, Tips, area, unit
+from napari_gestalt.contours.curves import Curve, Tips, angle, area, to_points, unit
 from napari_gestalt.surfaces import grouping
 from napari_gestalt.surfaces.drawings.borders import Border, midline
 from napari_gestalt.surfaces.drawings.candidates import Candidate, is_simple
@@ -13,8 +14,8 @@ from napari_gestalt.surfaces.drawings.inducers import RELIEF
 
 FEWEST = 6
 """The fewest dashes in an outline."""
-STROKE = 1.6
-"""A dash is at least this many times as long as it is thick, and about as thick throughout."""
+STROKE, SHORTEST = 2.0, 7
+"""A dash is so many times as long as it is thick, and so many pixels long. Less is a dot."""
 THIN, SLIM, MANY = 0.022, 6.5, 14
 """Dashes are thin beside their shape, or so many widths long, or so many. Pac-men are not."""
 NEAREST = 6
@@ -29,8 +30,7 @@ ALONE = 4.0
 
 def dashed_outlines(borders: list[Border]) -> Iterator[Candidate]:
     """The shapes that dashes outline. The dashes are their real stretches."""
-    strokes = {border: line for border in borders if (line := _stroke(border)) is not None}
-    if len(strokes) < FEWEST:
+    if len(borders) < FEWEST or len(strokes := _strokes(borders)) < FEWEST:
         return
     # Path 2 k is stroke k, and path 2 k + 1 the same stroke backwards.
     owners, paths = list(strokes), [way for line in strokes.values() for way in (line, line[::-1])]
@@ -41,6 +41,9 @@ def dashed_outlines(borders: list[Border]) -> Iterator[Candidate]:
     widths = np.repeat([border.width for border in owners], 2)
     gaps = np.abs(heads.point[b] - tails.point[a]) / np.maximum(lengths[a], lengths[b])
     turns = np.abs(links.leave) + np.abs(links.arrive)
+    # Blur makes a gap of a few pixels point anywhere, so only the turn across it counts.
+    tiny = np.abs(heads.point[b] - tails.point[a]) < 4
+    turns[tiny] = np.abs(angle(tails.heading[a], -heads.heading[b]))[tiny]
     allowed = (a // 2 != b // 2) & (gaps < WIDEST) & (np.abs(np.log(widths[a] / widths[b])) < 0.7)
     for loop, _ in grouping.find_loops(
         links, len(paths), [grouping.Round(turns + gaps - ALONE, allowed)]
@@ -58,19 +61,39 @@ def dashed_outlines(borders: list[Border]) -> Iterator[Candidate]:
         width = widths[a[loop]].mean()
         thin = width**2 < THIN**2 * area(ring) or np.median(lengths[a[loop]]) > SLIM * width
         if area(ring) > 2 * width * len(ring) and (thin or len(loop) >= MANY) and is_simple(ring):
+            members |= _on(ring, [border for border in borders if border not in members], width)
             relief = RELIEF["line end"] * len(loop)
             yield Candidate(ring, real, (), (), (turns + gaps)[loop].sum(), -relief, dashes=members)
 
 
-def _stroke(border: Border) -> Curve | None:
-    """The middle of a region that is one stroke of a pen, from end to end."""
-    ring = border.ring
-    if len(border.ends) > 2 or area(ring) <= 0 or (border.facing < 0).any():
-        return None
-    line = curves.evenly(midline(ring)[0])
-    thickness = area(ring) / len(line)
-    even = len(ring) < 2 * len(line) + 2.5 * thickness + 4
-    return line if even and len(line) > max(STROKE * thickness, 3) else None
+def _on(ring: Curve, borders: list[Border], width: float) -> frozenset[Border]:
+    """The marks that lie wholly on an outline, though its loop passed over them."""
+    tree = KDTree(to_points(ring))
+    near = (b for b in borders if tree.query(to_points(b.ring[:1]))[0][0] < 2 * width + 2)
+    return frozenset(b for b in near if tree.query(to_points(b.ring))[0].max() < 2 * width + 2)
+
+
+def _strokes(borders: list[Border]) -> dict[Border, Curve]:
+    """The middle line of each mark that is one stroke of a pen, or a dot in a row of marks."""
+    marks = [b for b in borders if len(b.ends) < 3 and area(b.ring) > 0 and (b.facing >= 0).all()]
+    if len(marks) < FEWEST:
+        return {}
+    centres = np.array([mark.ring.mean() for mark in marks])
+    apart, beside = KDTree(to_points(centres)).query(to_points(centres), [2, 3, 4])
+    before, after = (centres[beside[:, k]] - centres for k in (0, 1))
+    in_row = (np.abs(angle(before, after)) > np.pi / 3) & (apart[:, 2] > 1.2 * apart[:, 1])
+    strokes = {}
+    for k, mark in enumerate(marks):
+        line = curves.evenly(midline(mark.ring)[0])
+        thickness = area(mark.ring) / len(line)
+        if len(mark.ring) > 2 * len(line) + 2.5 * thickness + 4:
+            continue
+        if len(line) > max(STROKE * thickness, SHORTEST):
+            strokes[mark] = line
+        elif in_row[k] and not len(mark.concave):  # Its neighbours tell its direction best.
+            reach = unit(unit(after[k]) - unit(before[k])) * len(line) / 2
+            strokes[mark] = curves.evenly(centres[k] + np.array([-reach, reach]))
+    return strokes
 
 
 def _heading(path: Curve) -> complex:

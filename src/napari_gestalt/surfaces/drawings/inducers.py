@@ -142,7 +142,7 @@ def _stretches(border: Border, regions: Labels) -> Iterator[Inducer]:
     It may pass over one more, which is then a concave corner of its own.
     """
     count, taken = len(border.ring), border.facing == FRAME
-    corners = _with_frame(border.convex, taken, border.scale)
+    corners = border.convex if border.slender else _with_frame(border.convex, taken, border.scale)
     if len(corners) < 2:
         return
     free = sum(not span(taken, k - border.scale, k + border.scale).any() for k in corners)
@@ -163,6 +163,8 @@ def _stretches(border: Border, regions: Labels) -> Iterator[Inducer]:
             if max(bulges[k : k + pieces]) > MAX_BULGE or bulges[k + pieces - 1] < KEYHOLE:
                 break
             start, stop = stops[k], stops[k + pieces]
+            if all(span(border.facing, at - 4, at + 4).min() == FRAME for at in (start, stop)):
+                continue  # It never passes behind anything but the frame.
             inside = np.sort((border.concave - start) % count)
             inside = inside[inside < stop - start]
             belief = np.exp(-LEFT_CONCAVE * (len(border.concave) - len(inside)) ** 2)
