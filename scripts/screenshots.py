@@ -106,6 +106,26 @@ def segment(session: Session) -> None:
     session.save("widget-segment-tour")
 
 
+def plate(session: Session) -> None:
+    dna, _ = session.begin("two_channels")
+    widget = session.open("Segment objects", image=dna)
+    session.press(widget)
+    widget.seeds.value = nuclei = session.viewer.layers["treated DNA objects"]
+    session.press(widget)
+    widget.review.filter.toggle()
+    widget.review.filter.exclude_border.value = True
+    pause(1000)
+    session.save("widget-seeds")
+    session.viewer.window.remove_dock_widget("all")
+    cells = session.viewer.layers["treated DNA cells"]
+    widget = session.open("Measure objects", objects=cells, nuclei=nuclei, ring=2)
+    session.press(widget)
+    session.press(widget, widget.table_button)
+    pause(500)
+    session.viewer.reset_view()
+    session.save("widget-measure")
+
+
 def learn(session: Session) -> None:
     _, truth = session.begin("rods")
     widget = session.open("Learn from examples")
@@ -214,6 +234,7 @@ def figure(session: Session) -> None:
 SCENES = (
     viewer,
     segment,
+    plate,
     learn,
     split,
     audit,

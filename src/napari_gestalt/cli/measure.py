@@ -85,7 +85,7 @@ class Relatives:
 
 def _opened(given: Input, image: Image | None, batch: Batch) -> tuple[Any, Image, Image | None]:
     """Labels or outlines, the calibrated grid that they lie on, and the image as it is measured."""
-    own = given.outline_set or open_labels(given, batch)
+    own = given.outline_set or open_labels(given, batch, lazily=True)
     if image and len(own.shape if isinstance(own, Image) else extent(own)) == 2:
         image = under_one_plane(image)
     if isinstance(own, Image):

@@ -51,13 +51,13 @@ def _with_channels(image: Image) -> Image:
     return as_image(image, axes="C".join(image.axes.rsplit("Q", 1)))
 
 
-def open_labels(given: Input, batch: Batch) -> Image:
+def open_labels(given: Input, batch: Batch, lazily: bool = False) -> Image:
     """A label image or a mask. Where the command has images too, --axes is about those."""
     options = batch.options
     axes, spacing = options.axes, options.voxel_size
     if options.images:
         axes, spacing = None, options.pixel_size
-    labels = read_labels(given.path, scene=given.scene, axes=axes, spacing=spacing)
+    labels = read_labels(given.path, scene=given.scene, axes=axes, spacing=spacing, lazily=lazily)
     return _noted(labels, given, batch, slices=not options.images)
 
 

@@ -26,6 +26,7 @@ class Remarks:
         self._batch = batch
         self._readings: list[tuple[str, Reading]] = []
         self._doubted: list[Input] = []
+        self._way_out = ""
 
     def add(self, given: Input, reading: "Reading | None") -> None:
         """Note how an image was read."""
@@ -36,7 +37,8 @@ class Remarks:
         """Give a warning's first sentence, which is its cause. The way out follows the batch."""
         if warning:
             self._doubted.append(given)
-            self._batch.warn(f"{given}: {warning.partition('. ')[0]}.")
+            cause, _, self._way_out = warning.partition(". ")
+            self._batch.warn(f"{given}: {cause}.")
 
     def conclude(self) -> None:
         """A line for each channel and polarity that was taken, and the way out of any warning."""
@@ -51,7 +53,10 @@ class Remarks:
                 words = words.replace(f" {sizes[0]} px", f" {min(sizes)} to {max(sizes)} px")
             more = f" and {len(others):,} more" * bool(others)
             self._batch.note(f"Read {name}{more} as: {words}.")
-        give_way_out(len(self._doubted), self._batch)
+        if self._doubted and getattr(self._batch.options, "seeds", None):
+            self._batch.warn(self._way_out)
+        else:
+            give_way_out(len(self._doubted), self._batch)
 
 
 def give_way_out(doubted: int, batch: Batch) -> None:

@@ -83,14 +83,15 @@ def segment(options: Namespace, batch: Batch) -> None:
     def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
         image, partner = open_image(given, batch), seeds.of(given)
         whole = image if options.channel is None else open_all_channels(given, batch)
+        read = image.as_planes() if options.planes else image
         measured = {"image": whole, "ring": options.ring}
         if partner:
             measured["nuclei"] = nuclei = read_labels(partner.path, scene=partner.scene)
             result = ng.segment(
-                image, chosen, seeds=nuclei, diameter=options.diameter, progress=progress
+                read, chosen, seeds=nuclei, diameter=options.diameter, progress=progress
             )
         else:
-            result = find(image.as_planes() if options.planes else image, kinds, progress)
+            result = find(read, kinds, progress)
         if wanted:
             result = filtered(result, wanted, measure(result, image.spacing))
         return result, image, measured

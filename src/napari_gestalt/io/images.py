@@ -1,5 +1,6 @@
 """Images and label images. Each format is a module with `scenes` and `read`."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from importlib import import_module
@@ -13,6 +14,7 @@ from napari_gestalt.contours.labels import as_ids, reuses_ids
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.io.files import PathLike, atomic, reading
+from napari_gestalt.io.lazy import EAGER_PIXELS
 
 IMAGE_FORMATS = {
     ".tif": "tiff",
@@ -116,17 +118,22 @@ def read_labels(
     scene: int | str | None = None,
     axes: str | None = None,
     spacing: ArrayLike | None = None,
+    lazily: bool = False,
 ) -> Image:
-    """Read a label image or a mask as uint32, with each id as stored. Channels count as frames."""
+    """Read a label image or a mask as uint32, with each id as stored. Channels count as frames.
+
+    With `lazily`, large labels stay in their file, unchecked, as `measure` can take them.
+    """
     path = Path(path)
     with reading(path, "an image"):
         image = as_image(_read(path, True, scene), axes=axes, spacing=spacing)
         if not image.colour:
             planes = as_image(image, axes=image.source_axes.replace("C", "Q"))
             image = replace(planes, rulers=image.rulers)
-        ids = as_ids(image)
+        unread = lazily and math.prod(image.shape) > EAGER_PIXELS
+        ids = image.pixels if unread else as_ids(image)
     notes = (*image.notes, *about_slices(image))
-    if not image.has_volumes and reuses_ids(ids):
+    if not (unread or image.has_volumes) and reuses_ids(ids):
         notes += (
             "An id lies on many separate pieces, as in a mask of classes, so each of those pieces "
             "is taken for an object.",

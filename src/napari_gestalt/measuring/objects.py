@@ -12,13 +12,11 @@ import numpy as np
 from napari_gestalt.arrays import Ints, Labels
 from napari_gestalt.contours import Outline, as_labels, mark_cut, trace_labels
 from napari_gestalt.contours.labels import as_ids
+from napari_gestalt.contours.volumes import CONTINUED
 from napari_gestalt.image import Image
 from napari_gestalt.image.limits import MAX_PLANE_PIXELS, check_size
 from napari_gestalt.measuring.runs import Runs, intersection, runs_of_block, runs_of_outlines, spans
 from napari_gestalt.measuring.tiles import tile_boxes
-
-CONTINUED = 0.5
-"""The share of the pixels with an object right below them at which a volume keeps its id."""
 
 
 class Objects:

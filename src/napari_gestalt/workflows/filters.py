@@ -64,7 +64,7 @@ def filter_objects(
     Parameters
     ----------
     spacing
-        For a result, as in `measure`. Without it, sizes are in pixels.
+        For a result, as in `measure`. Without it, areas are in pixels.
     min_size, max_size
         Limits of the area, or in 3D of the volume.
     exclude_border
@@ -91,8 +91,8 @@ def filtered(result: Any, wanted: Filter, measured: Table) -> Segmentation:
     keep = wanted.keeps(
         rows_of(measured, order[np.searchsorted(others[order], keys)]) | result.table
     )
-    is_lazy = not isinstance(result, Segmentation)
-    whole = result.contours if is_lazy else result.whole
+    is_lazy, grid = not isinstance(result, Segmentation), result.grid
+    whole = None if grid else result.contours if is_lazy else result.whole
     if whole is not None:
         gone = set(keys[~keep].tolist())
         whole = [one for one in whole if one.frame << 32 | one.label not in gone]
@@ -100,10 +100,11 @@ def filtered(result: Any, wanted: Filter, measured: Table) -> Segmentation:
     if is_lazy:  # Its ids are unique over all frames.
         erase = partial(_without_ids, ids=result.table["label"][~keep])
         labels = result.labels.map_blocks(erase, meta=result.labels._meta)
-        said = {"reading": result.reading, "warning": result.warning}
+        said = {"reading": result.reading, "warning": result.warning, "grid": grid}
         return Segmentation(labels, result.field, table, whole, **said)
-    labels = without_rows(result.labels, rows_of(result.table, ~keep))
-    return replace(result, labels=labels, table=table, whole=whole)
+    planes = result.labels.reshape(grid.shape) if grid else result.labels
+    labels = without_rows(planes, rows_of(result.table, ~keep), grid)
+    return replace(result, labels=labels.reshape(result.labels.shape), table=table, whole=whole)
 
 
 def without_rows(labels: Labels, rows: Table, volumes: Image | None = None) -> Labels:

@@ -56,14 +56,16 @@ def placed(
 
 
 def _has_volumes(image: Any) -> bool:
-    return isinstance(image, Image) and bool(image.slice_spacing) and not image.ruler("Z").implied
+    image = getattr(image, "grid", image)  # A workflow's result has its axes there.
+    return isinstance(image, Image) and image.has_volumes
 
 
 def _as_given(objects: Any, axes: str | None, solid: bool) -> Given:
     """Outlines, or labels with named axes. `axes` may be their image's; `solid` implies a Z."""
     if hasattr(objects, "table"):  # A workflow's result.
-        is_whole = not solid and getattr(objects, "whole", True) is not None
-        objects = objects.contours if is_whole else objects.labels
+        if objects.grid is not None:
+            return replace(objects.grid, pixels=objects.labels.reshape(objects.grid.shape))
+        return list(objects.contours)
     if isinstance(objects, str) or not (isinstance(objects, Iterable) or hasattr(objects, "shape")):
         raise InputError(
             f"Objects must be labels or a list of outlines, not {type(objects).__name__}."

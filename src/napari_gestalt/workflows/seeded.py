@@ -13,91 +13,128 @@ from napari_gestalt.image import Image
 from napari_gestalt.image.zoom import interpolate
 from napari_gestalt.surfaces.channels import COLOURS, Feed
 from napari_gestalt.surfaces.reading import Reading
+from napari_gestalt.surfaces.seeded.claims import grow_among
 from napari_gestalt.surfaces.seeded.cues import cell_channel, network_cues, stain_cues
 from napari_gestalt.surfaces.seeded.growth import grow
 from napari_gestalt.surfaces.seeded.seeds import Seeds
-from napari_gestalt.surfaces.segmenter import Segmenter
+from napari_gestalt.surfaces.volumes.sections import channels_of
 from napari_gestalt.workflows.model import Model, load
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.sheets import flattened, is_outlines
+from napari_gestalt.workflows.volume_labels import labelled_volumes, numbered_volumes
+from napari_gestalt.workflows.volumes import by_volume
 
 CELL = 2.0  # nuclei across, at which the built-in network looks for the borders of cells
-BARE = 1.5  # times its seed's size, below which the typical cell has hardly any cytoplasm
+BARE = 1.5  # times the size of their seeds, below which cells have hardly any cytoplasm
 
 
-def segment_seeded(
-    image: Image,
-    seeds: Any,
-    model: Model | None,
-    diameter: float | None,
-    reading: Reading | None,
-    progress: Progress,
-) -> Segmentation:
-    """Grow each seed into its cell, with the evidence of the user's model or of the stain."""
-    labels = _seed_labels(seeds, image)
-    planes, steps = labels.reshape(-1, *labels.shape[-2:]), np.array(image.spacing or (1.0, 1.0))
-    segmenter = (model or load("objects")).image_reader()
-    fullest = int(np.argmax([np.count_nonzero(plane) for plane in planes]))
-    if reading is None and model is not None:
-        reading = segmenter.read(image, diameter, within(progress, 0, 0.2))[0]
-    elif reading is None and labels.any():
-        reading = _stain_reading(image.frame(fullest), Seeds(planes[fullest], steps, diameter))
+class Seeding:
+    """An image and its seeds, as planes or as volumes. Seeds that do not fit are refused."""
 
-    def one(frame: int, progress: Progress) -> Segmentation:
-        if reading is None or not planes[frame].any():
-            nothing = {"label": np.zeros(0, np.uint32), "confidence": np.zeros(0)}
-            return Segmentation(
-                planes[frame], np.full(planes[frame].shape, -1, np.float32), nothing
-            )
-        own = Seeds(planes[frame], steps, diameter)
-        cues = network_cues(_maps(segmenter, image.frame(frame), reading, own, progress))
-        if model is None:
-            stain = own.reduced(reading.feed.of(image.plane(frame))[0])
-            cues = stain_cues(stain, own).joined(cues)
-        cells = grow(own, cues, within(progress, 0.5, 1))
-        ids = np.append(0, own.ids).astype(np.uint32)
-        table = {"label": ids[1:], "confidence": cells.sharpness}
-        return Segmentation(ids[cells.numbered], cells.field, table)
+    def __init__(self, image: Image, seeds: Any, diameter: float | None) -> None:
+        if hasattr(seeds, "table"):  # A workflow's result.
+            seeds = np.asarray(seeds.labels)
+        if is_outlines(seeds):
+            seeds = flattened(seeds, image.shape)
+        if solid := image.has_volumes and labelled_volumes(seeds, image):
+            self.labels, self.frames = numbered_volumes(*solid), list(image.volumes)
+        else:
+            labels, image = as_labels(seeds), image.as_planes()
+            if labels.shape != image.shape:
+                raise InputError(
+                    f"The seeds have the shape {labels.shape}, but the image {image.shape}."
+                )
+            self.labels = labels.reshape(-1, *labels.shape[-2:])
+            self.frames = list(np.arange(len(self.labels)))
+        self.image, self._diameter = image, diameter
 
-    result = by_frame(one, image.shape, within(progress, 0.2, 1))
-    return replace(result, reading=reading, warning=_warning(result.labels, labels))
+    def from_stain(self, reading: Reading | None, progress: Progress) -> Segmentation:
+        """Cells as far as the channel of their cytoplasm or membranes shows them."""
+        if reading is None and self.labels.any():
+            reading = self._stain_reading()
 
+        def cells(index: int, seeds: Seeds, progress: Progress) -> Any:
+            assert reading is not None
+            cues = stain_cues(seeds.reduced(reading.feed.of(self._channels(index))[0]), seeds)
+            if not self.image.has_volumes:
+                maps = self._maps(index, seeds, load("objects"), reading, progress)
+                cues = cues.joined(network_cues(maps))
+            return grow(seeds, cues, within(progress, 0.5, 1))
 
-def _seed_labels(seeds: Any, image: Image) -> Labels:
-    if isinstance(seeds, Segmentation):
-        seeds = seeds.labels
-    labels = flattened(seeds, image.shape) if is_outlines(seeds) else as_labels(seeds)
-    if labels.shape != image.shape:
-        raise InputError(f"The seeds have the shape {labels.shape}, but the image {image.shape}.")
-    return labels
+        return self._each(cells, reading, progress)
 
+    def from_model(self, model: Model, alone: Segmentation, progress: Progress) -> Segmentation:
+        """Cells from a model's evidence, and from the objects that it finds `alone`."""
+        found, table = alone.labels.reshape(self.labels.shape), alone.table
 
-def _stain_reading(image: Image, seeds: Seeds) -> Reading:
-    """The channel that shows the cells, and the size at which the network reads it."""
-    channel = cell_channel([seeds.reduced(plane) for plane in image.plane()], seeds)
-    names = COLOURS if image.colour else image.channels
-    source = f"channel {names[channel]}" if len(names) > 1 else ""
-    return Reading(Feed((channel,)), CELL * seeds.diameter * seeds.factors[-1], 1, source)
+        def cells(index: int, seeds: Seeds, progress: Progress) -> Any:
+            assert alone.reading is not None
+            cues = network_cues(self._maps(index, seeds, model, alone.reading, progress))
+            own = np.broadcast_to(table.get("frame", 0) == index, len(table["label"]))
+            objects = found[self.frames[index]]
+            confidence = np.zeros(int(objects.max()) + 1)
+            confidence[table["label"][own]] = table["confidence"][own]
+            return grow_among(seeds, cues, objects, confidence, within(progress, 0.5, 1))
 
+        return self._each(cells, alone.reading, progress)
 
-def _maps(
-    segmenter: Segmenter, image: Image, reading: Reading, seeds: Seeds, progress: Progress
-) -> Floats:
-    """A model's maps on the seeds' working grid."""
-    zoom = segmenter.zoom(reading.diameter)
-    maps = segmenter.plane(image, 0, reading).maps(zoom, within(progress, 0, 0.5))
-    sides = zip(seeds.numbered.shape[-2:], seeds.factors[-2:], strict=True)
-    rows, columns = ((np.arange(side) + 0.5) * factor * zoom - 0.5 for side, factor in sides)
-    return np.stack([interpolate(plane, rows, columns) for plane in maps])
+    def _each(self, cells: Any, reading: Reading | None, progress: Progress) -> Segmentation:
+        def one(index: int, progress: Progress) -> Segmentation:
+            if not (labels := self.labels[self.frames[index]]).any():
+                nothing = {"label": np.zeros(0, np.uint32), "confidence": np.zeros(0)}
+                return Segmentation(labels.copy(), np.full(labels.shape, -1, np.float32), nothing)
+            grown = cells(index, seeds := self._seeds(index), progress)
+            ids = np.append(0, seeds.ids).astype(np.uint32)
+            table = {"label": ids[1:], "confidence": grown.confidence}
+            return Segmentation(ids[grown.numbered], grown.field, table)
+
+        if self.image.has_volumes:
+            result = by_volume(one, self.image, progress)
+        else:
+            result = by_frame(one, self.image.shape, progress)
+        return replace(result, reading=reading, warning=_warning(result.labels, self.labels))
+
+    def _seeds(self, index: int) -> Seeds:
+        steps = list(self.image.spacing or (1.0, 1.0))
+        if self.image.has_volumes:
+            steps.insert(0, (self.image.spacing and self.image.slice_spacing) or steps[1])
+        return Seeds(self.labels[self.frames[index]], np.array(steps), self._diameter)
+
+    def _channels(self, index: int) -> Floats:
+        image = self.image
+        return channels_of(image.volume(index)) if image.has_volumes else image.plane(index)
+
+    def _stain_reading(self) -> Reading:
+        """The channel that shows the cells, where there are the most seeds."""
+        fullest = int(np.argmax([np.count_nonzero(self.labels[at]) for at in self.frames]))
+        seeds = self._seeds(fullest)
+        channel = cell_channel([seeds.reduced(one) for one in self._channels(fullest)], seeds)
+        names = COLOURS if self.image.colour else self.image.channels
+        source = f"channel {names[channel]}" if len(names) > 1 else ""
+        return Reading(Feed((channel,)), CELL * seeds.diameter * seeds.factors[-1], 1, source)
+
+    def _maps(
+        self, index: int, seeds: Seeds, model: Model, reading: Reading, progress: Progress
+    ) -> Floats:
+        """A model's maps on the seeds' working grid. A volume is read slice by slice."""
+        segmenter, frames = model.image_reader(), np.ravel(self.frames[index])
+        zoom = segmenter.zoom(reading.diameter)
+        sides = zip(seeds.numbered.shape[-2:], seeds.factors[-2:], strict=True)
+        rows, columns = ((np.arange(side) + 0.5) * factor * zoom - 0.5 for side, factor in sides)
+        slices = []
+        for frame in frames[:: seeds.factors[0]]:
+            maps = segmenter.plane(self.image, frame, reading).maps(zoom, within(progress, 0, 0.5))
+            slices.append([interpolate(plane, rows, columns) for plane in maps])
+        return np.stack(slices, axis=1).reshape(-1, *seeds.numbered.shape)
 
 
 def _warning(cells: Labels, seeds: Labels) -> str:
     if not seeds.any():
-        return "There are no seeds, and so no cells."
+        return "There are no seeds, and so no cells. Check the nuclei."
     if np.count_nonzero(cells) < BARE * np.count_nonzero(seeds):
         return (
             "The cells are hardly larger than their seeds. Name the channel that shows their "
-            "cytoplasm or membranes (--channel), or `learn` a model of whole cells."
+            "cytoplasm or membranes (--channel), or `learn` a model of your own."
         )
     return ""

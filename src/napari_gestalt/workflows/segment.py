@@ -21,7 +21,7 @@ from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
-from napari_gestalt.workflows.seeded import segment_seeded
+from napari_gestalt.workflows.seeded import Seeding
 from napari_gestalt.workflows.whole import explained
 
 DIAMETERS = (2, 5000)
@@ -83,7 +83,11 @@ def segment(
     if seeds is not None:
         if overlaps:
             raise InputError("Cells from seeds cannot overlap. Leave out `overlaps`.")
-        return segment_seeded(image, seeds, model if chosen else None, diameter, reading, progress)
+        seeding, first = Seeding(image, seeds, diameter), within(progress, 0, 0.5)
+        if not chosen:
+            return seeding.from_stain(reading, progress)
+        alone = segment(seeding.image, model, diameter=diameter, reading=reading, progress=first)
+        return seeding.from_model(model, alone, within(progress, 0.5, 1))
     surveyed: dict[int, Plane] = {}
     if reading is None:
         reading, surveyed = segmenter.read(image, diameter, within(progress, 0, 0.3))

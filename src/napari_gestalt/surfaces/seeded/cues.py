@@ -24,7 +24,8 @@ OVERALL = 0.3  # weight of the whole image's threshold, against edges of average
 EDGE = 0.8  # times the typical gradient in the cytoplasm, at which an edge passes a quarter
 LEAK = 0.005  # what passes the strongest barrier
 WALLED = 2.0  # times the brightness inside from which the borders between cells are membranes
-WALL = 0.4  # of a typical membrane's brightness, at which it passes a quarter
+WALL = 0.4  # of a typical membrane's brightness, at which it passes 1 / e
+WALL_LEAK = 5e-4  # what passes the brightest membrane
 FOREGROUND_FROM = 0.4  # the network's chance of foreground at which it has no say
 NUCLEAR = 0.5  # correlation with the seeds from which a channel shows the nuclei themselves
 
@@ -79,7 +80,8 @@ def stain_cues(stain: Floats, seeds: Seeds) -> Cues:
     cell = max(_typical(light, near, seeds, 0.75), noise)
     wall = _wall_brightness(light, seeds)
     if wall > WALLED * max(_typical(light, near, seeds, 0.5), NOISE * noise):
-        return Cues(np.ones_like(light), _passage(light.clip(0) / (WALL * wall)), walled=True)
+        passage = np.exp(-((light.clip(0) / np.float32(WALL * wall)) ** 2)) + np.float32(WALL_LEAK)
+        return Cues(np.ones_like(light), passage, walled=True)
 
     light, noise = light / np.float32(cell), noise / cell
     first = _figure(light, DARK[1], noise, seeds)[0]

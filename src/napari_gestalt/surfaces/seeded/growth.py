@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import expit
 
 from napari_gestalt.arrays import Floats, Mask, Numbered, Reals
 from napari_gestalt.compute import Progress, parallel_map
 from napari_gestalt.surfaces.diffusion import solve_window
-from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.seeded.cues import Cues
 from napari_gestalt.surfaces.seeded.seeds import Box, Seeds
+from napari_gestalt.surfaces.volumes.diffusion import solve_volume
 
 HOLD = 4.0  # lambda in a seed
 DECAY = 0.05  # nu, times a nucleus's squared diameter; P falls by e in 4.5 nuclei
@@ -24,22 +25,25 @@ REACH = 8  # nuclei beyond which no pixel is a seed's
 MARGIN = 1.5  # nuclei by which a cell may pass the pixels that are nearest to its seed
 RIM = 1.0  # working pixels around its nucleus that every cell has, with no barrier
 HOLE = 0.3  # of a nucleus's box, up to which size a dark patch within the figure is a part of it
+CONTRAST = 5.0  # log-odds of figure for each unit of the cues' own measure
 TOLERANCE = 1e-4
 
 
 class Cells(NamedTuple):
-    """Cells with their seeds' numbers; Geiger's P; and 1 less each cytoplasm's mean entropy."""
+    """Cells with their seeds' numbers; Geiger's P; and how clearly each is figure, and its own."""
 
     numbered: Numbered
     field: Floats
-    sharpness: Reals
+    confidence: Reals
 
 
 def grow(seeds: Seeds, cues: Cues, progress: Progress) -> Cells:
     """One cell for each seed. It holds all of its seed, and is in one piece with it."""
     figure = _figure(seeds, cues)
     passage = np.where(seeds.distance <= RIM + 0.5, np.float32(1), cues.passage) * (figure > 0)
-    anchor = np.where(seeds.numbered, HOLD, DECAY / seeds.diameter**2).astype(np.float32)
+    # As in equation (2), nothing decays on an edge. Else a membrane would be left as ground.
+    decay = DECAY / seeds.diameter**2 * (passage if cues.walled else 1)
+    anchor = np.where(seeds.numbered, HOLD, decay).astype(np.float32)
     boxes = _windows(seeds, figure > 0)
 
     def layer(number: int) -> tuple[Floats, Box]:
@@ -57,15 +61,14 @@ def grow(seeds: Seeds, cues: Cues, progress: Progress) -> Cells:
             np.putmask(cells[box], chance > best[box], number)
             np.maximum(best[box], chance, out=best[box])
     cells[(seeds.enlarged(figure)[0] <= 0) | (total < (0.5 if cues.walled else FAINTEST))] = 0
-    cells = _attached(np.where(seeds.full, seeds.full, cells), seeds.full)
-    share = best / np.maximum(total, 1 if cues.walled else FAINTEST)
-    field = np.where(cells, 2 * share.clip(0.5, 1) - 1, -1).astype(np.float32)
-    field[seeds.full > 0] = 1
-    cytoplasm, count = (cells > 0) & (seeds.full == 0), len(seeds.ids) + 1
-    sure = np.bincount(cells[cytoplasm], 1 - entropy(field[cytoplasm]), count)
-    return Cells(
-        cells, field, (sure / np.maximum(np.bincount(cells[cytoplasm], None, count), 1))[1:]
+    cells = attached(np.where(seeds.full, seeds.full, cells), seeds.full)
+    share = np.where(seeds.full, 1, best / np.maximum(total, 1 if cues.walled else FAINTEST))
+    share, inside = share.clip(0.5, 1), cells > 0
+    seen = expit(CONTRAST * seeds.enlarged(cues.figure)[0][inside])
+    confidence = np.bincount(cells[inside], share[inside] * seen) / np.bincount(cells[inside]).clip(
+        1
     )
+    return Cells(cells, np.where(inside, 2 * share - 1, -1).astype(np.float32), confidence[1:])
 
 
 def _figure(seeds: Seeds, cues: Cues) -> Floats:
@@ -94,17 +97,18 @@ def _windows(seeds: Seeds, figure: Mask) -> dict[int, Box]:
 
 
 def _diffused(source: Floats, anchor: Floats, passage: Floats, steps: Reals) -> Floats:
-    links = []
-    for axis, step in enumerate(steps):
-        along = np.moveaxis(passage, axis, 0)
-        weaker = np.moveaxis(np.minimum(along[1:], along[:-1]), 0, axis)
-        links.append(np.ascontiguousarray(weaker / step**2, np.float32))
-    anchor = np.ascontiguousarray(anchor)
-    solve_window(anchor, anchor * source, *links, source, TOLERANCE)
+    """The chance under one seed's hypothesis. Thick slices are repeated, to make voxels cubes."""
+    if source.ndim == 3:
+        times = max(round(steps[0]), 1)
+        cubes = (np.repeat(values, times, axis=0) for values in (anchor, source, passage))
+        return np.asarray(solve_volume(*cubes, TOLERANCE / 10)[times // 2 :: times])
+    down = np.minimum(passage[1:], passage[:-1]) / np.float32(steps[0] ** 2)
+    right, anchor = np.minimum(passage[:, 1:], passage[:, :-1]), np.ascontiguousarray(anchor)
+    solve_window(anchor, anchor * source, down, right, source, TOLERANCE)
     return source
 
 
-def _attached(cells: Numbered, seeds: Numbered) -> Numbered:
+def attached(cells: Numbered, seeds: Numbered) -> Numbered:
     """Without the pieces of a cell that its seed is not in."""
     from skimage.measure import label
 

@@ -10,7 +10,7 @@ from scipy import ndimage, spatial
 from napari_gestalt.arrays import Floats, Labels, Reals
 from napari_gestalt.contours.regions import relabel, typical_diameter
 
-WORKING = 16.0  # pixels across a nucleus that are enough to find its cell
+WORKING = {2: 16.0, 3: 9.0}  # pixels and voxels across a nucleus that are enough to find its cell
 POINT = 4.0  # pixels across which a seed is a mere mark, and says nothing of its cell's size
 
 Box = tuple[slice, ...]
@@ -40,7 +40,7 @@ class Seeds:
         self.full, self.ids = relabel(labels)
         steps = steps / steps[-1]
         diameter = cell_diameter / 2 if cell_diameter else _diameter(self.full, steps)
-        self.factors = np.maximum(np.rint(diameter / WORKING / steps), 1).astype(int)
+        self.factors = np.maximum(np.rint(diameter / WORKING[labels.ndim] / steps), 1).astype(int)
         self.steps = steps * self.factors / self.factors[-1]
         self.diameter = max(diameter / self.factors[-1], POINT)
         self.numbered = self.full
