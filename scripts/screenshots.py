@@ -15,7 +15,7 @@ from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QDockWidget
 
-from napari_gestalt.contours import extract_contours
+from napari_gestalt.contours import Outline, extract_contours, to_labels
 from napari_gestalt.widgets.base.shelf import shelf
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
@@ -159,23 +159,32 @@ def audit(session: Session) -> None:
 
 
 def compare(session: Session) -> None:
-    from scipy import ndimage
-
     _, truth = session.begin("nuclei")
-    viewer, plain = session.viewer, truth.data
+    viewer, rng = session.viewer, np.random.default_rng(0)
+    nuclei = [
+        one.points - one.points.mean(0) for one in extract_contours(truth.data) if not one.cut
+    ]
     viewer.layers.clear()
-    stretched = ndimage.zoom(plain.T, (0.7, 1.4), order=0)
+
+    def field(stretches: Any) -> Any:
+        outlines = []
+        for index, ring in enumerate(nuclei[i] for i in rng.choice(len(nuclei), len(stretches))):
+            axes, by = np.linalg.eigh(np.cov(ring.T))[1], stretches[index]
+            place = 70 * np.add(divmod(index, 6), 0.7) + rng.normal(0, 4, 2)
+            outlines.append(Outline(index + 1, ring @ axes * (1 / by, by) @ axes.T + place))
+        return to_labels(outlines, (450, 450))
+
     widget = session.open("Compare shapes")
-    for name, labels in (("control", plain), ("stretched", stretched)):
-        for index, part in enumerate(np.array_split(labels, 4, axis=int(name == "stretched"))):
-            layer = viewer.add_labels(part, name=f"{name} {index + 1}", visible=False)
-            widget.groups.assign(layer, name)
+    for index in range(8):
+        name, stretch = (("control", 1), ("stretched", 1.3))[index % 2]
+        labels = field([stretch] * 36)
+        widget.groups.assign(viewer.add_labels(labels, name=f"field {index}", visible=False), name)
     session.press(widget)
-    longer = ndimage.zoom(plain, (1.4, 0.7), order=0)[:512]
-    new = viewer.add_labels(np.hstack([plain[::-1, :360], longer + 500 * (longer > 0)]), name="new")
+    widget.objects.value = new = viewer.add_labels(field([1] * 18 + [1.3] * 18), name="new")
     widget.groups.assign(new, "")
-    widget.objects.value = new
     session.press(widget, widget.classify_button)
+    viewer.window.resize(1360, 980)
+    pause(200)
     viewer.reset_view()
     session.save("widget-compare")
 

@@ -28,8 +28,8 @@ FULL_EFFECT = 3.0
 
 def sections(found: Findings, samples: int, progress: Progress) -> Iterator[Html]:
     """The page's body, from the verdict to the detail."""
-    yield tag("p", tag("b", wording.verdict(found)), class_="lead")
-    said = [*wording.change_texts(found, 3), wording.accuracy_text(found), wording.size_text(found)]
+    verdict, *said = wording.summary(found, 3)
+    yield tag("p", tag("b", verdict), class_="lead")
     yield tag("ul", *(tag("li", one) for one in said))
     yield from (tag("p", one, class_="warning") for one in wording.cautions(found))
     yield from _groups(found)

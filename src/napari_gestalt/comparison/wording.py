@@ -104,6 +104,11 @@ def change_texts(found: Findings, most: int) -> list[str]:
     ]
 
 
+def summary(found: Findings, changes: int) -> list[str]:
+    """The verdict, some of the clearest differences, the accuracy and the sizes."""
+    return [verdict(found), *change_texts(found, changes), accuracy_text(found), size_text(found)]
+
+
 def cautions(found: Findings) -> list[str]:
     """What could mislead."""
     design, table, said = found.design, found.differences, []

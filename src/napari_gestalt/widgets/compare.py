@@ -15,9 +15,9 @@ from qtpy.QtCore import QRectF, QUrl
 from qtpy.QtGui import QColor, QDesktopServices, QPainter
 from qtpy.QtSvg import QSvgRenderer
 
+from napari_gestalt.comparison import wording
 from napari_gestalt.comparison.figures import COLOURS, telling_svg, term_svg
 from napari_gestalt.comparison.inputs import read_images
-from napari_gestalt.comparison.wording import leading_rows, row_title
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.image.units import Ruler, Spacing
 from napari_gestalt.io import OutlineSet, write_table
@@ -123,6 +123,7 @@ class CompareWidget(Tool):
         self.review = Review(self, tour="Least sure")
         self._after = column(
             row(self.page_button, self.table_button),
+            self.panels,
             form([self.objects]),
             self.classify_button,
             self.review,
@@ -130,10 +131,13 @@ class CompareWidget(Tool):
         self.lay_out(
             "Did the shapes change, and how? Put the images of each condition in one group.",
             "Compare",
-            [self.groups],
+            [],
             advanced=[self.seed],
-            results=[self.verdict, self.warning, self._after, self.panels],
+            results=[self.verdict, self.warning, self._after],
         )
+        # Among the labelled controls, the table would lose a third of its width.
+        self._settings.insert(0, self.groups)
+        self.groups.changed.connect(self.refresh)
 
     def refresh(self) -> None:
         self.groups.follow_layers()
@@ -176,7 +180,7 @@ class CompareWidget(Tool):
     def _show(self, result: tuple[Comparison, list[Panel]]) -> str:
         found, panels = result
         self.comparison = found
-        self.verdict.tell(found.summary)
+        self.verdict.tell("\n\n".join(wording.summary(found, 1)))
         self.warning.tell("\n\n".join(found.warnings))
         self.panels.display(panels)
         self.review.native.setVisible(False)
@@ -227,8 +231,10 @@ def _panels(found: Comparison) -> list[Panel]:
         (f"The most telling of {name}", COLOURS[group], str(telling_svg(found, group, TELLING)))
         for group, name in enumerate(found.names)
     ]
-    rows = leading_rows(found.differences, PLOTS)
-    return panels + [(row_title(found.differences, i), INK, term_svg(found, i)) for i in rows]
+    rows = wording.leading_rows(found.differences, PLOTS)
+    return panels + [
+        (wording.row_title(found.differences, i), INK, term_svg(found, i)) for i in rows
+    ]
 
 
 def _classified(found: Comparison, given: LayerObjects, progress: Progress) -> FoundObjects:
@@ -246,7 +252,7 @@ def _classified(found: Comparison, given: LayerObjects, progress: Progress) -> F
         alarm_layer("chances", grid, labels, result.table, (1 - sure) / (1 - guess)),
     ]
     result.views = {
-        "groups": ShowEntry(("groups",), "Each object has its group's colour, as named below."),
+        "groups": ShowEntry(("groups",), "Each object has its group's colour, as named above."),
         "chances": ShowEntry(("chances",), "Blue is sure, and red is a guess."),
         "your objects": ShowEntry((SOURCE,)),
     }

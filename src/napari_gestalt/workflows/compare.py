@@ -36,9 +36,7 @@ class Comparison(Findings):
     @property
     def summary(self) -> str:
         """The verdict, the clearest differences, the accuracy and the sizes, a line each."""
-        changes = (f"- {change}" for change in wording.change_texts(self, 3))
-        rest = wording.accuracy_text(self), wording.size_text(self)
-        return "\n".join([wording.verdict(self), *changes, *rest])
+        return "\n- ".join(wording.summary(self, 3))
 
     @property
     def table(self) -> Table:

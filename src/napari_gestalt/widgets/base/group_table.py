@@ -14,7 +14,8 @@ from napari_gestalt.widgets.base.controls import button
 from napari_gestalt.widgets.base.outputs import is_picture, role_of
 
 NAME, GROUP, WELL = range(3)
-FEWEST_ROWS, MOST_ROWS = 2, 8
+ROW_HEIGHT = 24
+FEWEST_ROWS, MOST_ROWS = 2, 6
 """The table's height follows its rows between these."""
 
 
@@ -47,7 +48,7 @@ class GroupTable(Container):
         across.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         across.setSectionResizeMode(WELL, QHeaderView.ResizeMode.ResizeToContents)
         down.hide()
-        self._row_height = down.defaultSectionSize()
+        down.setDefaultSectionSize(ROW_HEIGHT)
         self.folder_button = button(
             "Add a folder…", "Each label image or outline file in it is one image.", self._ask
         )
@@ -88,7 +89,7 @@ class GroupTable(Container):
                 self._add(layer, "" if repeats else layer.name)
         self.table.blockSignals(False)
         rows = min(max(len(self.sources), FEWEST_ROWS), MOST_ROWS)
-        self.table.setFixedHeight((rows + 1) * self._row_height + 2 * self.table.frameWidth())
+        self.table.setFixedHeight((rows + 1) * ROW_HEIGHT + 2 * self.table.frameWidth())
 
     def _add(self, source: Layer | Path, group: str) -> None:
         row, was_blocked = len(self.sources), self.table.blockSignals(True)
