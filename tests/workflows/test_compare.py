@@ -190,6 +190,14 @@ def test_labels_stacks_and_files_agree(tmp_path):
     )
 
 
+def test_a_cut_behind_an_empty_row_is_seen_but_a_tight_crop_is_whole():
+    labels = painted(blobs(4, 0))
+    labels[1:9, 5:30] = 9
+    crops = [np.pad(np.ones((9, width), int), 1) for width in (9, 12, 15)]
+    design = ng.compare({"field": labels, "crops": crops}).design
+    assert design.cut.tolist() == [1, 0] and design.counts.tolist() == [4, 3]
+
+
 def test_equal_shapes_and_tiny_groups_give_no_certainty():
     same = ng.compare({"a": blobs(1, 0) * 5, "b": blobs(1, 0) * 5})
     assert same.p_value == 1 and same.chances(blobs(2, 1)) == pytest.approx(0.5)

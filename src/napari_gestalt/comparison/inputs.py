@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_gestalt.arrays import Labels
 from napari_gestalt.comparison.design import check_group_count
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import Outline, as_ring, extract_contours
+from napari_gestalt.contours import Outline, as_labels, as_ring, extract_contours, trace_labels
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.units import checked_steps
@@ -64,15 +65,13 @@ def _images(given: Any, progress: Progress) -> list[OutlineSet]:
     if isinstance(given, str | os.PathLike):
         return _in_path(Path(given), progress)
     if hasattr(given, "contours"):  # The result of `segment` or `split`.
-        return [OutlineSet(given.contours)]
+        return [OutlineSet(given.contours, shape=given.labels.shape)]
     if hasattr(given, "sets"):  # That of `read_outlines`.
         return list(given.sets)
     if isinstance(given, Image):
         return [OutlineSet.of(extract_contours(given), given)]
     if hasattr(given, "shape") and np.shape(given)[-1:] != (2,) and given.dtype != object:
-        outlines = extract_contours(given)
-        stack = max((outline.frame for outline in outlines), default=0)
-        return [OutlineSet(outlines, frames=(("Q", stack + 1),) * bool(stack))]
+        return [image_of(as_labels(given))]
     if not isinstance(given, Iterable) or isinstance(given, Mapping) or _is_ring(given):
         raise InputError(
             "Give a list of outlines, a label image, a file, a folder, or a list of those, and "
@@ -86,6 +85,12 @@ def _images(given: Any, progress: Progress) -> list[OutlineSet]:
         progress(index / len(items), "Reading the outlines")
         images += _images(item, within(progress, index / len(items), (index + 1) / len(items)))
     return images
+
+
+def image_of(labels: Labels) -> OutlineSet:
+    """The outlines of checked labels."""
+    frames = tuple(("Q", size) for size in labels.shape[:-2])
+    return OutlineSet(trace_labels(labels), shape=labels.shape, frames=frames)
 
 
 def _is_ring(item: Any) -> bool:

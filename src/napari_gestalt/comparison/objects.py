@@ -47,7 +47,7 @@ class Objects:
             "file": np.array([image.file for image in images], str)[places],
             "frame": np.array([outline.frame for outline in outlines], int),
             "label": np.array([outline.label for outline in outlines], np.int64),
-            "cut": np.array([outline.cut for outline in outlines], bool),
+            "cut": np.array([_is_cut(o, one.shape) for one in images for o in one.outlines], bool),
         }
         rings = [one.points * by for one, by in zip(outlines, stretch[places], strict=True)]
         return cls(rings, np.array([*map(_area, outlines)], float), areas[places], table, places)
@@ -57,6 +57,18 @@ class Objects:
         table = {name: column[chosen] for name, column in self.table.items()}
         known = self.pixels[chosen], self.pixel_areas[chosen], table, self.images[chosen]
         return Objects(rings, *known)
+
+
+def _is_cut(outline: Outline, shape: tuple[int, ...] | None) -> bool:
+    """Many programs leave an image's outermost pixels empty, so a cut may lie one pixel inside.
+
+    An object that reaches opposite sides like that is whole, in a crop with a margin.
+    """
+    if outline.cut or shape is None:
+        return outline.cut
+    low = outline.points.min(axis=0) < 1
+    high = outline.points.max(axis=0) > np.subtract(shape[-2:], 2)
+    return bool((low | high).any() and not (low & high).any())
 
 
 def _area(outline: Outline) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from napari_gestalt.arrays import Indices
 from napari_gestalt.comparison import wording
 from napari_gestalt.comparison.differences import ALPHA, GRID
 from napari_gestalt.comparison.figures import (
@@ -103,11 +104,11 @@ def _laws(found: Findings) -> Iterator[Html]:
         yield tag("details", title, table(heading, lines), **({"open": ""} if place < 1 else {}))
 
 
-def _law(found: Findings, own: np.ndarray) -> list[object]:
+def _law(found: Findings, own: Indices) -> list[object]:
     """One line of effects, from a law's rows in the order of their clearness."""
     rows, cells = found.differences, dict.fromkeys((0, *SCALES), Html())
     for row in own:
-        effect, p = rows["effect"][row], rows["p_value"][row]
+        effect, p = float(rows["effect"][row]), float(rows["p_value"][row])
         text = f"({effect:.1f})" if rows["change"][row] == GRID else f"{effect:.1f}"
         depth = (0.15 + 0.6 * min(effect / FULL_EFFECT, 1)) * (p < ALPHA)
         style = f"padding: 0.2em 0.6em; background: rgba(224, 90, 60, {depth:.2f})"

@@ -89,13 +89,13 @@ def permutation_test(
     while batch := list(islice(deals, 1 + BATCH_CELLS // max(len(weights), weighted.shape[1]))):
         progress(done / tried, "Shuffling")
         shares = _shuffled(np.array(batch), weighted, weights, widths) / total * (1 + TIE)
-        reached += np.count_nonzero(np.sum(shares**2, axis=1) >= np.sum(observed**2))
+        reached += int(np.sum(np.sum(shares**2, axis=1) >= np.sum(observed**2)))
         by_term += np.count_nonzero(shares.max(axis=1, keepdims=True) >= observed, axis=0)
         done += len(batch)
     # Groups with equally many units can trade places, which changes no statistic.
     twins = math.prod(map(math.factorial, Counter(sizes).values()))
     smallest = max(twins / ways, 1 / tried)
-    p_value = max(int(reached) / tried, smallest)
+    p_value = max(reached / tried, smallest)
     return Test(p_value, smallest, np.maximum(by_term / tried, smallest))
 
 

@@ -9,17 +9,16 @@ from numpy.typing import ArrayLike
 from napari_gestalt.arrays import Labels, Mask, Reals
 from napari_gestalt.comparison.classifier import Classifier, accuracy_error
 from napari_gestalt.comparison.differences import Differences
-from napari_gestalt.comparison.inputs import read_images
+from napari_gestalt.comparison.inputs import image_of, read_images
 from napari_gestalt.comparison.objects import Design, Objects, pairs
 from napari_gestalt.comparison.pixel_grid import FEWEST_PIXELS
 from napari_gestalt.comparison.stretches import telling_stretches
 from napari_gestalt.comparison.terms import WHOLE, Basis, Term, term_values
 from napari_gestalt.compute import Progress, silent
-from napari_gestalt.contours import Outline, Points, as_labels, trace_labels
+from napari_gestalt.contours import Outline, Points, as_labels
 from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
-from napari_gestalt.io import OutlineSet
 from napari_gestalt.prior import Potential, Prior, learn_prior
 from napari_gestalt.tables import Table
 
@@ -143,7 +142,7 @@ class Findings:
         """A label image in which each object has its group's number, from 1. Cut ones have 0."""
         ids = as_labels(labels)
         spacing = labels.spacing if isinstance(labels, Image) else None
-        table = self.classify_table(OutlineSet(trace_labels(ids), spacing=spacing))
+        table = self.classify_table(image_of(ids), spacing)
         return self.painted(ids, table)
 
     def painted(self, ids: Labels, table: Table) -> Labels:

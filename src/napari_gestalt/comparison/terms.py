@@ -53,7 +53,7 @@ def term_values(
     rings: Sequence[Points], scales: Sequence[int] = (WHOLE, *SCALES)
 ) -> dict[Term, Reals]:
     """The value (M, N) of each term at each node. Place, size and rotation change none."""
-    values = {}
+    values: dict[Term, Reals] = {}
     for nodes in scales:
         found = _whole_shape(rings) if nodes == WHOLE else describe(rings, nodes)
         if nodes < PARTS_NODES:

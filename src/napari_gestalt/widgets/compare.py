@@ -94,7 +94,8 @@ class LayerObjects:
         """Its one image."""
         outlines = self.objects.outlines(self.grid, progress)
         frames = tuple(("Q", size) for size in self.grid.shape[:-2])
-        return [OutlineSet(outlines, self.objects.name, frames=frames, spacing=self.spacing)]
+        name, shape = self.objects.name, self.grid.shape
+        return [OutlineSet(outlines, name, shape, frames=frames, spacing=self.spacing)]
 
 
 class CompareWidget(Tool):
