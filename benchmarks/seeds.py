@@ -12,6 +12,7 @@ import numpy as np
 from labelled_data import read_cases, tally
 
 import napari_gestalt as ng
+from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.surfaces.seeded.cues import Cues
 
 JOINED = Cues.joined
@@ -29,8 +30,8 @@ def main(folder: Path, model: ng.Model | None) -> None:
     cases = read_cases(folder)
     nuclei = {case.stem: ng.segment(case.image, channel=1).labels for case in cases}
 
-    def seeded(model: ng.Model | None) -> object:
-        return tally(cases, lambda case: ng.segment(case.image, model, seeds=nuclei[case.stem]))
+    def seeded() -> object:
+        return tally(cases, lambda case: ng.segment(case.image, seeds=nuclei[case.stem]))
 
     unseeded = spare = 0
     for case in cases:
@@ -41,16 +42,26 @@ def main(folder: Path, model: ng.Model | None) -> None:
             spare + len(holders) - seen,
         )
     print(f"cells with no seed: {unseeded}; seeds in no cell, or second in theirs: {spare}")
-    print("seeds:", seeded(None))
+    print("seeds:", seeded())
     start = time.process_time()
-    seeded(None)
+    seeded()
     print(f"CPU seconds an image: {(time.process_time() - start) / len(cases):.2f}")
     for name, joined in ABLATIONS.items():
         with patch.object(Cues, "joined", joined):
-            print(f"seeds, {name}:", seeded(None))
+            print(f"seeds, {name}:", seeded())
     if model:
-        print("seeds and the model:", seeded(model))
-        print("the model alone:", tally(cases, lambda case: ng.segment(case.image, model)))
+        for name, seeds in (("seeds and the model", nuclei), ("the model alone", {})):
+            found = {c.stem: ng.segment(c.image, model, seeds=seeds.get(c.stem)) for c in cases}
+            missed = sum(missed_seeded(c.labels, nuclei[c.stem], found[c.stem]) for c in cases)
+            total = tally(cases, lambda case, found=found: found[case.stem])
+            print(f"{name}: {total}; cells with a seed that are missed: {missed}")
+
+
+def missed_seeded(truth: np.ndarray, nuclei: np.ndarray, result: ng.Segmentation) -> int:
+    """How many of the true cells that hold a seed have no match."""
+    cells, ids = regions_of(truth)
+    seeded = np.isin(ids, ng.measure(nuclei, parents=truth)["parent"])
+    return int((best_overlap(cells, regions_of(result.labels)[0])[seeded] <= 0.5).sum())
 
 
 if __name__ == "__main__":

@@ -119,3 +119,17 @@ def test_a_stack_s_overlay_shows_its_later_planes(run, crops):
     run("segment t.tif --overlay -o out")
     coloured = np.ptp(ng.read_image("out/overlays/t.png").pixels, axis=-1) > 0
     assert not coloured[:, : image.shape[1]].any() and coloured[:, image.shape[1] :].sum() > 500
+
+
+def test_large_labels_are_measured_from_their_file_as_volumes(run, monkeypatch):
+    labels = np.zeros((6, 20, 30), np.uint16)
+    labels[1:4, 2:8, 3:9], labels[2:6, 10:15, 20:28] = 4, 9
+    ng.write_image("a.zarr", ng.as_image(labels, axes="ZYX", spacing=(2, 0.5, 0.5)))
+    ng.write_image("images/a.tif", ng.as_image(labels * 10, axes="ZYX", spacing=(2, 0.5, 0.5)))
+    monkeypatch.setattr("napari_gestalt.io.images.EAGER_PIXELS", 100)
+    monkeypatch.setattr("napari_gestalt.io.images.as_ids", None)
+    run("measure a.zarr --images images -o a.csv")
+    assert column("a.csv", "volume").tolist() == [54, 80]
+    assert column("a.csv", "mean_0").tolist() == [40, 90]
+    run("measure a.zarr --planes -o b.csv")
+    assert len(rows("b.csv")) == 7

@@ -104,3 +104,23 @@ def test_filters_are_live_and_lose_neither_objects_nor_edits(
     labels = saved(widget, widget.review.labels_button, "a.tif")
     np.testing.assert_array_equal(labels.pixels, first)
     assert labels.spacing == (0.5, 0.5)
+
+
+def test_volumes_and_overlapping_shapes(viewer, open_widget, click, settled):
+    labels = np.zeros((2, 6, 20, 30), np.uint16)
+    labels[:, 1:4, 2:8, 3:9], labels[1, 2:6, 10:15, 20:28] = 4, 9
+    place = {"scale": (1, 2, 0.5, 0.5), "units": ("pixel", "um", "um", "um")}
+    viewer.add_labels(labels, name="a", axis_labels=tuple("tzyx"), **place)
+    widget = open_widget(MeasureWidget)
+    click(widget)
+    assert viewer.layers["a measured"].features["volume"].tolist() == [54, 54, 80]
+    widget.filter.exclude_border.value = True
+    settled(widget, widget.filter.timer)
+    np.testing.assert_array_equal(viewer.layers["a measured"].data, labels * (labels == 4))
+
+    viewer.layers.clear()
+    viewer.add_image(np.ones((20, 30)))
+    square = np.array([[0, 0], [0, 6], [6, 6], [6, 0]]) + 1.5
+    viewer.add_shapes([square, square + 2], name="b")
+    click(widget)
+    assert viewer.layers["b measured"].features["sum_0"].tolist() == [36, 36]

@@ -79,18 +79,23 @@ def test_cells_in_a_volume_reach_slices_that_their_nuclei_do_not():
     assert not ng.filter_objects(result, max_size=table["volume"].min() - 1).labels.any()
 
 
-def test_a_model_s_objects_are_kept_split_or_avoided():
+def test_a_model_s_objects_are_kept_or_split():
     objects, nuclei = np.zeros((2, 30, 120), np.uint32)
     objects[5:25, :30], objects[5:25, 30:90], objects[5:25, 90:] = 1, 2, 3
     nuclei[11:19, 18:26], nuclei[11:19, 41:49], nuclei[11:19, 71:79] = 1, 2, 3
     cues = Cues(np.where(objects, 1, -1).astype(np.float32), np.ones(objects.shape, np.float32))
     grown = grow_among(Seeds(nuclei, np.ones(2)), cues, objects, np.array([0, 0.9, 1, 1]), silent)
-    assert grown.numbered[15].tolist() == [1] * 30 + [2] * 30 + [3] * 30 + [0] * 30
-    assert grown.confidence[0] == 0.9
+    assert grown.numbered[15].tolist() == [1] * 30 + [2] * 30 + [3] * 30 + [4] * 30
+    assert grown.confidence[[0, 3]].tolist() == [0.9, 1]
 
 
-def test_seeds_with_a_model():
-    cells, nuclei = scene()
-    result = ng.segment(noisy(150 * (cells > 0) + 120 * (cells == 7)), "objects", seeds=nuclei)
-    assert np.unique(result.labels).tolist() == [0, 7, 40, 900]
-    np.testing.assert_array_equal(result.labels[nuclei > 0], nuclei[nuclei > 0])
+def test_a_model_s_cells_with_no_seed_get_further_ids():
+    image, truth = ng.load_sample("nuclei")
+    image, truth = image[250:410, 100:300], truth[250:410, 100:300]
+    seeds = truth * (truth % 2) * (ndimage.distance_transform_edt(truth) > 5)
+    result, alone = ng.segment(image, "nuclei", seeds=seeds), ng.segment(image, "nuclei")
+    np.testing.assert_array_equal(result.labels[seeds > 0], seeds[seeds > 0])
+    assert np.mean((result.labels > 0) == (alone.labels > 0)) > 0.98
+    further = np.setdiff1d(result.table["label"], seeds)
+    assert len(further) > 3 and further.min() > seeds.max()
+    assert np.unique(result.labels)[1:].tolist() == result.table["label"].tolist()

@@ -80,12 +80,15 @@ class Seeding:
         return self._each(cells, alone.reading, progress)
 
     def _each(self, cells: Any, reading: Reading | None, progress: Progress) -> Segmentation:
+        highest = int(self.labels.max())
+
         def one(index: int, progress: Progress) -> Segmentation:
             if not (labels := self.labels[self.frames[index]]).any():
                 nothing = {"label": np.zeros(0, np.uint32), "confidence": np.zeros(0)}
                 return Segmentation(labels.copy(), np.full(labels.shape, -1, np.float32), nothing)
             grown = cells(index, seeds := self._seeds(index), progress)
-            ids = np.append(0, seeds.ids).astype(np.uint32)
+            further = highest + 1 + np.arange(len(grown.confidence) - len(seeds.ids))
+            ids = np.r_[0, seeds.ids, further].astype(np.uint32)
             table = {"label": ids[1:], "confidence": grown.confidence}
             return Segmentation(ids[grown.numbered], grown.field, table)
 

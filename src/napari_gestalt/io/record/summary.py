@@ -104,12 +104,13 @@ def _results(record: Record) -> Iterator[Result]:
         written = record.entry_path(stem).stat().st_mtime
         touched = (kind for kind in labels if _last_change(paths[kind]) > written)
         edited = not all(_intact(entry, paths, kind) for kind in touched)
-        facts = entry.summary
+        facts, chosen = entry.summary, entry.origin.channel
+        channel = "" if chosen is None else f"channel {chosen}"
         warnings = [str(facts.get("warning") or ""), EDITED * edited, LOST * (rows is None)]
         yield Result(
             str(entry.origin.name),
             int(_number(facts.get("objects"), 0)),
-            str(facts.get("reading") or ""),
+            ", ".join(filter(None, [channel, str(facts.get("reading") or "")])),
             _number(facts.get("mean_confidence"), np.nan),
             " ".join(filter(None, warnings)),
             rows,

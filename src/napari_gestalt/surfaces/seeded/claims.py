@@ -16,8 +16,9 @@ def grow_among(
 ) -> Cells:
     """One cell for each seed, given a model's objects and the `confidence` of each id.
 
-    An object with one seed is that seed's cell, and one with none is kept from all cells.
-    Diffusion settles the rest: objects with several seeds, doubtful ones, and seeds in none.
+    An object with one seed is that seed's cell. One with none stays a cell too, numbered after
+    the seeds. Diffusion settles the rest: objects with several seeds, doubtful ones, and seeds
+    in none.
     """
     inside = seeds.full > 0
     own = seeds.full[inside].astype(np.int64)
@@ -36,5 +37,12 @@ def grow_among(
     cells = np.where(inside, seeds.full, np.where(settled, owners[objects], grown.numbered))
     cells = attached(cells, seeds.full)
     grown.confidence[seed - 1] = confidence[holder]
+    unseeded = (stands & (counts == 0))[objects] & ~inside
+    further, ranks = np.unique(objects[unseeded], return_inverse=True)
+    cells[unseeded] = len(seeds.ids) + 1 + ranks
     field = np.where(settled & ~inside, 2 * confidence[objects].astype(np.float32) - 1, grown.field)
-    return Cells(cells, np.where(cells, field, np.float32(-1)), grown.confidence)
+    return Cells(
+        cells,
+        np.where(cells, field, np.float32(-1)),
+        np.append(grown.confidence, confidence[further]),
+    )
