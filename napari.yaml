@@ -52,6 +52,9 @@ contributions:
     - id: napari-gestalt.open_two_channels
       title: Nuclei and a marker (drawn)
       python_name: napari_gestalt.widgets.open_sample:two_channels
+    - id: napari-gestalt.open_spheroid
+      title: Nuclei in a z-stack (drawn)
+      python_name: napari_gestalt.widgets.open_sample:spheroid
     - id: napari-gestalt.open_kanizsa
       title: Kanizsa square
       python_name: napari_gestalt.widgets.open_sample:kanizsa
@@ -168,6 +171,9 @@ contributions:
     - key: two_channels
       display_name: Nuclei and a marker (drawn)
       command: napari-gestalt.open_two_channels
+    - key: spheroid
+      display_name: Nuclei in a z-stack (drawn)
+      command: napari-gestalt.open_spheroid
     - key: kanizsa
       display_name: Kanizsa square
       command: napari-gestalt.open_kanizsa

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage, spatial
 
 import napari_gestalt as ng
+from napari_gestalt.training.volumes import invent_volume
 
 FOLDER = Path(__file__).parents[1] / "sample_data"
 SIDE = 384
@@ -115,6 +116,13 @@ def well(rng: np.random.Generator, nuclear: float) -> tuple[np.ndarray, np.ndarr
     return counts.clip(0, 255).astype(np.uint8), cells, nuclei
 
 
+def spheroid(rng: np.random.Generator) -> ng.Image:
+    """A z-stack of a ball of nuclei, with slices three pixels apart."""
+    light = invent_volume((36, 144, 144), 19, 3, rng, flaws=0.3, crowding=1.2, ball=True)[0]
+    pixels = np.rint(light / light.max() * 63).astype(np.uint8) * 4
+    return ng.as_image(pixels, axes="ZYX", spacing=(1.5, 0.5, 0.5))
+
+
 def save(name: str, image: np.ndarray) -> None:
     """Write an image of values from 0 to 1 as 8 bits."""
     iio.imwrite(FOLDER / "images" / f"{name}.png", np.rint(255 * image.clip(0, 1)).astype(np.uint8))
@@ -129,3 +137,4 @@ if __name__ == "__main__":
         picture = ng.as_image(well(np.random.default_rng(seed), nuclear)[0], spacing=0.65)
         named = replace(picture, channels=("DNA", "marker"))
         ng.write_image(FOLDER / "plate" / f"{name}.ome.tif", named)
+    ng.write_image(FOLDER / "volumes" / "spheroid.tif", spheroid(np.random.default_rng(0)))

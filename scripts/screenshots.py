@@ -240,7 +240,22 @@ def figure(session: Session) -> None:
     session.save("widget-figure-inducers", canvas_only=True)
 
 
+def volumes(session: Session) -> None:
+    (image,) = session.begin("spheroid")
+    widget = session.open("Segment objects")
+    session.press(widget)
+    session.viewer.dims.ndisplay = 3
+    session.viewer.layers["spheroid objects"].opacity = 1
+    image.visible = False
+    session.viewer.scene.camera.angles = (-20, 30, 10)
+    session.viewer.scene.camera.zoom *= 1.2
+    session.press(widget, widget.review.table_button)
+    session.save("widget-volumes")
+    session.viewer.dims.ndisplay = 2
+
+
 SCENES = (
+    volumes,
     viewer,
     segment,
     plate,

@@ -117,7 +117,7 @@ def split(options: Namespace, batch: Batch) -> None:
     def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
         objects, labels, image = open_objects(given, images, batch)
         settings = {"overlaps": options.overlaps, "shape": labels.shape, "progress": progress}
-        result = ng.split(objects, model, image, **settings)
+        result = ng.split(objects, model, image, planes=options.planes, **settings)
         if image is None:
             return result, replace(labels, pixels=result.labels > 0), {}
         frames = labels.frames if image.frames else ()

@@ -1,5 +1,7 @@
 """Invented volumes: lumpy ellipsoids as a fluorescence microscope shows them."""
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -17,11 +19,12 @@ def ellipsoids(
     *,
     crowding: float = 0.3,
     variety: float = 0.12,
+    ball: bool = False,
 ) -> tuple[Labels, Floats]:
     """Labels, and how deep each voxel lies in its object, from 0 to 1.
 
     Slices are `stretch` pixels apart. At a `crowding` of 1 the objects are packed, and `variety`
-    is the deviation of the logarithms of their sizes and axes.
+    is the deviation of the logarithms of their sizes and axes. They fill the volume, or a `ball`.
     """
     steps = np.array([stretch, 1, 1])
     room = np.array(shape) * steps
@@ -30,6 +33,8 @@ def ellipsoids(
     for _ in range(tries):
         centre = random.uniform(-diameter / 4, room + diameter / 4)
         radius = diameter / 2 * random.lognormal(0, variety)
+        if ball and np.linalg.norm((centre - room / 2) / (room / 2 - 0.7 * diameter)) > 1:
+            continue
         if (np.linalg.norm(centres - centre, axis=1) > 0.85 * (radii + radius)).all():
             centres, radii = np.vstack([centres, centre]), np.append(radii, radius)
     lumps = 1 + variety / 2 * _clouds(shape, diameter / 2, stretch, random)
@@ -54,12 +59,11 @@ def invent_volume(
     stretch: float,
     random: Random,
     *,
-    crowding: float = 0.3,
-    variety: float = 0.12,
     flaws: float = 0.4,
+    **layout: Any,
 ) -> tuple[Floats, Labels]:
     """An image of `ellipsoids`, and its labels. Blur, haze and noise grow with `flaws`, up to 1."""
-    labels, depth = ellipsoids(shape, diameter, stretch, random, crowding=crowding, variety=variety)
+    labels, depth = ellipsoids(shape, diameter, stretch, random, **layout)
     light = random.lognormal(0, 0.1 + 0.45 * flaws * random.random(), labels.max() + 1)[labels]
     light *= (depth / random.uniform(0.02, 0.2)).clip(0.4, 1) * (labels > 0)
     light *= 1 + random.uniform(-0.3, 0.5) * (1 - 2 * depth)

@@ -6,10 +6,10 @@ import numpy as np
 from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import trace_labels
+from napari_gestalt.contours import as_labels, trace_labels
 from napari_gestalt.surfaces.familiarity import WAY_OUT
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
-from napari_gestalt.widgets.base.layers import alarm_layer
+from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
@@ -17,6 +17,8 @@ from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.audit import audit
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.sheets import flattened
+from napari_gestalt.workflows.volume_labels import labelled_volumes, numbered_volumes
+from napari_gestalt.workflows.volumes import grid_for_labels
 
 UNFAMILIAR = "unfamiliar image"
 
@@ -35,7 +37,7 @@ class AuditWidget(ObjectsTool):
         self.lay_out(
             "Find the objects that are probably wrong. Red is odd, and blue is typical.",
             "Audit",
-            [self.objects, self.image, self.channels, self.model],
+            [self.objects, self.image, self.channels, self.stack, self.model],
             advanced=[self.area],
             results=[self.review],
         )
@@ -47,13 +49,19 @@ class AuditWidget(ObjectsTool):
         def work(progress: Progress) -> FoundObjects:
             objects, image = pair.read(progress), pair.picture(progress)
             table = audit(objects, as_model(choice), image, shape=grid.shape, progress=progress)
-            if isinstance(objects, list):
-                labels, outlines = flattened(objects, grid.shape), objects
+            found: FoundObjects
+            if solid := labelled_volumes(objects, image):
+                labels = numbered_volumes(*solid)
+                volumes = grid_for_labels(solid[1])
+                found = FoundVolumes.of(pair.source, grid, volumes, labels, table, progress)
             else:
-                labels, outlines = objects, trace_labels(objects)
-            found = FoundObjects.measured(pair.source, grid, outlines, table, progress)
+                if isinstance(objects, list):
+                    labels, outlines = flattened(objects, grid.shape), objects
+                else:
+                    outlines = trace_labels(labels := as_labels(objects))
+                found = FoundObjects.measured(pair.source, grid, outlines, table, progress)
             oddness, reasons = found.table["oddness"], found.table["reason"]
-            found.layers = [alarm_layer("oddness", grid, labels, found.table, oddness)]
+            found.layers = [found.alarm("oddness", labels, oddness)]
             found.views = {"oddness": ShowEntry(("oddness",)), "your objects": ShowEntry((SOURCE,))}
             found.tour = [
                 (found.outlines[row], f"{reasons[row]} (oddness {oddness[row]:.2f})")

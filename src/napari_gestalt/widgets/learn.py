@@ -11,6 +11,7 @@ from napari.layers import Labels, Shapes
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image as NamedImage
 from napari_gestalt.image.limits import MAX_PLANE_PIXELS
 from napari_gestalt.prior import FEATURES, Snapshot
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice
@@ -32,6 +33,7 @@ from napari_gestalt.widgets.base.layers import CYAN, labels_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.plots import Gallery, Histograms
 from napari_gestalt.widgets.base.shelf import StartChoice, save_model, shelf
+from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 from napari_gestalt.widgets.preview import Preview
 from napari_gestalt.workflows.learn import learn
@@ -103,7 +105,7 @@ class LearnWidget(Tool):
         }
         self.nodes = automatic_number(400, "Nodes", "Points per outline. More keep finer detail.")
         self.seed = seed_box("model")
-        self.area = area_choice()
+        self.area, self.stack = area_choice(), StackChoice(self.viewer)
 
         self.histograms, self.gallery = Histograms(), Gallery(rows=1)
         self._latest: list[Snapshot] = []
@@ -123,6 +125,7 @@ class LearnWidget(Tool):
                 self.image,
                 self.channels,
                 self.objects,
+                self.stack,
                 self.paint_button,
                 self.coverage,
                 self.region,
@@ -164,6 +167,7 @@ class LearnWidget(Tool):
     def refresh(self) -> None:
         super().refresh()
         self.channels.follow(several=True)
+        self.stack.follow(self.objects.value, self.image.value, area=self.area.value)
         for control in (self.paint_button, self.coverage, self.then_preview):
             control.visible = self.image.value is not None
         self.region.visible = self.region_button.visible = self._by_region
@@ -195,7 +199,8 @@ class LearnWidget(Tool):
     def launch(self) -> None:
         image, choice = self.image.value, self.start_from.start
         pixels, channel = (None, None) if image is None else self.channels.pixels_to_learn()
-        pair = Pair(self.viewer, self.objects.value, image, self.area.value, pixels)
+        area, volume = self.area.value, self.stack.is_volume
+        pair = Pair(self.viewer, self.objects.value, image, area, pixels, volume)
         region = None
         if self._by_region:
             region = objects_of(self.viewer, self.region.value, self.image.value)
@@ -256,6 +261,13 @@ def _examples(
     pair: Pair, region: Pixels | DrawnShapes | None, progress: Progress
 ) -> tuple[list[Any], list[Any] | None, list[Any] | None]:
     """Labels, images and valid masks, for the planes that have labels. The rest is not read."""
+    if (
+        pair.volume
+        and isinstance(volume := pair.read(progress), NamedImage)
+        and volume.pixels.any()
+    ):
+        known = region and [region.labels(pair.grid, progress) > 0]
+        return [volume], pair.image and [pair.picture(progress)], known
     labels, images, valid = [], [], []
     for plane in pair.grid.planes():
         drawn = isinstance(pair.objects, DrawnShapes)

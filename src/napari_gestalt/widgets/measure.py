@@ -30,6 +30,7 @@ from napari_gestalt.widgets.base.inputs import DrawnShapes, Pair, Pixels, image_
 from napari_gestalt.widgets.base.layers import labels_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer, fingerprint, set_visible
 from napari_gestalt.widgets.base.review import ask_path, open_table
+from napari_gestalt.widgets.base.stack_choice import StackChoice, as_stack, in_layer_units
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
 from napari_gestalt.workflows.filters import rows_of, without_rows
 from napari_gestalt.workflows.sheets import flattened
@@ -68,7 +69,7 @@ class MeasureWidget(Tool):
         self.ring.native.setSpecialValueText("none")
         self.parents = self._further("Parents", "Add the id of the one that holds each object.")
         self.children = self._further("Children", "Add how many of these each object holds.")
-        self.area = area_choice()
+        self.area, self.stack = area_choice(), StackChoice(self.viewer)
         self.filter = FilterPanel(lambda: self.attempt(self._show))
         self.table_button = button("Show table", "One row per object.", self._show_table)
         self.save_button = button(
@@ -78,7 +79,7 @@ class MeasureWidget(Tool):
         self.lay_out(
             "Measure objects in every channel. The table follows your edits.",
             "Measure",
-            [self.objects, self.image, self.channels, self.nuclei, self.ring],
+            [self.objects, self.image, self.channels, self.stack, self.nuclei, self.ring],
             advanced=[self.parents, self.children, self.area],
             results=[self._outcome],
         )
@@ -101,6 +102,7 @@ class MeasureWidget(Tool):
 
     def refresh(self) -> None:
         super().refresh()
+        self.stack.follow(self.objects.value, self.image.value, area=self.area.value)
         self.channels.follow(several=True)
         layers = [layer for layer in (self.image.value, self.objects.value) if layer is not None]
         calibrated = any(Ruler.of(1, layer.units[-1]).micrometres for layer in layers)
@@ -117,14 +119,14 @@ class MeasureWidget(Tool):
         menus = {"nuclei": self.nuclei, "parents": self.parents, "children": self.children}
         layers = {name: menu.value for name, menu in menus.items() if menu.value is not None}
         related = {name: objects_of(self.viewer, one, image) for name, one in layers.items()}
-        grid, ring = pair.grid, self.ring.value or None
+        grid, ring, volume = pair.grid, self.ring.value or None, self.stack.is_volume
         named = pair.source if pair.source.file or pixels is None else pixels.source
         self._watch([self.objects.value, *layers.values()])
 
         def work(progress: Progress) -> Measured:
-            objects = _read(pair.objects, grid, progress)
-            options = {name: _read(one, grid, progress) for name, one in related.items()}
-            picture = None if pixels is None else pixels.image(grid, progress)
+            objects = _read(pair.objects, grid, volume, progress)
+            options = {name: _read(one, grid, volume, progress) for name, one in related.items()}
+            picture = None if pixels is None else _stack(pixels.image(grid, progress), grid, volume)
             options |= {"image": picture, "ring": ring, "progress": progress}
             options |= {"affine": grid.to_units, "unit": grid.unit}
             table = object_table(named.file or named.name, objects, {}, **options)
@@ -156,7 +158,8 @@ class MeasureWidget(Tool):
             return ""
         source, grid, table, labels = self.measured
         gone = rows_of(table, ~self.filter.wanted().keeps(table))
-        labels = without_rows(labels, gone, image_on(grid, labels) if "volume" in table else None)
+        volumes = as_stack(image_on(grid, labels), grid, True) if "volume" in table else None
+        labels = without_rows(labels, gone, volumes)
         kept = self.table()
         shown = {name: column for name, column in kept.items() if name != "file"}
         selected = set(self.viewer.layers.selection)
@@ -213,8 +216,12 @@ def _events(layers: Iterable[Layer]) -> list[Any]:
     return [layer.events[name] for layer in layers for name in names if name in layer.events]
 
 
-def _read(objects: Pixels | DrawnShapes, grid: Grid, progress: Progress) -> Any:
+def _read(objects: Pixels | DrawnShapes, grid: Grid, volume: bool, progress: Progress) -> Any:
     """Outlines where objects may overlap, and else labels with the grid's axes."""
     if isinstance(objects, DrawnShapes) or objects.has_more_planes(grid):
         return objects.outlines(grid, progress)
-    return image_on(grid, objects.read(grid, progress))
+    return _stack(image_on(grid, objects.read(grid, progress)), grid, volume)
+
+
+def _stack(image: Any, grid: Grid, volume: bool) -> Any:
+    return in_layer_units(as_stack(image, grid, volume), grid)

@@ -32,6 +32,12 @@ def two_channels() -> list[FullLayerData]:
     ]
 
 
+def spheroid() -> list[FullLayerData]:
+    """A z-stack, as its file opens."""
+    path = str(sample_folder() / "volumes" / "spheroid.tif")
+    return list(image_reader(path)(path))
+
+
 nuclei = partial(_labelled, "nuclei")
 rods = partial(_labelled, "rods")
 worms = partial(_labelled, "worms")

@@ -24,6 +24,7 @@ from napari_gestalt.widgets.base.channels import CHANNEL
 from napari_gestalt.widgets.base.grid import placement
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW
 from napari_gestalt.widgets.base.outputs import SCENE, open_images
+from napari_gestalt.widgets.base.stack_choice import IMPLIED_SLICES
 from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.widgets.base.wording import for_viewer
 
@@ -158,6 +159,8 @@ def _image_layers(image: Image, name: str, **options: Any) -> FullLayerData:
     pyramid = [replace(image, pixels=level) for level in (image.pixels, *image.coarser())]
     levels = [level.pixels.reshape(level.sizes) for level in pyramid]
     options |= {"name": name, "multiscale": len(levels) > 1}
+    if "Z" in image.axes and not image.has_volumes:
+        options["metadata"] = options.get("metadata", {}) | {IMPLIED_SLICES: True}
     if not image.is_labels:
         options["rgb"] = image.colour
         if "C" in image.axes and not image.colour:

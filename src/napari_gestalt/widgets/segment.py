@@ -19,6 +19,7 @@ from napari_gestalt.widgets.base.inputs import objects_of
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import found_objects, reading_in_words, segment_area
 from napari_gestalt.widgets.base.shelf import ModelChoice, StartChoice, shelf
+from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.segment import DIAMETERS
@@ -54,7 +55,7 @@ class SegmentWidget(Tool):
             tooltip="Find one cell around each of these seeds, with its id.",
         )
         self.model, self.cell_model = ModelChoice(), CellModelChoice()
-        self.area = area_choice()
+        self.area, self.stack = area_choice(), StackChoice(self.viewer)
         self.overlaps = overlaps_box()
         self.diameter = automatic_number(
             DIAMETERS[1], "Diameter", "That of a disc with a typical object's area.", " px"
@@ -67,6 +68,7 @@ class SegmentWidget(Tool):
             [
                 self.image,
                 self.channels,
+                self.stack,
                 self.seeds,
                 self.model,
                 self.cell_model,
@@ -85,7 +87,8 @@ class SegmentWidget(Tool):
         super().refresh()
         seeded = self.seeds.value is not None
         self.seeds.visible = len(self.seeds.choices) > 1
-        self.model.visible = self.overlaps.visible = not seeded
+        self.stack.follow(None if seeded else self.image.value, area=self.area.value)
+        self.model.visible, self.overlaps.visible = not seeded, not (seeded or self.stack.is_volume)
         self.cell_model.visible = seeded
         self.channels.follow(seeded or reads_several(self.model.chosen))
 
@@ -96,7 +99,8 @@ class SegmentWidget(Tool):
         visible = image.grid.limited(self.viewer, area)
         seeds = None if layer is None else objects_of(self.viewer, layer, self.image.value)
         if seeds is None:
-            choice, options["overlaps"] = self.model.use_on(source), self.overlaps.value
+            choice, volume = self.model.use_on(source), self.stack.is_volume
+            options |= {"volume": volume, "overlaps": self.overlaps.value and not volume}
         else:
             # The cells are results of the seeds, and so do not take the place of the nuclei.
             choice, source = self.cell_model.start, source._replace(id=seeds.source.id)

@@ -22,6 +22,7 @@ from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.seeded import Seeding
+from napari_gestalt.workflows.volumes import refuse_overlaps, segment_volumes
 from napari_gestalt.workflows.whole import explained
 
 DIAMETERS = (2, 5000)
@@ -35,6 +36,7 @@ def segment(
     seeds: Any = None,
     diameter: float | None = None,
     overlaps: bool = False,
+    planes: bool = False,
     channel: int | None = None,
     axes: str | None = None,
     spacing: ArrayLike | None = None,
@@ -46,7 +48,8 @@ def segment(
     Parameters
     ----------
     image : `Image`, or (H, W) or (T, H, W) array, which may have a last axis of channels
-        A stack is segmented plane by plane, all in one reading.
+        With a Z axis that is calibrated, or named in `axes`, it gives objects in 3D, and with T
+        too, those of each volume. Any other stack goes plane by plane. All is in one reading.
     model
         From `learn` or `load`. The default is the built-in one for nuclei.
     seeds
@@ -56,6 +59,8 @@ def segment(
         That of a disc with a typical object's area, in pixels. It is found if not given.
     overlaps
         Let objects overlap, and return them as `WholeObjects`: whole in `contours`.
+    planes
+        Segment each slice of a volume by itself.
     channel
         Use this channel alone, counting from 0. By default a model takes the channels that it
         learned from, or else the one that it explains best.
@@ -86,8 +91,13 @@ def segment(
         seeding, first = Seeding(image, seeds, diameter), within(progress, 0, 0.5)
         if not chosen:
             return seeding.from_stain(reading, progress)
-        alone = segment(seeding.image, model, diameter=diameter, reading=reading, progress=first)
+        alone = segment(
+            seeding.image.as_planes(), model, diameter=diameter, reading=reading, progress=first
+        )
         return seeding.from_model(model, alone, within(progress, 0.5, 1))
+    if image.has_volumes and not planes:
+        refuse_overlaps(overlaps)
+        return segment_volumes(image, model, diameter, reading, progress)
     surveyed: dict[int, Plane] = {}
     if reading is None:
         reading, surveyed = segmenter.read(image, diameter, within(progress, 0, 0.3))

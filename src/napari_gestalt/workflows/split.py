@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -13,10 +12,10 @@ from skimage import measure
 from napari_gestalt.arrays import Numbered
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Outline, as_labels, trace_labels
-from napari_gestalt.contours.labels import MAX_ID
+from napari_gestalt.contours.labels import fresh_ids
 from napari_gestalt.contours.regions import relabel
 from napari_gestalt.errors import InputError
-from napari_gestalt.image import Image, as_image
+from napari_gestalt.image import Image
 from napari_gestalt.surfaces.borders import layers_of
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.layers import Layer
@@ -33,6 +32,9 @@ from napari_gestalt.workflows.sheets import (
     picture_shape,
     sheets_of,
 )
+from napari_gestalt.workflows.volume_clumps import split_volumes
+from napari_gestalt.workflows.volume_labels import labelled_volumes, with_axes
+from napari_gestalt.workflows.volumes import refuse_overlaps
 from napari_gestalt.workflows.whole import explained
 
 THINNEST = 3  # pixels across a clump that can show a notch
@@ -47,6 +49,9 @@ def split(
     *,
     overlaps: bool = False,
     shape: tuple[int, ...] | None = None,
+    planes: bool = False,
+    axes: str | None = None,
+    spacing: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> Segmentation:
     """Divide each clump into the objects that it most likely holds.
@@ -65,6 +70,10 @@ def split(
         Let objects overlap, and return them as `WholeObjects`: whole in `contours`.
     shape
         The size of the picture, for outlines that come without an image.
+    planes
+        Split each slice of a volume by itself. Otherwise a calibrated Z axis makes objects in 3D.
+    axes, spacing
+        Those of the image, or else of the labels, as in `as_image`.
 
     Returns
     -------
@@ -77,15 +86,18 @@ def split(
     >>> split(pair).table["source"]
     array([1, 1], dtype=uint32)
     """
-    model, picture = as_model(model), None if image is None else as_image(image)
+    model, (labels, picture) = as_model(model), with_axes(labels, image, axes, spacing)
+    if not planes and (solid := labelled_volumes(labels, picture)):
+        refuse_overlaps(overlaps)
+        return split_volumes(*solid, model, picture is not None, progress)
     frames: Iterator[NDArray[np.uint32]] | None = None
     if not is_outlines(labels):
-        planes = as_labels(cast(ArrayLike, labels))
-        check_plane(shape := planes.shape)
+        stack = as_labels(cast(ArrayLike, labels))
+        check_plane(shape := stack.shape)
         if picture is not None and picture.shape != shape:
             if picture.shape != shape[1:]:
                 raise InputError(f"The shapes {shape} and {picture.shape} must be the same.")
-            labels = [replace(outline, frame=0) for outline in trace_labels(planes)]
+            labels = [replace(outline, frame=0) for outline in trace_labels(stack)]
     if is_outlines(labels):
         frames = sheets_of(labels, shape := picture_shape(picture, shape))
     assert shape is not None
@@ -96,7 +108,7 @@ def split(
             result = _split_sheets(next(frames), frame, reader, overlaps, progress)
             zones = (result.labels > 0).astype(np.int32)
         else:
-            zones = planes.reshape(-1, *shape[-2:])[frame]
+            zones = stack.reshape(-1, *shape[-2:])[frame]
             result = _split_plane(zones, frame, reader, None, overlaps, progress)
         return explained(result, zones, *reader.zoomed) if overlaps else result
 
@@ -114,13 +126,15 @@ def _split_plane(
     clumps, ids = relabel(labels)
     found = reader.detect(clumps, frame, True, within(progress, 0, 0.85), overlaps)
     layers = layers_of(found, reader.prior, labels.shape, within(progress, 0.85, 0.9))
-    return _divide_all(labels, clumps, ids, found, layers, fresh or _fresh(ids), overlaps, progress)
+    return _divide_all(
+        labels, clumps, ids, found, layers, fresh or fresh_ids(ids), overlaps, progress
+    )
 
 
 def _split_sheets(
     sheets: NDArray[np.uint32], frame: int, reader: ClumpReader, overlaps: bool, progress: Progress
 ) -> Segmentation:
-    fresh, parts = _fresh(np.unique(sheets[sheets > 0])), []
+    fresh, parts = fresh_ids(np.unique(sheets[sheets > 0])), []
     for index, sheet in enumerate(sheets):
         step = within(progress, index / len(sheets), (index + 1) / len(sheets))
         parts.append(_split_plane(sheet, frame, reader, fresh, overlaps, step))
@@ -132,12 +146,6 @@ def _split_sheets(
         merged([part.table for part in parts]),
         sorted(whole, key=lambda outline: outline.label),
     )
-
-
-def _fresh(ids: NDArray[np.uint32]) -> Iterator[int]:
-    """Unused ids: those above the highest, and then those in the gaps."""
-    last, taken = int(ids.max(initial=0)), set(ids.tolist())
-    return chain(range(last + 1, MAX_ID + 1), (id_ for id_ in range(1, last) if id_ not in taken))
 
 
 def _divide_all(

@@ -13,7 +13,6 @@ from napari_gestalt.arrays import Floats, Indices, Numbered, Reals
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours.regions import Regions, areas, regions_of
 from napari_gestalt.evidence.maps import BOUNDARY
-from napari_gestalt.perceptron import Perceptron
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.candidates.base import Candidates
 from napari_gestalt.surfaces.candidates.unions import unions
@@ -30,9 +29,7 @@ FITTED = Path(__file__).parent / "fitted" / "energy.json"
 @cache
 def volume_energy() -> Energy:
     """The one energy of candidates in 3D. Each model gives it its own maps, size and prior."""
-    data = json.loads(FITTED.read_bytes())
-    parts = ([np.float32(one[key]) for one in data["energy"]] for key in ("weights", "bias"))
-    return Energy(tuple(data["terms"]), Perceptron(*map(tuple, parts)))
+    return Energy.from_dict(json.loads(FITTED.read_bytes()))
 
 
 def solids_of(labels: NDArray[Any]) -> tuple[Regions, NDArray[Any]]:

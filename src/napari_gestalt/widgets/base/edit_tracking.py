@@ -6,6 +6,7 @@ from napari_gestalt.arrays import Labels
 from napari_gestalt.contours import from_rings, mark_cut, shape_rings
 from napari_gestalt.editing.edits import Edits, carry_columns, key_of, merge_edits, painted_edits
 from napari_gestalt.widgets.base.found import FoundObjects, signature
+from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.inputs import DrawnShapes
 from napari_gestalt.workflows.sheets import flattened
 
@@ -17,6 +18,8 @@ def with_edits(
 
     The result's layers are those that must follow the edits.
     """
+    if isinstance(found, FoundVolumes):
+        return found.with_labels(labels)
     drawn, signatures = (Edits(), []) if shapes is None else _drawn_edits(found, shapes)
     painted = Edits()
     if labels is not None and found.labels is not None:

@@ -146,9 +146,16 @@ class FoundObjects:
     def add_confidence(self, labels: NDArray[np.uint32]) -> None:
         """Add a hidden layer of the objects in the colours of their confidence."""
         alarm = 1 - self.table["confidence"]
-        self.layers.append(
-            alarm_layer("confidence", self.grid, labels, self.table, alarm, visible=False)
-        )
+        self.layers.append(self.alarm("confidence", labels, alarm, visible=False))
+
+    def alarm(self, role: str, labels: NDArray[np.uint32], alarm: Any, **style: Any) -> Output:
+        """A layer of the objects, coloured by a number from 0 to 1 for each row of the table."""
+        return alarm_layer(role, self.grid, labels, self.table, alarm, **style)
+
+    @property
+    def left_out(self) -> NDArray[Any]:
+        """The ids of the objects that the filter has left out."""
+        return self.aside.table["label"] if self.aside else np.zeros(0, int)
 
     def add_labels(self, role: str, labels: NDArray[np.uint32]) -> None:
         """Add a Labels layer of the objects."""

@@ -32,6 +32,7 @@ from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.widgets.base.axes import layer_image
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
 from napari_gestalt.widgets.base.outputs import SourceLayer, role_of
+from napari_gestalt.widgets.base.stack_choice import as_stack
 from napari_gestalt.workflows.sheets import flattened
 
 CONTEXT = 128
@@ -231,7 +232,8 @@ def objects_of(
 class Pair:
     """Objects and perhaps the image under them, on one grid: the image's, if there is one.
 
-    `pixels` reads the image, where that is more than its one layer.
+    `pixels` reads the image, where that is more than its one layer. With `volume`, a stack holds
+    objects in 3D.
     """
 
     def __init__(
@@ -241,8 +243,9 @@ class Pair:
         image: Image | None,
         area: Area = Area.ALL,
         pixels: Pixels | None = None,
+        volume: bool = False,
     ) -> None:
-        self.name, self.source = objects.name, SourceLayer.of(objects)
+        self.name, self.source, self.volume = objects.name, SourceLayer.of(objects), volume
         self.objects = objects_of(viewer, objects, image)
         self.image = None if image is None else pixels or Pixels(viewer, image)
         shared = self.objects.grid if self.image is None else _overlap(self.objects, self.image)
@@ -250,15 +253,20 @@ class Pair:
 
     def picture(self, progress: Progress) -> NamedImage | None:
         """The image, if there is one."""
-        return None if self.image is None else self.image.picture(self.grid, progress)
+        if self.image is None:
+            return None
+        return as_stack(self.image.picture(self.grid, progress), self.grid, self.volume)
 
     @property
     def may_overlap(self) -> bool:
         """Whether the objects are more than one label image can hold."""
         return isinstance(self.objects, DrawnShapes) or self.objects.has_more_planes(self.grid)
 
-    def read(self, progress: Progress) -> NDArray[np.uint32] | list[Outline]:
-        """The objects: as outlines if they may overlap, and else as labels."""
+    def read(self, progress: Progress) -> NDArray[np.uint32] | NamedImage | list[Outline]:
+        """The objects: as outlines if they may overlap, else as labels; in 3D, with their axes."""
+        if self.volume and isinstance(self.objects, Pixels) and not self.may_overlap:
+            ids = image_on(self.grid, self.objects.read(self.grid, progress))
+            return as_stack(ids, self.grid, True)
         read = self.objects.outlines if self.may_overlap else self.objects.labels
         return read(self.grid, progress)
 

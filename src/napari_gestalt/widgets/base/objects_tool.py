@@ -7,6 +7,7 @@ from napari_gestalt.widgets.base.controls import area_choice, image_choice, obje
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.shelf import ModelChoice
+from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
 
 
@@ -19,7 +20,7 @@ class ObjectsTool(Tool):
         self.image = image_choice(self.viewer, image_tip)
         self.channels = ChannelChoice(self.viewer, self.image)
         self.model = ModelChoice()
-        self.area = area_choice()
+        self.area, self.stack = area_choice(), StackChoice(self.viewer)
         self.objects.changed.connect(self._follow_objects)
         self._follow_objects()
 
@@ -29,12 +30,14 @@ class ObjectsTool(Tool):
     def refresh(self) -> None:
         super().refresh()
         self.channels.follow(reads_several(self.model.chosen))
+        self.stack.follow(self.objects.value, self.image.value, area=self.area.value)
 
     def pair(self) -> Pair:
         """What the menus say to work on."""
         image = self.image.value
         pixels = None if image is None else self.channels.pixels()
-        return Pair(self.viewer, self.objects.value, image, self.area.value, pixels)
+        objects, area = self.objects.value, self.area.value
+        return Pair(self.viewer, objects, image, area, pixels, self.stack.is_volume)
 
     def _follow_objects(self) -> None:
         """Objects that a widget found go with the channel and the model that it used."""

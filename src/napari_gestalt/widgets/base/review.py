@@ -21,10 +21,12 @@ from napari_gestalt.widgets.base.controls import Remark, Text, button, column, f
 from napari_gestalt.widgets.base.edit_tracking import with_edits
 from napari_gestalt.widgets.base.filter_panel import FilterPanel
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
+from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.grid import CORNER, apply
 from napari_gestalt.widgets.base.inputs import DrawnShapes, image_on
 from napari_gestalt.widgets.base.layers import MAGENTA, shapes_layer
 from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible
+from napari_gestalt.widgets.base.stack_choice import as_stack
 from napari_gestalt.widgets.base.tool import Tool, count
 
 CLOSE_UP, MARGIN = 4, 6
@@ -221,14 +223,11 @@ class Review(Container):
         return f"The filter leaves {count(len(self.found.outlines), 'object')}."
 
     def _offer_filter(self) -> None:
-        aside, unit = self.found.aside, self.found.grid.unit
-        self.filter.fit(self.found.table, unit)
-        self.filter.tell(len(aside.outlines) if aside else 0)
+        self.filter.fit(self.found.table, self.found.grid.unit)
+        self.filter.tell(len(left_out := self.found.left_out))
         layer = self._results.layer(self.found.labels_role)
-        if (
-            aside and layer is not None
-        ):  # A new object must not take the id of one that is left out.
-            free = min(int(aside.table["label"].max()) + 1, np.iinfo(layer.dtype).max)
+        if len(left_out) and layer is not None:  # A new object must not take one of their ids.
+            free = min(int(left_out.max()) + 1, np.iinfo(layer.dtype).max)
             layer.selected_label = max(layer.selected_label, free)
 
     def _labels_of(self, layer: Layer) -> Any:
@@ -254,7 +253,7 @@ class Review(Container):
         found = self.found
         roles = [found.outlines_role, found.labels_role, *(output.role for output in found.layers)]
         layers = [layer for role in roles if (layer := self._results.layer(role)) is not None]
-        layers = [layer for layer in layers if "area" in getattr(layer, "features", ())]
+        layers = [layer for layer in layers if "diameter" in getattr(layer, "features", ())]
         # The table of a layer that the user has edited is as it was before.
         layers.sort(key=lambda layer: not is_untouched(layer))
         if not layers:
@@ -268,7 +267,10 @@ class Review(Container):
 
     def _save_labels(self) -> None:
         def save() -> str:
-            labels = image_on(self.found.grid, np.asarray(self.found.labels))
+            found = self.found
+            labels = image_on(found.grid, np.asarray(found.labels))
+            if isinstance(found, FoundVolumes):
+                labels = as_stack(labels, found.grid, True)
             return _saved(write_image, path, replace(labels, is_labels=True))
 
         offer = f"{self.found.source.name} {self.found.labels_role}.tif"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,10 +12,12 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.editing.crops import without_cut_objects
 from napari_gestalt.image.limits import check_size
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
+from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.layers import image_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer
+from napari_gestalt.widgets.base.stack_choice import as_stack
 from napari_gestalt.widgets.base.tool import count
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.planes import by_plane
@@ -55,23 +58,25 @@ def segment_area(
     grid: Grid,
     model: Model | None,
     progress: Progress,
+    volume: bool = False,
     **options: Any,
 ) -> Segmentation:
-    """The whole objects on `grid`, in tiles if it is large."""
+    """The whole objects on `grid`, in tiles if it is large. With `volume`, they are in 3D."""
     options["progress"], keep = progress, math.prod(grid.shape) <= FIELD_PIXELS
     if "seeds" in options or (keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS):
-        result = segment(image.picture(grid, progress), model, **options)
+        result = segment(as_stack(image.picture(grid, progress), grid, volume), model, **options)
     else:
-        pixels = image.image(grid, progress)
+        pixels = as_stack(image.image(grid, progress), grid, volume)
         tiled = segment_large(pixels, model, field=keep, **options)
         field = np.asarray(tiled.field if keep else [], np.float32)
         result = Segmentation(
             np.asarray(tiled.labels),
             field,
             tiled.table,
-            tiled.contours,
+            None if tiled.grid else tiled.contours,
             reading=tiled.reading,
             warning=tiled.warning,
+            grid=tiled.grid,
         )
     return without_cut_objects(result, grid.inner_edges) if result.labels.ndim == 2 else result
 
@@ -91,14 +96,21 @@ def found_objects(
 ) -> FoundObjects:
     """The labels under `role` and, unless the field was left empty, pictures of the doubts."""
     progress(1, "Tracing outlines")
-    found = FoundObjects.measured(source, grid, result.contours, result.table, progress, **beside)
-    found.views = {role: ShowEntry((role, "outlines")), "outlines only": ShowEntry(("outlines",))}
+    views, table = {role: ShowEntry((role, "outlines"))}, result.table
+    if result.grid is None:
+        found = FoundObjects.measured(source, grid, result.contours, table, progress, **beside)
+        views["outlines only"] = ShowEntry(("outlines",))
+        where = f" in {grid.shape[0]:,} planes" if len(grid.shape) == 3 else ""
+    else:
+        volumes, result = result.grid, replace(result, labels=result.labels.reshape(grid.shape))
+        found = FoundVolumes.of(source, grid, volumes, result.labels, table, progress, **beside)
+        where = f" in {count(len(volumes.volumes), 'volume')}"
+    found.views = views
     found.plan_tour()
     if result.field.size:
         _add_pictures(found, result)
     found.add_labels(role, result.labels)
-    planes = f" in {grid.shape[0]:,} planes" if len(grid.shape) == 3 else ""
-    found.message = f"Found {count(len(found.outlines), 'object')}{planes}."
+    found.message = f"Found {count(len(found.outlines), 'object')}{where}."
     found.warning = result.warning
     return found
 
