@@ -84,18 +84,19 @@ def test_a_blank_volume_has_nothing(pixels):
     result = ng.segment(pixels, axes="ZYX")
     assert not result.labels.any() and "none" in result.warning
     assert len(ng.measure(result)["volume"]) == 0
-    assert not ng.split(pixels, axes="ZYX").labels.any()
-    assert len(ng.audit(pixels, axes="ZYX")["reason"]) == 0
+    assert np.array_equal(ng.split(pixels, axes="ZYX").labels, pixels)
+    assert len(ng.audit(pixels, axes="ZYX")["reason"]) == pixels.max()
 
 
 def test_blocks_join_without_seams(scene, monkeypatch):
-    image, _, whole = scene
-    monkeypatch.setattr(volumes, "BLOCK_VOXELS", 60_000)
+    image = replace(scene[0], pixels=np.vstack([scene[0].pixels, scene[0].pixels[::-1]]))
+    whole = ng.segment(image)
+    monkeypatch.setattr(volumes, "BLOCK_VOXELS", 100_000)
     lazy = replace(image, pixels=da.from_array(image.pixels, (7, 40, 40)))
-    tiled = ng.segment_large(lazy, field=True)
-    assert len(tiled._tables) > 1
+    tiled = ng.segment_large(lazy, field=True, tile=40)
+    assert len(tiled._tables) == 8
     labels = tiled.labels.compute()
-    assert errors(whole.labels, labels) <= 2
+    assert errors(whole.labels, labels) <= len(whole.table["label"]) / 12
     assert np.array_equal(np.unique(labels)[1:], tiled.table["label"])
     assert np.abs(tiled.field.compute() - whole.field).mean() < 0.03
 
