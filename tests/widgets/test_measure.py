@@ -78,6 +78,18 @@ def test_cells_grow_around_nuclei_which_stay(viewer, open_widget, click, discs):
     assert set(found.features["nucleus_mean_1"]) == {150}
 
 
+def test_seeds_in_a_volume_give_cells_in_3d(viewer, open_widget, click):
+    marks = np.zeros((12, 40, 60), np.uint16)
+    marks[6, 20, [18, 42]] = 3, 6
+    nuclei, cells = (expand_labels(marks, radius, (2, 1, 1)) for radius in (4, 10))
+    place = {"scale": (2, 1, 1), "units": ("um",) * 3, "axis_labels": tuple("zyx")}
+    viewer.add_image(np.uint8(200 * (cells > 0)), name="x", **place)
+    widget = open_widget(SegmentWidget, seeds=viewer.add_labels(nuclei, **place))
+    assert click(widget) == "Found 2 objects in 1 volume."
+    table = viewer.layers["x cells"].features
+    assert table["nucleus_volume"].sum() == 2 * np.count_nonzero(nuclei)
+
+
 def test_filters_are_live_and_lose_neither_objects_nor_edits(
     thresholded, viewer, open_widget, click, settled, saved, discs
 ):

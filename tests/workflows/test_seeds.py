@@ -72,8 +72,13 @@ def test_cells_in_a_volume_reach_slices_that_their_nuclei_do_not():
     marks = np.zeros((16, 50, 76), np.uint32)
     marks[8, 25, [24, 50]] = 3, 6
     nuclei, cells = (expand_labels(marks, radius, (2, 1, 1)) for radius in (5, 14))
-    result = ng.segment(noisy(200 * (cells > 0)), seeds=nuclei, axes="ZYX", spacing=(2, 1, 1))
+    image = ng.as_image(noisy(200 * (cells > 0)), axes="ZYX", spacing=(2, 1, 1))
+    result = ng.segment(image, seeds=nuclei)
     assert min(overlaps(result.labels, cells)) > 0.7
+    with_model = ng.segment(image, "objects", seeds=nuclei)
+    assert with_model.table["label"].tolist() == [3, 6]
+    assert min(overlaps(with_model.labels, cells)) > 0.6
+    assert "frame" in ng.segment(image, seeds=nuclei, planes=True).table
     table = ng.measure(result, nuclei=nuclei)
     assert table["nucleus_volume"].tolist() == [nuclei.astype(bool).sum()] * 2
     assert not ng.filter_objects(result, max_size=table["volume"].min() - 1).labels.any()

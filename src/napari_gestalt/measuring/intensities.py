@@ -47,8 +47,9 @@ def intensities(runs: Runs, image: Image, progress: Progress) -> Table:
             earlier[owner].append(values[:, ends[index] - counts[index] : ends[index]].copy())
             if not waiting[owner]:
                 joined = np.concatenate(earlier.pop(owner), axis=1)
+                start, stop, one = np.array([[0], [joined.shape[1]], [owner]])
                 for channel, out in zip(joined, results, strict=True):
-                    _describe(channel, *np.array([[0], [len(channel)], [owner]]), out)
+                    _describe(channel, start, stop, one, out)
     return {
         f"{statistic}_{name}": column
         for name, columns in zip(names, results, strict=True)

@@ -15,20 +15,20 @@ from napari_gestalt.widgets.base.controls import (
 )
 from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.grid import Area
-from napari_gestalt.widgets.base.inputs import objects_of
+from napari_gestalt.widgets.base.inputs import Pixels, image_on, objects_of
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import found_objects, reading_in_words, segment_area
 from napari_gestalt.widgets.base.shelf import ModelChoice, StartChoice, shelf
-from napari_gestalt.widgets.base.stack_choice import StackChoice
+from napari_gestalt.widgets.base.stack_choice import StackChoice, as_stack
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
-from napari_gestalt.workflows.model import as_model
+from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.segment import DIAMETERS
 
 
 class CellModelChoice(StartChoice):
     """Picks a model of whole cells for seeds to grow by, or none."""
 
-    NONE = "none: follow the stain"
+    NONE = "none needed"
 
     def __init__(self) -> None:
         super().__init__()
@@ -51,8 +51,8 @@ class SegmentWidget(Tool):
             Shapes,
             none="none",
             eager=False,
-            label="Around nuclei",
-            tooltip="Find one cell around each of these seeds, with its id.",
+            label="Seeds",
+            tooltip="Nuclei: find one cell around each, with its id.",
         )
         self.model, self.cell_model = ModelChoice(), CellModelChoice()
         self.area, self.stack = area_choice(), StackChoice(self.viewer)
@@ -87,7 +87,7 @@ class SegmentWidget(Tool):
         super().refresh()
         seeded = self.seeds.value is not None
         self.seeds.visible = len(self.seeds.choices) > 1
-        self.stack.follow(None if seeded else self.image.value, area=self.area.value)
+        self.stack.follow(self.image.value, area=self.area.value)
         self.model.visible, self.overlaps.visible = not seeded, not (seeded or self.stack.is_volume)
         self.cell_model.visible = seeded
         self.channels.follow(seeded or reads_several(self.model.chosen))
@@ -95,12 +95,16 @@ class SegmentWidget(Tool):
     def launch(self) -> None:
         image, every_channel = self.channels.pixels(), self.channels.pixels_to_measure()
         source, area, layer = image.source, self.area.value, self.seeds.value
-        options: dict[str, Any] = {"diameter": self.diameter.value or None}
+        volume = self.stack.is_volume
+        options: dict[str, Any] = {"diameter": self.diameter.value or None, "volume": volume}
         visible = image.grid.limited(self.viewer, area)
         seeds = None if layer is None else objects_of(self.viewer, layer, self.image.value)
+        choice: Model | str | None
         if seeds is None:
-            choice, volume = self.model.use_on(source), self.stack.is_volume
-            options |= {"volume": volume, "overlaps": self.overlaps.value and not volume}
+            choice, options["overlaps"] = (
+                self.model.use_on(source),
+                self.overlaps.value and not volume,
+            )
         else:
             # The cells are results of the seeds, and so do not take the place of the nuclei.
             choice, source = self.cell_model.start, source._replace(id=seeds.source.id)
@@ -110,7 +114,10 @@ class SegmentWidget(Tool):
             grid = visible.grown(model.reach) if area is Area.VISIBLE else visible
             beside: dict[str, Any] = {}
             if seeds is not None:
-                options["seeds"] = beside["nuclei"] = seeds.labels(grid, progress)
+                # `labels` would number the pieces of each slice anew.
+                read = seeds.read if isinstance(seeds, Pixels) else seeds.labels
+                nuclei = as_stack(image_on(grid, read(grid, progress)), grid, volume)
+                options["seeds"] = beside["nuclei"] = nuclei
             result = segment_area(image, grid, model if choice else None, progress, **options)
             beside["image"] = every_channel.image(grid, progress)
             role = "objects" if seeds is None else "cells"

@@ -1,5 +1,6 @@
 """One cell for each nucleus: what `segment` does with `seeds`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,9 +16,10 @@ from napari_gestalt.surfaces.channels import COLOURS, Feed
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.surfaces.seeded.claims import grow_among
 from napari_gestalt.surfaces.seeded.cues import cell_channel, network_cues, stain_cues
-from napari_gestalt.surfaces.seeded.growth import grow
+from napari_gestalt.surfaces.seeded.growth import Cells, grow
 from napari_gestalt.surfaces.seeded.seeds import Seeds
 from napari_gestalt.surfaces.volumes.sections import channels_of
+from napari_gestalt.tables import Table
 from napari_gestalt.workflows.model import Model, load
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
@@ -27,6 +29,9 @@ from napari_gestalt.workflows.volumes import by_volume
 
 CELL = 2.0  # nuclei across, at which the built-in network looks for the borders of cells
 BARE = 1.5  # times the size of their seeds, below which cells have hardly any cytoplasm
+
+Grower = Callable[[int, Seeds, Progress], Cells]
+"""From the number of a plane or volume, and its seeds, to its cells."""
 
 
 class Seeding:
@@ -54,7 +59,7 @@ class Seeding:
         if reading is None and self.labels.any():
             reading = self._stain_reading()
 
-        def cells(index: int, seeds: Seeds, progress: Progress) -> Any:
+        def cells(index: int, seeds: Seeds, progress: Progress) -> Cells:
             assert reading is not None
             cues = stain_cues(seeds.reduced(reading.feed.of(self._channels(index))[0]), seeds)
             if not self.image.has_volumes:
@@ -68,7 +73,7 @@ class Seeding:
         """Cells from a model's evidence, and from the objects that it finds `alone`."""
         found, table = alone.labels.reshape(self.labels.shape), alone.table
 
-        def cells(index: int, seeds: Seeds, progress: Progress) -> Any:
+        def cells(index: int, seeds: Seeds, progress: Progress) -> Cells:
             assert alone.reading is not None
             cues = network_cues(self._maps(index, seeds, model, alone.reading, progress))
             own = np.broadcast_to(table.get("frame", 0) == index, len(table["label"]))
@@ -79,12 +84,12 @@ class Seeding:
 
         return self._each(cells, alone.reading, progress)
 
-    def _each(self, cells: Any, reading: Reading | None, progress: Progress) -> Segmentation:
+    def _each(self, cells: Grower, reading: Reading | None, progress: Progress) -> Segmentation:
         highest = int(self.labels.max())
 
         def one(index: int, progress: Progress) -> Segmentation:
             if not (labels := self.labels[self.frames[index]]).any():
-                nothing = {"label": np.zeros(0, np.uint32), "confidence": np.zeros(0)}
+                nothing: Table = {"label": np.zeros(0, np.uint32), "confidence": np.zeros(0)}
                 return Segmentation(labels.copy(), np.full(labels.shape, -1, np.float32), nothing)
             grown = cells(index, seeds := self._seeds(index), progress)
             further = highest + 1 + np.arange(len(grown.confidence) - len(seeds.ids))

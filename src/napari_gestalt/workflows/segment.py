@@ -55,6 +55,7 @@ def segment(
     seeds
         Nuclei, as labels, outlines or a result. Each becomes one cell, with its id. No model is
         needed: by default the cells are read from the channel that shows cytoplasm or membranes.
+        With a model, the cells that it is sure of and that have no seed get higher ids.
     diameter
         That of a disc with a typical object's area, in pixels. It is found if not given.
     overlaps
@@ -88,12 +89,11 @@ def segment(
     if seeds is not None:
         if overlaps:
             raise InputError("Cells from seeds cannot overlap. Leave out `overlaps`.")
-        seeding, first = Seeding(image, seeds, diameter), within(progress, 0, 0.5)
+        seeding = Seeding(image.as_planes() if planes else image, seeds, diameter)
         if not chosen:
             return seeding.from_stain(reading, progress)
-        alone = segment(
-            seeding.image.as_planes(), model, diameter=diameter, reading=reading, progress=first
-        )
+        first = within(progress, 0, 0.5)
+        alone = segment(seeding.image, model, diameter=diameter, reading=reading, progress=first)
         return seeding.from_model(model, alone, within(progress, 0.5, 1))
     if image.has_volumes and not planes:
         refuse_overlaps(overlaps)

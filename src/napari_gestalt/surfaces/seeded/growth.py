@@ -100,9 +100,9 @@ def _diffused(source: Floats, anchor: Floats, passage: Floats, steps: Reals) -> 
     """The chance under one seed's hypothesis. Thick slices are repeated, to make voxels cubes."""
     if source.ndim == 3:
         times = max(round(steps[0]), 1)
-        cubes = (np.repeat(values, times, axis=0) for values in (anchor, source, passage))
-        return np.asarray(solve_volume(*cubes, TOLERANCE / 10)[times // 2 :: times])
-    down = np.minimum(passage[1:], passage[:-1]) / np.float32(steps[0] ** 2)
+        anchor, source, passage = (one.repeat(times, axis=0) for one in (anchor, source, passage))
+        return solve_volume(anchor, source, passage, TOLERANCE / 10)[times // 2 :: times]
+    down = (np.minimum(passage[1:], passage[:-1]) / steps[0] ** 2).astype(np.float32)
     right, anchor = np.minimum(passage[:, 1:], passage[:, :-1]), np.ascontiguousarray(anchor)
     solve_window(anchor, anchor * source, down, right, source, TOLERANCE)
     return source

@@ -1,6 +1,7 @@
 """The controls that filter a result while it is on view."""
 
 from collections.abc import Callable
+from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSpinBox
 from qtpy.QtCore import QTimer
@@ -25,7 +26,12 @@ class FilterPanel(Fold):
         self.exclude_border = CheckBox(
             text="Leave out objects at the border", tooltip="The image shows only a part of them."
         )
-        controls = [self.min_size, self.max_size, self.min_confidence, self.exclude_border]
+        controls: list[Any] = [
+            self.min_size,
+            self.max_size,
+            self.min_confidence,
+            self.exclude_border,
+        ]
         super().__init__("Filter", form(controls))
         self.heading.tooltip = "Leave objects out of the layers and the table, or take them back."
         self.timer = QTimer(self.native)
