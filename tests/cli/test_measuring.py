@@ -71,6 +71,14 @@ def test_seeds_give_cells_whose_table_has_every_channel(run, plate):
     assert len(rows("out/summary/objects.csv")) == 7
 
 
+def test_unnamed_planes_around_one_plane_of_seeds_are_channels(run, plate):
+    tifffile.imwrite(
+        "a.tif", np.stack([plate[0] > 0, plate[1] > 0]) * np.uint8(9), photometric="minisblack"
+    )
+    run("segment a.tif --seeds nuclei --table -o out")
+    assert column("out/a.csv", "cytoplasm_median_1").tolist() == [9] * 4
+
+
 @pytest.mark.parametrize("more", ["", "--tile 64"])
 def test_filters_reach_labels_and_tables(run, plate, more):
     run(f"segment images --channel 1 --exclude-border --min-size 20 --table -o out {more}")

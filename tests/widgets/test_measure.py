@@ -70,8 +70,11 @@ def test_the_table_follows_the_brush_and_undo(viewer, open_widget, click, settle
 def test_cells_grow_around_nuclei_which_stay(viewer, open_widget, click, discs):
     cells = add_cells(viewer, discs[1])
     nuclei = viewer.add_labels(discs[1] * 2, name="nuclei", **UM)
-    widget = open_widget(SegmentWidget, seeds=nuclei)
+    widget = open_widget(SegmentWidget)
+    click(widget)
+    widget.review.filter.max_size.value, widget.seeds.value = 130, nuclei
     assert click(widget) == "Found 12 objects."
+    assert "x objects" in viewer.layers
     assert "channel 1" in widget.review.reading.value
     found = viewer.layers["x cells"]
     assert np.mean(found.data[0] == cells * 2) > 0.93

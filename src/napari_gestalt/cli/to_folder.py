@@ -67,6 +67,7 @@ def segment(options: Namespace, batch: Batch) -> None:
     from napari_gestalt.tiling.scheduling import LOCAL
     from napari_gestalt.workflows.filters import Filter, filtered
     from napari_gestalt.workflows.measure import measure
+    from napari_gestalt.workflows.measure_inputs import under_one_plane
     from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, check_settings
 
     model = _model(options)
@@ -83,10 +84,12 @@ def segment(options: Namespace, batch: Batch) -> None:
     def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
         image, partner = open_image(given, batch), seeds.of(given)
         whole = image if options.channel is None else open_all_channels(given, batch)
+        nuclei = partner and read_labels(partner.path, scene=partner.scene)
+        if nuclei and not nuclei.frames:
+            image, whole = under_one_plane(image), under_one_plane(whole)
         read = image.as_planes() if options.planes else image
-        measured = {"image": whole, "ring": options.ring}
-        if partner:
-            measured["nuclei"] = nuclei = read_labels(partner.path, scene=partner.scene)
+        measured = {"image": whole, "nuclei": nuclei, "ring": options.ring}
+        if nuclei:
             result = ng.segment(
                 read, chosen, seeds=nuclei, diameter=options.diameter, progress=progress
             )

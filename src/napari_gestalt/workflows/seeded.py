@@ -20,6 +20,7 @@ from napari_gestalt.surfaces.seeded.growth import Cells, grow
 from napari_gestalt.surfaces.seeded.seeds import Seeds
 from napari_gestalt.surfaces.volumes.sections import channels_of
 from napari_gestalt.tables import Table
+from napari_gestalt.workflows.measure_inputs import under_one_plane
 from napari_gestalt.workflows.model import Model, load
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
@@ -42,6 +43,8 @@ class Seeding:
             seeds = np.asarray(seeds.labels)
         if is_outlines(seeds):
             seeds = flattened(seeds, image.shape)
+        if len(np.shape(seeds)) == 2:
+            image = under_one_plane(image)
         if solid := image.has_volumes and labelled_volumes(seeds, image):
             self.labels, self.frames = numbered_volumes(*solid), list(image.volumes)
         else:

@@ -76,13 +76,18 @@ def _put(record: Record, draft: Path, path: Path) -> list[str]:
         if ours[-1:] == [new] and not record.overwrite:
             return []  # Notes were added to it, and there is nothing new to say.
         said = [f"{path.name} was not as we left it, and is now {record.set_aside(path)}."]
-    if old != new or new not in ours:
-        # Both count as ours, so that a run which is killed between the two steps does no harm.
-        with atomic(memory) as text:
-            text.write_text(json.dumps([old if old in ours else new, new]), encoding="utf-8")
+    if old != new or ours != [new]:
+        # Both count as ours meanwhile, so that a run which is killed here does no harm.
+        _remember(memory, [*ours, new])
         with atomic(path) as target:
             draft.replace(target)
+        _remember(memory, [new])
     return said
+
+
+def _remember(memory: Path, hashes: list[str]) -> None:
+    with atomic(memory) as draft:
+        draft.write_text(json.dumps(hashes), encoding="utf-8")
 
 
 def _hashes(memory: Path) -> list[str]:

@@ -46,6 +46,11 @@ class FilterPanel(Fold):
         for box in (self.min_size, self.max_size):
             box.native.setSuffix(f" {unit}{'³' if 'volume' in table else '²'}")
 
+    def forget_sizes(self) -> None:
+        """Drop the limits on size, and leave what is on view as it is."""
+        self.min_size.value = self.max_size.value = 0
+        self.timer.stop()
+
     def wanted(self) -> Filter:
         """The filter that is set. A largest size below the smallest is still being typed."""
         least, most = self.min_size.value, self.max_size.value

@@ -86,6 +86,8 @@ class Review(Container):
 
     def present(self, found: FoundObjects) -> Iterator[str]:
         """Add the layers one by one, offer the rest, and end with the message for the user."""
+        if hasattr(self, "found") and self.found.labels_role != found.labels_role:
+            self.filter.forget_sizes()  # Those of nuclei would leave out all their cells.
         if passed := found.filtered(self.filter.wanted()):
             changed = {output.role for output in passed.layers} | {passed.outlines_role}
             passed.layers[:0] = [output for output in found.layers if output.role not in changed]
