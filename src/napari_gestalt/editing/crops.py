@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from napari_gestalt.workflows.result import Segmentation
+from napari_gestalt.workflows.whole import WholeObjects
 
 
 def without_cut_objects(result: Segmentation, inner: Sequence[bool]) -> Segmentation:
@@ -19,6 +20,8 @@ def without_cut_objects(result: Segmentation, inner: Sequence[bool]) -> Segmenta
     if not cut:
         return result
     kept = ~np.isin(result.table["label"], cut)
+    if isinstance(result, WholeObjects):
+        result = replace(result, stretches=[s for s in result.stretches if s.label not in cut])
     return replace(
         result,
         labels=np.where(np.isin(labels, cut), np.uint32(0), labels),

@@ -17,14 +17,14 @@ SIMPLIFY = 0.15
 class Stretch:
     """An open part of a surface's outline. `kind` is "real", "illusory" or "hidden".
 
-    Among overlapping objects, `beside` is the id of the one that it runs along, under or over.
+    Among overlapping objects, it is `inner` if it runs along, under or over another.
     """
 
     label: int
     points: Points
     kind: str
     frame: int = 0
-    beside: int = 0
+    inner: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """See the surfaces in a drawing, illusory ones included."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -12,20 +11,13 @@ from napari.layers import Image, Points
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.image.limits import check_size
+from napari_gestalt.widgets.base.borders import add_borders
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, button, form, row
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels, Spots
 from napari_gestalt.widgets.base.job import Work
-from napari_gestalt.widgets.base.layers import (
-    CYAN,
-    GREEN,
-    MAGENTA,
-    YELLOW,
-    segments_layer,
-    shapes_layer,
-)
-from napari_gestalt.widgets.base.outputs import Output, SourceLayer
+from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, found_objects
 from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
@@ -35,8 +27,6 @@ from napari_gestalt.workflows.figure_result import FigureGround
 from napari_gestalt.workflows.paper import PaperFigure
 from napari_gestalt.workflows.planes import by_frame
 
-BORDERS = {"real": GREEN, "illusory": MAGENTA, "hidden": CYAN}
-INDUCERS = {"edge": GREEN, "corner": MAGENTA, "T-junction": CYAN, "line end": YELLOW}
 HINTS = {True: ("figure hints", "#ffb347"), False: ("ground hints", "#2f7fe0")}
 
 HOW_TO_FLIP = (
@@ -211,22 +201,10 @@ def _found_objects(
     found = found_objects(source, grid, joined, "surfaces", progress)
     line = max(1.0, min(grid.shape[-2:]) / 200)
     found.add_outlines(width=line)
-    found.layers += [_borders(grid, planes, line), *_inducers(grid, planes, line)]
-    cues = Counter(
-        pair for i in planes for pair in zip(i.inducers.kind, i.inducers.hypothesis, strict=True)
-    )
     key = "Edges are green, corners pink, T-junctions blue and line ends yellow."
-    readings = [f"{kind} ({number:,}): {words}" for (kind, words), number in cues.most_common(6)]
-    found.views = {
-        "borders": ShowEntry(
-            ("borders", "surfaces"), "Green borders are real, pink illusory, and blue hidden."
-        ),
-        "inducers": ShowEntry(
-            ("inducers", "hypotheses"),
-            "\n".join([f"{key} Arrows point into the figure.", *readings]),
-        ),
-        "whole surfaces": ShowEntry(("outlines",), "Each surface with its hidden parts."),
-    } | FIELD_VIEWS
+    found.views = add_borders(found, joined.stretches, [one.inducers for one in planes], line, key)
+    whole = ShowEntry(("outlines",), "Each surface with its hidden parts.")
+    found.views |= {"whole surfaces": whole} | FIELD_VIEWS
     illusory = np.count_nonzero(found.table["illusory_fraction"] > ILLUSORY)
     found.message = f"Found {count(len(found.outlines), 'surface')}, {illusory:,} illusory."
     if isinstance(joined, PaperFigure):
@@ -235,35 +213,3 @@ def _found_objects(
         if len(planes) == 1:
             found.message += f" S = {joined.S:.4f}, junction cost {joined.junction_cost:.4f}."
     return found
-
-
-def _borders(grid: Grid, planes: list[FigureGround], line: float) -> Output:
-    parts = [(part, frame) for frame, plane in enumerate(planes) for part in plane.stretches]
-    parts = [(part, frame) for part, frame in parts if np.ptp(part.points, axis=0).any()]
-    kinds = [part.kind for part, _ in parts]
-    return shapes_layer(
-        "borders",
-        grid,
-        [(part.points, frame) for part, frame in parts],
-        "path",
-        [BORDERS[kind] for kind in kinds],
-        table={"label": np.array([part.label for part, _ in parts]), "kind": np.array(kinds)},
-        width=line,
-    )
-
-
-def _inducers(grid: Grid, planes: list[FigureGround], line: float) -> list[Output]:
-    """A point for each, whose hypothesis shows under the mouse, and an arrow into its figure."""
-    found = [plane.inducers for plane in planes]
-    table = {
-        name: np.concatenate([getattr(inducers, name) for inducers in found])
-        for name in ("kind", "hypothesis", "label")
-    }
-    colours = [INDUCERS[kind] for kind in table["kind"]] or YELLOW
-    ends = [np.stack([i.points, i.points + 10 * line * i.towards], axis=1) for i in found]
-    arrows = segments_layer(
-        "hypotheses", grid, [(one, frame) for frame, one in enumerate(ends)], vector_style="arrow"
-    )
-    arrows.content.update(edge_color=colours, edge_width=1.2 * line)
-    content = grid.place | {"features": table, "face_color": colours, "size": 4 * line}
-    return [arrows, Output("inducers", Points, arrows.data[:, 0].copy(), content)]

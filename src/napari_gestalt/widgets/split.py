@@ -3,6 +3,7 @@
 from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.widgets.base.borders import add_overlaps
 from napari_gestalt.widgets.base.controls import overlaps_box
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
@@ -50,6 +51,7 @@ class SplitWidget(ObjectsTool):
             )
             found = found_objects(pair.source, pair.grid, result, "split", progress, image=picture)
             found.add_outlines()
+            add_overlaps(found, result)
             found.views["before"] = ShowEntry((SOURCE,))
             clumps = zip(found.outlines, found.table["source"], strict=True)
             before = len({(outline.frame, clump) for outline, clump in clumps})

@@ -1,5 +1,7 @@
 """What `segment` and `split` return with `overlaps`."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,7 +35,15 @@ class WholeObjects(Segmentation):
     @cached_property
     def inducers(self) -> Inducers:
         """The notches and T-junctions of the first plane, and how each outline goes on there."""
-        return inducers_of([one for one in self.stretches if not one.frame])
+        return inducers_by_frame(self.stretches, self.labels.shape)[0]
+
+
+def inducers_by_frame(stretches: Sequence[Stretch], shape: tuple[int, ...]) -> list[Inducers]:
+    """The inducers of each plane of a result with this shape."""
+    frames: list[list[Stretch]] = [[] for _ in range(math.prod(shape[:-2]))]
+    for stretch in stretches:
+        frames[stretch.frame].append(stretch)
+    return list(map(inducers_of, frames))
 
 
 def explained(

@@ -90,7 +90,7 @@ def explain(
         "visible_pixels": visible,
     }
     return [
-        Stretch(run.label, thinned(run.curve), _kind(run, labels), beside=run.beside)
+        Stretch(run.label, thinned(run.curve), _kind(run, labels), inner=run.beside > 0)
         for run in runs
     ], table
 
@@ -158,7 +158,7 @@ def inducers_of(stretches: Sequence[Stretch]) -> Inducers:
 
     It is a T-junction if a border is seen to go on from there, and else a notch.
     """
-    inner = [one for one in stretches if one.beside and (one.points[0] != one.points[-1]).any()]
+    inner = [one for one in stretches if one.inner and (one.points[0] != one.points[-1]).any()]
     tips = [to_curve(one.points[::way][:2]) for one in inner for way in (1, -1)]
     start, onward = np.array(tips, complex).reshape(-1, 2).T
     kinds = np.repeat(np.array([one.kind for one in inner], str), 2)
