@@ -17,7 +17,7 @@ from napari_gestalt.compute import parallel_map
 from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.image.zoom import resized
 from napari_gestalt.perceptron import ensemble
-from napari_gestalt.prior import builtin_prior
+from napari_gestalt.prior import BUILTIN_PRIORS, builtin_prior
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.overlaps import wholes
 from napari_gestalt.surfaces.overlaps.pile import Pile
@@ -29,12 +29,17 @@ from napari_gestalt.training.piles import grade_links, invent_pile
 FILE = Path(wholes.__file__).parent / "fitted" / "grouper.json"
 CREDIT = "Fitted on piles invented from the built-in priors, whose files credit their data."
 LOOKS = ("mask", "opaque", "mask", "translucent", "mask")
-STOCKS = ("nuclei", "nuclei", "generic", "nuclei", "rods", "nuclei", "worms")
-MISJUDGED = 0.15  # octaves by which a reading's diameter is usually off
+STOCKS = ("nuclei", "ovals", "generic", "nuclei", "rods", "nuclei", "worms", "ovals", "nuclei")
+MISJUDGED = (-0.07, 0.22)  # octaves by which a reading, which sees parts, is off in diameter
 
 
 def stocks():
-    return {name: unit_shapes(builtin_prior(name).sample(90)) for name in set(STOCKS)}
+    turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+    ovals = [
+        np.column_stack([k * np.cos(turn), np.sin(turn)]) for k in 1 + np.linspace(0, 0.8, 90) ** 2
+    ]
+    rings = {name: builtin_prior(name).sample(90) for name in BUILTIN_PRIORS} | {"ovals": ovals}
+    return {name: unit_shapes(own) for name, own in rings.items()}
 
 
 def pile_model(shapes):
@@ -58,7 +63,7 @@ def read_pile(index, shapes, taught):
     example = invent_pile(shapes[stock], diameter, int(8 * diameter), look, random, long)
     image = -example.image if long and look != "mask" else example.image
     clumps = (image[0] > 0).astype(np.int32) if look == "mask" else None
-    assumed = example.diameter * 2 ** random.normal(0, MISJUDGED)
+    assumed = example.diameter * 2 ** random.normal(*MISJUDGED)
     plane = Plane(image, segmenter.evidence, segmenter.sizes.strand)
     found = segmenter.detect(plane, model.prior, assumed, clumps)
     objects = regions_of(resized(example.labels, found.zoom))[0]
@@ -78,7 +83,7 @@ def fitted(terms, chances, hidden, steps, members):
 
 
 def fit_links(terms, truth):
-    return fitted(terms, [truth], (48, 24), 6000, 1)
+    return fitted(terms, [truth], (48, 24), 15000, 1)
 
 
 def grade_wholes(read, link):
@@ -90,7 +95,7 @@ def grade_wholes(read, link):
 
 def fit_wholes(terms, overlap):
     good, match = ((overlap - 0.4) / 0.55).clip(0, 1), ((overlap - 0.45) / 0.1).clip(0, 1)
-    return fitted(terms, [good, match], (48, 24), 6000, 2)
+    return fitted(terms, [good, match], (48, 24), 15000, 3)
 
 
 def save(grouper):
@@ -100,7 +105,7 @@ def save(grouper):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--piles", type=int, default=420)
+    parser.add_argument("--piles", type=int, default=450)
     count, shapes = parser.parse_args().piles, stocks()
     taught = pile_model(shapes)
     reads = parallel_map(lambda index: read_pile(index, shapes, taught), range(count))

@@ -97,12 +97,14 @@ def _cover(
     count: int, links: Links, energies: Reals, allowed: NDArray[np.bool_]
 ) -> Iterator[list[int]]:
     """The disjoint loops of least total energy, as indices of links."""
-    usable, alone = np.flatnonzero(allowed), np.arange(count)
+    itself = links.first == links.second
+    usable = np.flatnonzero(allowed & ~(itself & (energies >= 0)))
     if not len(usable):
         return
     first, second = links.first[usable], links.second[usable]
+    alone = np.delete(np.arange(count), first[first == second])
     # Whole, positive weights: the matching can cycle on rounding errors, and takes 0 as no link.
-    weights = np.rint(100 * (np.append(energies[usable], np.zeros(count)).clip(-99) + 100))
+    weights = np.rint(100 * (np.append(energies[usable], np.zeros(len(alone))).clip(-99) + 100))
     graph = sparse.csr_array((weights, (np.append(first, alone), np.append(second, alone))))
     successor = min_weight_full_bipartite_matching(graph)[1]
     taken = usable[successor[first] == second]

@@ -26,14 +26,14 @@ from napari_gestalt.training.textures import Random, smooth, spread
 LOOKS = ("mask", "opaque", "translucent")
 TRIES = 8  # places for each object
 MOST_SHARED = 0.65  # of an object that others may cover in a mask, or nothing would tell of it
-APART = 0.15  # share of the piles whose objects only touch
+APART = 0.06  # share of the piles whose objects only touch
 
 
 def invent_pile(
     shapes: Sequence[Points], diameter: float, side: int, look: str, random: Random, long: bool
 ) -> Example:
     """A pile of rings whose diameter is 1, in one of `LOOKS`. `long` ones are not stretched."""
-    variety, stretched = random.uniform(0.05, 0.4), random.choice([0, 0.2, 0.5]) * (not long)
+    variety, stretched = random.uniform(0.05, 0.4), random.choice([0, 0, 0.25, 0.5, 1]) * (not long)
     varied = []
     for ring in shapes:
         ring = ring - ring.mean(axis=0)
@@ -58,7 +58,7 @@ def invent_pile(
 def _piled(rings: list[Points], side: int, cover: float, most: float, random: Random) -> Mask:
     """Masks, most of them dropped on an earlier one. None has over `most` of itself covered."""
     objects, count = list[np.ndarray](), np.zeros(side * side, np.uint8)
-    alone, ragged = random.uniform(0.1, 0.4), random.uniform(-0.3, 0.7)
+    alone, ragged = random.uniform(0.1, 0.5), random.uniform(-0.4, 0.6)
     while sum(map(len, objects)) < cover * side**2:
         shape = to_curve(rings[random.integers(len(rings))]) * np.exp(7j * random.random())
         shape, apart = spaced(np.append(shape, shape[0]), 64), random.random() < alone

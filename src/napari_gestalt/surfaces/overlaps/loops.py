@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import ConvexHull
 
 from napari_gestalt.arrays import Indices, Numbered, Reals
 from napari_gestalt.compute import kernel
@@ -16,11 +17,14 @@ from napari_gestalt.contours.curves import (
     angle,
     area,
     continuations,
+    span,
+    to_curve,
     to_points,
+    unit,
 )
-from napari_gestalt.contours.regions import Regions, from_lists, largest_piece
+from napari_gestalt.contours.regions import Regions, from_lists, largest_piece, main_ring, window
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE
-from napari_gestalt.prior.gaps import ring_of
+from napari_gestalt.prior.gaps import POINTS, ring_of
 from napari_gestalt.surfaces import grouping
 from napari_gestalt.surfaces.energy import Terms
 from napari_gestalt.surfaces.overlaps.pile import Pile
@@ -31,6 +35,8 @@ KEPT = 6  # links out of each stretch, and into it
 MATCHINGS, SHAKE = 40, (0.3, 2.2)  # and the range of the noise on their energies, in nats
 ALONE = 5.0  # nats for leaving a stretch in no loop
 SIZES = (0.06, 8.0)  # the smallest and largest loop, in typical areas
+LIKELY = 0.4  # chance of a plain candidate from which its bites are filled in
+BITE, SHORTEST = 1.0, 6  # pixels that a bite is deep and long, at least
 STRAY = 4.0  # pixels that good continuation may run over the ground
 
 
@@ -39,6 +45,7 @@ class Loop:
     """A closed border of runs of stretches, and the arcs across the gaps after them.
 
     `links` are the indices of its links, and `support` the share of the matchings that found it.
+    One that fills in the bites of a plain candidate has neither.
     """
 
     runs: list[Curve]
@@ -133,26 +140,55 @@ def find_loops(pile: Pile, links: grouping.Links, energies: Reals) -> list[Loop]
             yield grouping.Round(costs - ALONE + noise, allowed)
 
     gapped = links.second != silhouette.following[links.first]
-    found, runs, starts = [], [], [0]
+    found = []
     for loop, times in grouping.find_loops(links, len(silhouette.paths), rounds()):
         if not len(gaps := np.flatnonzero(gapped[loop])):
             continue
-        chain = np.roll(links.first[loop], -1 - gaps[0]).tolist()
+        chain, runs = np.roll(links.first[loop], -1 - gaps[0]).tolist(), []
         for start, stop in pairwise([*(gaps - gaps[0]), len(chain)]):
             first, *rest = (silhouette.paths[k] for k in chain[start:stop])
             runs.append(np.concatenate([first, *(path[1:] for path in rest)]))
-        found.append((loop, times / MATCHINGS))
-        starts.append(len(runs))
+        found.append((runs, loop, times / MATCHINGS))
+    return _closed(pile, [*found, *((runs, np.zeros(0, np.intp), 0.0) for runs in _bitten(pile))])
+
+
+def _bitten(pile: Pile) -> Iterator[list[Curve]]:
+    """The runs of border of likely plain candidates, less the bites that their neighbours take.
+
+    A bite lies between two T-junctions, which need not be on the silhouette.
+    """
+    for k in np.flatnonzero(pile.chosen + pile.chances[0] > LIKELY):
+        own = pile.plain.indices[pile.plain.indptr[k] : pile.plain.indptr[k + 1]]
+        mask, top, left = window(own, *pile.depth.shape, 1)
+        ring = to_curve(main_ring(mask)) + complex(top, left)
+        if (inner := pile.edges.deep.take(pile.flat(ring))).sum() < SHORTEST:
+            continue
+        hull = np.sort(ConvexHull(to_points(ring), qhull_options="QJ").vertices)
+        ends, bites = np.append(hull[1:], hull[0] + len(ring)), []
+        for start, stop in np.column_stack([hull, ends])[ends - hull > SHORTEST]:
+            part = span(ring, start, stop)
+            depth = ((part - part[0]) * unit(part[-1] - part[0]).conj()).imag.max()
+            if depth > BITE and span(inner, start, stop).mean() > 0.4:
+                bites += [start, stop]
+        if bites:
+            cuts = np.append(bites[1:], bites[0] + len(ring)).reshape(-1, 2)
+            if runs := [span(ring, start, stop) for start, stop in cuts if stop > start + 2]:
+                yield runs
+
+
+def _closed(pile: Pile, found: list[tuple[list[Curve], Indices, float]]) -> list[Loop]:
+    """The loops of a likely size, from the runs, links and support of each."""
     if not found:
         return []
-    after = np.arange(1, len(runs) + 1)
-    after[np.array(starts[1:]) - 1] = starts[:-1]
-    dives, rises = silhouette.tips(runs, 1)[0], silhouette.tips(runs, -1)[0].at(after)
-    arcs, loops = continuations(dives, rises, 32), []
-    for (loop, support), own in zip(found, map(slice, starts, starts[1:]), strict=False):
-        if SIZES[0] < pile.scene.sizes(np.array(area(ring_of(runs[own], arcs[own])))) < SIZES[1]:
-            tips = dives.at(own), rises.at(own)
-            loops.append(Loop(runs[own], tips, arcs[own], loop, support))
+    every = [run for runs, _, _ in found for run in runs]
+    starts = np.cumsum([0, *(len(runs) for runs, _, _ in found)])
+    after = np.arange(1, len(every) + 1)
+    after[starts[1:] - 1] = starts[:-1]
+    dives, rises = pile.silhouette.tips(every, 1)[0], pile.silhouette.tips(every, -1)[0].at(after)
+    arcs, loops = continuations(dives, rises, POINTS - 1), []
+    for (runs, links, support), own in zip(found, map(slice, starts, starts[1:]), strict=True):
+        if SIZES[0] < pile.scene.sizes(np.array(area(ring_of(runs, arcs[own])))) < SIZES[1]:
+            loops.append(Loop(runs, (dives.at(own), rises.at(own)), arcs[own], links, support))
     return loops
 
 

@@ -19,18 +19,19 @@ OF_LOOPS = (
 )
 
 
-def loop_terms(loops: list[Loop], links: Links, energies: Reals, diameter: float) -> Terms:
+def loop_terms(loops: list[Loop], links: Links, energies: Reals, pile: Pile) -> Terms:
     """What the grouping says of each loop."""
     costs, values = np.logaddexp(0, energies), np.zeros((len(loops), len(OF_LOOPS)))
+    diameter = pile.scene.diameter
     for row, loop in zip(values, loops, strict=True):
         own, (leave, arrive) = costs[loop.links], turns(*loop.tips)
         gaps, seen = np.abs(np.diff(loop.arcs)).sum(axis=1), sum(map(len, loop.runs))
-        gapped = links.second[loop.links] != links.first[loop.links] + 1
+        gapped = links.second[loop.links] != pile.silhouette.following[links.first[loop.links]]
         row[:] = (
             len(gaps),
-            np.log(loop.support),
+            np.log(loop.support + 0.01),
             np.sqrt(own.sum()),
-            np.sqrt(own.max()),
+            np.sqrt(own.max(initial=0)),
             np.sqrt(own[gapped].max(initial=0)),
             gaps.sum() / (gaps.sum() + seen),
             gaps.max() / diameter,

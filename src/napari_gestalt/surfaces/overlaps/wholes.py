@@ -70,14 +70,17 @@ class Wholes:
         regions, lost = loops.enclosed(found, pile.scene.zones)
         kept = np.flatnonzero(lost < 0.3)
         found = [found[k] for k in kept]
-        own = terms.loop_terms(found, links, energies, pile.scene.diameter) | {"lost": lost[kept]}
+        own = terms.loop_terms(found, links, energies, pile) | {"lost": lost[kept]}
         chains = [np.zeros(0, np.intp), *(links.first[loop.links] for loop in found)]
         claims = from_lists(np.concatenate(chains), np.cumsum(list(map(len, chains))), count)
+        regions = sparse.vstack([pile.plain, regions[kept]], format="csr")
+        chained = sparse.vstack([sparse.csr_array((plain, count)), claims], format="csr")
+        claims = chained + pile.owned(regions).multiply(chained.sum(axis=1)[:, None] == 0) > OWNS
         return cls(
             pile,
             found,
-            sparse.vstack([pile.plain, regions[kept]], format="csr"),
-            sparse.vstack([pile.owned(pile.plain) > OWNS, claims], format="csr", dtype=np.float32),
+            regions,
+            sparse.csr_array(claims, dtype=np.float32),
             {name: np.append(np.zeros(plain), values) for name, values in own.items()},
         )
 
