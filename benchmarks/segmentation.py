@@ -30,7 +30,6 @@ import napari_gestalt as ng
 from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.prior import FEATURES
 from napari_gestalt.surfaces import borders, octaves, reading, storage
-from napari_gestalt.surfaces.terms import ENTROPY_TERMS
 from napari_gestalt.training import trainer
 from napari_gestalt.workflows import learn
 
@@ -47,7 +46,6 @@ SETS = (
 )
 LEFT_OUT = {
     "no prior": tuple(FEATURES),
-    "no entropy": ENTROPY_TERMS,
 }
 
 

@@ -22,7 +22,7 @@ from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.scene import Scene, SizeStatistics
 from napari_gestalt.surfaces.sizes import Elongation
 from napari_gestalt.surfaces.superpixels import Adjacency, superpixels_of
-from napari_gestalt.surfaces.terms import measure
+from napari_gestalt.surfaces.terms import entropy_terms, measure
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.statistics import size_statistics
 from napari_gestalt.training.targets import true_maps
@@ -94,7 +94,8 @@ def test_any_scatter_of_pixels_has_finite_terms(height, width, seed):
     labels = (noise(height, width, seed=seed) * 3).astype(int) + 1
     maps = noise(4, height, width)
     weights = layers.diffusion_weights(maps, maps[0])
-    terms, rings = measure(regions_of(labels)[0], Brightness(maps[0]), maps, weights, 26)
+    terms, rings = measure(regions_of(labels)[0], Brightness(maps[0]), maps, 26)
+    terms |= entropy_terms(regions_of(labels)[0], weights)
     assert np.isfinite(list(terms.values())).all()
     assert min(map(len, rings)) >= 4
 
@@ -102,9 +103,7 @@ def test_any_scatter_of_pixels_has_finite_terms(height, width, seed):
 def test_a_border_without_an_edge_has_more_entropy():
     scene, objects = true_scene(two_discs(), SizeStatistics(3, None, 0, (26, 26)))
     halves = regions_of(two_discs()[0] * (np.arange(50) < 25)[:, None])[0]
-    real, cut = (
-        measure(r, scene.brightness, scene.maps, scene.weights, 26)[0] for r in (objects, halves)
-    )
+    real, cut = (entropy_terms(r, scene.weights) for r in (objects, halves))
     assert cut["entropy"].min() > real["entropy"].max()
 
 

@@ -16,7 +16,7 @@ Terms = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Energy:
-    """Combines entropy, the shape prior and evidence. Below 0, a surface beats "nothing here"."""
+    """Combines named terms, such as the evidence. Below 0, a surface beats "nothing here"."""
 
     terms: tuple[str, ...]
     combine: Perceptron

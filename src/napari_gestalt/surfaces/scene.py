@@ -21,7 +21,7 @@ from napari_gestalt.surfaces.selection import select
 from napari_gestalt.surfaces.shape_terms import shape_terms
 from napari_gestalt.surfaces.sizes import SizeStatistics
 from napari_gestalt.surfaces.superpixels import superpixels_of
-from napari_gestalt.surfaces.terms import NAMES, SIZE_TERMS, measure
+from napari_gestalt.surfaces.terms import ENTROPY_TERMS, NAMES, SIZE_TERMS, entropy_terms, measure
 
 WHOLENESS = 0.3  # reward per typical area, so that a long object is followed to its tips
 HIDDEN = 0.5  # share of a crossing object that better ones may cover
@@ -30,7 +30,8 @@ HIDDEN = 0.5  # share of a crossing object that better ones may cover
 class Scene:
     """The candidates of one image at the working size.
 
-    With `clumps` they divide those, and with `structure` each must touch that mask.
+    With `clumps` they divide those, and with `structure` each must touch that mask. The terms
+    are `with_entropy` only for an energy that needs it.
     """
 
     def __init__(
@@ -41,8 +42,9 @@ class Scene:
         statistics: SizeStatistics,
         clumps: Numbered | None = None,
         structure: Mask | None = None,
+        with_entropy: bool = False,
     ) -> None:
-        self._structure = structure
+        self._structure, self.with_entropy = structure, with_entropy
         self.maps, self.diameter, self.statistics = maps, diameter, statistics
         self.brightness = Brightness(channels[0])
         self.superpixels, chance = superpixels_of(maps, clumps)
@@ -64,11 +66,13 @@ class Scene:
 
     def measure(self, regions: Regions) -> tuple[dict[str, Floats], list[Points]]:
         """The terms of at least one region but the prior's, and the outlines for it to judge."""
-        return measure(regions, self.brightness, self.maps, self.weights, self.diameter)
+        return measure(regions, self.brightness, self.maps, self.diameter)
 
     def terms(self, regions: Regions, prior: Prior) -> dict[str, Floats]:
         """Every term of the energy, for each of at least one region."""
         terms, rings = self.measure(regions)
+        if self.with_entropy:
+            terms |= entropy_terms(regions, self.weights)
         return terms | shape_terms(rings, prior)
 
     def choose(self, costs: NDArray[np.float64], progress: Progress = silent) -> NDArray[np.intp]:
@@ -102,4 +106,4 @@ class Scene:
 
 def term_names(prior: Prior) -> list[str]:
     """The names of all the terms that `Scene.terms` gives."""
-    return [*NAMES, "size", *SIZE_TERMS, *shape_terms([], prior)]
+    return [*ENTROPY_TERMS, *NAMES, "size", *SIZE_TERMS, *shape_terms([], prior)]

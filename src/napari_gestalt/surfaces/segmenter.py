@@ -23,6 +23,7 @@ from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.reading import CLEAR, Reading, choose_reading, shows_nothing
 from napari_gestalt.surfaces.scene import Scene
 from napari_gestalt.surfaces.sizes import SizeStatistics
+from napari_gestalt.surfaces.terms import ENTROPY_TERMS
 
 MAX_WORKING_PIXELS = 2**26
 """The most pixels of a plane after zooming; nuclei take about 100 bytes for each."""
@@ -183,7 +184,8 @@ class Segmenter:
         maps = plane.maps(zoom, within(progress, 0, 0.6))
         clumps = None if clumps is None else resized(clumps, zoom)
         structure = plane.structure(zoom, diameter) if clumps is None else None
-        scene = Scene(plane.pixels(zoom), maps, diameter, self.sizes, clumps, structure)
+        entropy = not set(ENTROPY_TERMS).isdisjoint(self.energy.terms)
+        scene = Scene(plane.pixels(zoom), maps, diameter, self.sizes, clumps, structure, entropy)
         worth = PART_WORTH if clumps is not None and self.sizes.strand is None else self.worth
         good, match = scoring.weigh(scene, self.energy, prior, worth, within(progress, 0.6, 0.9))
         chosen = scene.choose(worth - good, within(progress, 0.9, 1))

@@ -1,4 +1,4 @@
-"""The terms of a candidate's energy: entropy, the shape prior, size and evidence."""
+"""The terms of a candidate's energy that come from its size and the evidence."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ DOUBT = entropy(np.linspace(0, 1, 257, dtype=np.float32))
 """The entropy at each step of |P|."""
 
 ENTROPY_TERMS = ("entropy", "entropy per border", "moved by diffusion")
+"""They add nothing to the others, and are only measured for a stored energy that names them."""
 INSIDE_TERMS = (
     *("width", "elongation", "figure", "best figure", "core", "best core", "core misfit"),
     *("core scatter", "contact", "best inner contact", "inner contact", "texture"),
@@ -32,19 +33,18 @@ BORDER_TERMS = (
     *("core on border", "best core on border", "figure step", "contrast", "sharpness", "dip"),
 )
 SIZE_TERMS = ("size misfit", "size scatter", "size in pixels")
-NAMES = ENTROPY_TERMS + INSIDE_TERMS + BORDER_TERMS
+NAMES = INSIDE_TERMS + BORDER_TERMS
 
 
 def measure(
     candidates: Regions,
     brightness: Brightness,
     maps: Floats,
-    weights: Floats,
     diameter: float,
 ) -> tuple[dict[str, Floats], list[Points]]:
     """Each candidate's terms but the prior's, and its outline for the prior to judge."""
     pixels, starts, size = candidates.indices, candidates.indptr, areas(candidates)
-    values, rings = _measure_all(pixels, starts, brightness.fine, maps, weights, DOUBT)
+    values, rings = _measure_all(pixels, starts, brightness.fine, maps)
     terms = dict(zip(NAMES, values.T, strict=True))
     terms["width"] = np.log(terms["width"] / diameter)
     terms["size"] = np.log(size / (np.pi / 4 * diameter**2))
@@ -66,34 +66,51 @@ def _measure_all(
     starts: NDArray[np.int32],
     image: Floats,
     maps: Floats,
-    weights: Floats,
-    doubt: Floats,
 ) -> tuple[Floats, list[Points]]:
     height, width = image.shape
     values, rings = np.zeros((len(starts) - 1, len(NAMES)), np.float32), []
     for i in range(len(starts) - 1):
         own = pixels[starts[i] : starts[i + 1]]
         mask, top, left = window(own, height, width, np.int64(MARGIN))
-        field = diffuse_layer(mask, top, left, weights)
         inside = _inside(mask, top, left, image, maps)
         border = _border(mask, top, left, image, maps, inside[0])
-        bits, moved = _doubt(mask, field, doubt)
-        row = (bits / len(own), bits / border[0], moved / len(own), *inside[1:], *border)
+        row = (*inside[1:], *border)
         for j in range(len(NAMES)):
             values[i, j] = row[j]
         rings.append(main_ring(mask))
     return values, rings
 
 
+def entropy_terms(candidates: Regions, weights: Floats) -> dict[str, Floats]:
+    """`ENTROPY_TERMS`, from each candidate's own diffusion."""
+    values = _diffuse_all(candidates.indices, candidates.indptr, weights, DOUBT)
+    return dict(zip(ENTROPY_TERMS, values, strict=True))
+
+
+@kernel
+def _diffuse_all(
+    pixels: NDArray[np.int32], starts: NDArray[np.int32], weights: Floats, doubt: Floats
+) -> Floats:
+    values = np.zeros((len(ENTROPY_TERMS), len(starts) - 1), np.float32)
+    for i in range(len(starts) - 1):
+        own = pixels[starts[i] : starts[i + 1]]
+        mask, top, left = window(own, weights.shape[1], weights.shape[2], np.int64(MARGIN))
+        bits, moved, sides = _doubt(mask, diffuse_layer(mask, top, left, weights), doubt)
+        values[0, i], values[1, i], values[2, i] = bits / len(own), bits / sides, moved / len(own)
+    return values
+
+
 @fast_kernel
-def _doubt(mask: NDArray[np.uint8], field: Floats, doubt: Floats) -> tuple[float, float]:
-    """The layer's summed entropy, and the pixels on which it disagrees with the mask."""
-    bits, moved, last = 0.0, 0.0, len(doubt) - 1
+def _doubt(mask: NDArray[np.uint8], field: Floats, doubt: Floats) -> tuple[float, ...]:
+    """The layer's summed entropy, the pixels on which it and the mask differ, and the perimeter."""
+    bits, moved, sides, last = 0.0, 0.0, 0.0, len(doubt) - 1
     for y in range(mask.shape[0]):
         for x in range(mask.shape[1]):
             bits += doubt[min(int(abs(field[y, x]) * last + 0.5), last)]
             moved += (field[y, x] > 0) != (mask[y, x] > 0)
-    return bits, moved
+            if mask[y, x]:
+                sides += 2 * (not (y and mask[y - 1, x])) + 2 * (not (x and mask[y, x - 1]))
+    return bits, moved, sides
 
 
 @fast_kernel

@@ -24,6 +24,7 @@ from napari_gestalt.surfaces.overlaps.loops import Loop
 from napari_gestalt.surfaces.overlaps.pile import Pile
 from napari_gestalt.surfaces.selection import select
 from napari_gestalt.surfaces.shape_terms import shape_terms
+from napari_gestalt.surfaces.terms import entropy_terms
 
 BATCH = 200  # candidates measured by a thread at a time
 WORTH = 0.33  # the chance of being a good outline from which a whole candidate is kept
@@ -89,7 +90,9 @@ class Wholes:
         regions, plain = self.regions[which], self.pile.plain.shape[0]
         measured, rings = self.pile.scene.measure(regions)
         shapes = shape_terms(rings, prior)
-        good, match = np.arcsinh(energy.outputs(measured | shapes))
+        scene = self.pile.scene
+        stored = entropy_terms(regions, scene.weights) if scene.with_entropy else {}
+        good, match = np.arcsinh(energy.outputs(measured | shapes | stored))
         # Each prior has potentials of its own, so only their sum can be compared among models.
         shapes = {name: values for name, values in shapes.items() if "energy" not in name}
         return {
@@ -115,10 +118,8 @@ class Wholes:
         def weigh_batch(batch: Indices) -> Reals:
             progress(batch[0] / count, "Weighing whole objects")
             terms = self.terms(batch, energy, prior)
-            own, say = (
-                logistic(-np.sinh(terms["model: match"])),
-                SAY * (not self.pile.scene.covering),
-            )
+            own = np.maximum(logistic(-np.sinh(terms["model: match"])), terms["like a match"])
+            say = 0 if self.pile.scene.covering else SAY
             return np.asarray(logistic(-whole.outputs(terms)) ** (1 - say) * own**say)
 
         batches = np.array_split(np.arange(count), min(count, 2 + count // BATCH))
