@@ -6,6 +6,8 @@ from scipy import ndimage
 from skimage import draw
 
 import napari_gestalt as ng
+from napari_gestalt.prior import uniform_prior
+from napari_gestalt.surfaces import borders
 from napari_gestalt.surfaces.overlaps import loops
 from napari_gestalt.surfaces.overlaps.occlusion import _depths
 
@@ -71,11 +73,20 @@ def test_without_inducers_nothing_is_shared(monkeypatch):
     assert shared(ng.split(masks.any(axis=0), overlaps=True), masks) < 0.1
 
 
-def test_the_prior_draws_the_hidden_parts():
-    masks, model = pairs(0), ng.load("nuclei")
-    thin = replace(model, prior=replace(model.prior, roundness=0.6, roundness_spread=0.02))
-    own, other = (ng.split(masks.any(axis=0), one, overlaps=True) for one in (model, thin))
-    assert matched(own, masks)[1].mean() > matched(other, masks)[1].mean() + 0.01
+def test_without_the_prior_hidden_parts_come_out_too_small(monkeypatch):
+    masks, draw = pairs(0), wholes.hidden_arcs
+    own = shared(ng.split(masks.any(axis=0), overlaps=True), masks)
+    flat = replace(uniform_prior(48), roundness_spread=100)
+    monkeypatch.setattr(wholes, "hidden_arcs", lambda a, b, _, *rest: draw(a, b, flat, *rest))
+    assert shared(ng.split(masks.any(axis=0), overlaps=True), masks) < own - 0.05
+
+
+def test_diffusion_puts_a_border_that_is_seen_onto_its_edge(monkeypatch):
+    masks = pairs(2)
+    image = photographed(masks, False)
+    own = matched(ng.segment(image, overlaps=True), masks)[1].mean()
+    monkeypatch.setattr(borders, "diffuse_layer", lambda mask, *_: 2 * np.float32(mask) - 1)
+    assert 1 - matched(ng.segment(image, overlaps=True), masks)[1].mean() > 1.25 * (1 - own)
 
 
 @pytest.mark.parametrize("seed", [0, 1])

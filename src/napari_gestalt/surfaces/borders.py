@@ -12,6 +12,7 @@ from napari_gestalt.image.zoom import interpolate, sources
 from napari_gestalt.prior import Prior, describe
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.layers import MARGIN, Layer, diffuse_layer, held
+from napari_gestalt.surfaces.overlaps.edges import Edges, signed_depth
 
 ROUGH = 1.5  # times the roughness of the prior's typical example, from which a border is smoothed
 ROUNDS = (1, 2, 4)  # passes of blur; together they reach 1.9 pixels at the working size
@@ -28,7 +29,8 @@ def layers_of(
     corners, weights = [], found.scene.weights
     if found.shared:
         owners = np.bincount(found.surfaces.indices, minlength=height * width)
-        weights = held(weights, owners.reshape(height, width) > 1)
+        edges = Edges(found.scene.brightness.fine, signed_depth(found.scene.zones > 0))
+        weights = held(weights, owners.reshape(height, width) > 1, np.abs(edges.slope))
     for start, stop in pairwise(found.surfaces.indptr):
         if not len(fields) % 500:
             progress(len(fields) / len(found.good), "Diffusing")

@@ -24,7 +24,8 @@ EDGE_HOLD = 4.0  # lambda on either side of an edge between figure and ground
 GROUND_HOLD = 0.5  # lambda on the ground
 CORE_HOLD = 0.3  # lambda at an object's centre
 LEAST_HOLD = 0.005  # lambda in a contact; it bounds how far a border may move
-HIDDEN_HOLD = 1.0  # lambda along a border that the prior drew
+HIDDEN_HOLD, LOOSE_HOLD = 1.0, 0.05  # lambda along a border that the prior drew; and near an edge
+CLEAR_EDGE = 3.0  # times the usual slope within objects
 LEAK = 0.1  # what passes the strongest edge
 PLUGGED = 0.1  # P in a hole that was filled
 
@@ -37,11 +38,16 @@ def diffusion_weights(maps: Floats, chance: Floats) -> Floats:
     return _weights(maps, chance, dilate(chance) + dilate(-chance))
 
 
-def held(weights: Floats, shared: Mask) -> Floats:
-    """The weights, but for those near shared pixels: no contact may draw a hidden border to it."""
-    near, weights = dilate(shared.astype(np.float32), 2) > 0, weights.copy()
-    weights[ANCHOR][near] = np.maximum(weights[ANCHOR][near], HIDDEN_HOLD)
-    weights[PASSAGE][near & (weights[ANCHOR] <= HIDDEN_HOLD)] = 1
+def held(weights: Floats, shared: Mask, slope: Floats) -> Floats:
+    """The weights for objects that overlap. `slope` is the image's, in units of the usual one.
+
+    Near shared pixels, a border moves onto an edge of the image if there is one. Else it stays
+    where the prior drew it, whatever contact the network sees.
+    """
+    weights, edge = weights.copy(), slope**2 / (slope**2 + CLEAR_EDGE**2)
+    near = (dilate(shared.astype(np.float32), 2) > 0) & (weights[ANCHOR] < HIDDEN_HOLD)
+    weights[ANCHOR][near] = (LOOSE_HOLD + HIDDEN_HOLD * (1 - dilate(edge, 2)) ** 2)[near]
+    weights[PASSAGE][near] = ((1 - edge) ** 2 + LEAST_HOLD)[near]
     return weights
 
 

@@ -29,6 +29,7 @@ from napari_gestalt.surfaces.terms import entropy_terms
 BATCH = 200  # candidates measured by a thread at a time
 WORTH = 0.33  # the chance of being a good outline from which a whole candidate is kept
 EXPLAINED = 0.5  # reward for a typical object's perimeter of a mask, all of which needs an owner
+WHOLENESS = 0.5  # a candidate counts as its area to this power, or its halves would outvote it
 SAY = 0.3  # of the model in an image, since it alone knows debris from objects
 OWNS = 0.6  # share of a stretch from which a plain candidate claims it
 TWINS, INSIDE = 0.5, 0.8  # the IoU, and the share of the smaller, from which two are rivals
@@ -130,7 +131,8 @@ class Wholes:
         pile, size = self.pile, areas(self.regions)
         explained = self.claims @ pile.silhouette.sizes / (np.pi * pile.scene.diameter)
         explained *= pile.scene.covering
-        costs = WORTH - good - EXPLAINED * explained * np.minimum(good / WORTH, 1)
+        costs = (WORTH - good) * pile.scene.sizes(size) ** WHOLENESS
+        costs -= EXPLAINED * explained * np.minimum(good / WORTH, 1)
         # What the model finds by itself stays, unless something better takes its place.
         own = np.flatnonzero(pile.chosen)
         costs[own] = np.minimum(costs[own], -0.01)
@@ -172,7 +174,8 @@ def _against(pile: Pile, loop: Loop, usual: tuple[float, float], arcs: Curve) ->
     """The cost of hidden arcs that run over the ground, miss an edge, or give an unusual size."""
     step = np.abs(np.gradient(arcs, axis=-1))
     stray = np.maximum(-pile.depth.take(pile.flat(arcs)) - 0.5, 0)
-    cost = ((GROUND * stray - EDGE * pile.edges.along(arcs)) * step).sum(axis=(1, 2))
+    cost = GROUND * (stray * step).sum(axis=(1, 2))
+    cost -= EDGE * np.abs((pile.edges.along(arcs) * step).sum(axis=2)).sum(axis=1)
     swept = (arcs[..., :-1].conj() * arcs[..., 1:]).imag.sum(axis=(1, 2))
     swept += sum(np.vdot(run[:-1], run[1:]).imag for run in loop.runs)
     return np.asarray(cost + ((np.log(swept.clip(2) / 2) - usual[0]) / usual[1]) ** 2 / 2)
