@@ -30,6 +30,7 @@ FILE = Path(wholes.__file__).parent / "fitted" / "grouper.json"
 CREDIT = "Fitted on piles invented from the built-in priors, whose files credit their data."
 LOOKS = ("mask", "opaque", "mask", "translucent", "mask")
 STOCKS = ("nuclei", "ovals", "generic", "nuclei", "rods", "nuclei", "worms", "ovals", "nuclei")
+MOST = 200  # candidates of a pile
 MISJUDGED = (-0.07, 0.22)  # octaves by which a reading, which sees parts, is off in diameter
 
 
@@ -65,6 +66,9 @@ def read_pile(index, shapes, taught):
     clumps = (image[0] > 0).astype(np.int32) if look == "mask" else None
     assumed = example.diameter * 2 ** random.normal(*MISJUDGED)
     plane = Plane(image, segmenter.evidence, segmenter.sizes.strand)
+    if look == "mask" and random.random() < 0.6:  # The real reading errs in ways of its own.
+        reading, planes = segmenter.read(ng.as_image(image[0]))
+        plane, assumed = planes[0], reading.diameter
     found = segmenter.detect(plane, model.prior, assumed, clumps)
     objects = regions_of(resized(example.labels, found.zoom))[0]
     return Pile.of(found, clumps), objects, segmenter.energy, model.prior
@@ -89,8 +93,8 @@ def fit_links(terms, truth):
 def grade_wholes(read, link):
     pile, objects, energy, prior = read
     every = wholes.Wholes.of(pile, link)
-    which = np.arange(every.regions.shape[0])
-    return every.terms(which, energy, prior), best_overlap(every.regions, objects)
+    which = np.sort(np.random.default_rng(0).permutation(every.regions.shape[0])[:MOST])
+    return every.terms(which, energy, prior), best_overlap(every.regions[which], objects)
 
 
 def fit_wholes(terms, overlap):
@@ -105,7 +109,7 @@ def save(grouper):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--piles", type=int, default=450)
+    parser.add_argument("--piles", type=int, default=540)
     count, shapes = parser.parse_args().piles, stocks()
     taught = pile_model(shapes)
     reads = parallel_map(lambda index: read_pile(index, shapes, taught), range(count))

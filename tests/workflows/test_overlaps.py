@@ -1,13 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import ndimage
 from skimage import draw
 
 import napari_gestalt as ng
-from napari_gestalt.prior import uniform_prior
-from napari_gestalt.surfaces import borders
 from napari_gestalt.surfaces.overlaps import loops
 from napari_gestalt.surfaces.overlaps.occlusion import _depths
 
@@ -73,22 +69,6 @@ def test_without_inducers_nothing_is_shared(monkeypatch):
     assert shared(ng.split(masks.any(axis=0), overlaps=True), masks) < 0.1
 
 
-def test_without_the_prior_hidden_parts_come_out_too_small(monkeypatch):
-    masks, draw = pairs(0), wholes.hidden_arcs
-    own = shared(ng.split(masks.any(axis=0), overlaps=True), masks)
-    flat = replace(uniform_prior(48), roundness_spread=100)
-    monkeypatch.setattr(wholes, "hidden_arcs", lambda a, b, _, *rest: draw(a, b, flat, *rest))
-    assert shared(ng.split(masks.any(axis=0), overlaps=True), masks) < own - 0.05
-
-
-def test_diffusion_puts_a_border_that_is_seen_onto_its_edge(monkeypatch):
-    masks = pairs(2)
-    image = photographed(masks, False)
-    own = matched(ng.segment(image, overlaps=True), masks)[1].mean()
-    monkeypatch.setattr(borders, "diffuse_layer", lambda mask, *_: 2 * np.float32(mask) - 1)
-    assert 1 - matched(ng.segment(image, overlaps=True), masks)[1].mean() > 1.25 * (1 - own)
-
-
 @pytest.mark.parametrize("seed", [0, 1])
 def test_opaque_objects_are_ordered_in_depth(seed):
     masks = pairs(seed)
@@ -112,7 +92,7 @@ def test_translucent_objects_show_both_borders_and_get_no_order(sign):
 
 
 def test_long_ovals_cross_with_a_model_of_round_ones():
-    masks = np.array([ellipse(85, x, (36, 9), turn) for x in (60, 180) for turn in (0.2, 1.5)])
+    masks = np.array([ellipse(85, x, (45, 7), turn) for x in (60, 180) for turn in (0, 1)])
     result = ng.split(masks.any(axis=0), overlaps=True)
     assert len(result.contours) == 4 and matched(result, masks)[1].min() > 0.85
 

@@ -12,8 +12,10 @@ import numpy as np
 
 from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input
+from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.io import OutlineSet, write_image, write_outlines, write_table
+from napari_gestalt.io.borders import write_borders
 from napari_gestalt.io.lazy import EAGER_PIXELS
 from napari_gestalt.io.record import LABELS, OUTPUTS, SUMMARISED, output_path
 from napari_gestalt.tables import Table
@@ -22,10 +24,13 @@ from napari_gestalt.workflows.overlay import overlay, thumbnail
 from napari_gestalt.workflows.rasterise import mask_stack
 from napari_gestalt.workflows.table import outlines_in, table_on
 from napari_gestalt.workflows.volume_labels import rows_of_sections
+from napari_gestalt.workflows.whole import inducers_by_frame
 
 
 def asked_kinds(options: Namespace) -> set[str]:
     """The kinds of output that the options ask for. Each extra has an option of its name."""
+    if getattr(options, "borders", False) and not options.overlaps:
+        raise InputError("--borders describes objects that overlap. Give --overlaps too.")
     extras = {kind for kind in OUTPUTS.keys() - LABELS if getattr(options, kind, False)}
     return extras | SUMMARISED | {"zarr" if options.zarr else "tiff"}
 
@@ -84,6 +89,9 @@ def output_writers(
         "table": lambda path: write_table(path, table()),
         "rows": lambda path: write_table(path, table()),
         "thumbnail": lambda path: path.write_bytes(thumbnail(like, shown, read)),
+        "borders": lambda path: write_borders(
+            path, result.stretches, inducers_by_frame(result.stretches, like.shape)
+        ),
         "organisations": lambda path: write_table(path, result.organisations),
         "field": lambda path: write_image(path, replace(like, pixels=result.field)),
         "overlay": lambda path: write_image(path, overlay(like, shown, read)),

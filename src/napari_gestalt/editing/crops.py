@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from napari_gestalt.workflows.result import Segmentation
-from napari_gestalt.workflows.whole import WholeObjects
+from napari_gestalt.workflows.whole import with_stretches_of
 
 
 def without_cut_objects(result: Segmentation, inner: Sequence[bool]) -> Segmentation:
@@ -20,11 +20,10 @@ def without_cut_objects(result: Segmentation, inner: Sequence[bool]) -> Segmenta
     if not cut:
         return result
     kept = ~np.isin(result.table["label"], cut)
-    if isinstance(result, WholeObjects):
-        result = replace(result, stretches=[s for s in result.stretches if s.label not in cut])
-    return replace(
+    left = replace(
         result,
         labels=np.where(np.isin(labels, cut), np.uint32(0), labels),
         table={name: values[kept] for name, values in result.table.items()},
         whole=result.whole and [outline for outline in result.whole if outline.label not in cut],
     )
+    return with_stretches_of(result, left)

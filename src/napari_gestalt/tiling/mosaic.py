@@ -17,6 +17,7 @@ from napari_gestalt.contours import Outline, mark_cut, trace_labels
 from napari_gestalt.image import Image
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.reading import Reading
+from napari_gestalt.surfaces.stretches import Stretch
 from napari_gestalt.tables import Table, join_tables
 from napari_gestalt.tiling.layout import Box
 from napari_gestalt.tiling.tile import Tile
@@ -93,6 +94,18 @@ class Mosaic:
         """One outline per object, whole if objects may overlap."""
         tiles = [tile for tiles in self._tiles.values() for tile in tiles]
         return [outline for outlines in parallel_map(self._trace, tiles) for outline in outlines]
+
+    @cached_property
+    def stretches(self) -> list[Stretch] | None:
+        """The real, illusory and hidden parts of the outlines if objects may overlap, else None."""
+        tiles = [tile for tiles in self._tiles.values() for tile in tiles]
+        if not tiles or tiles[0].stretches is None:
+            return None
+        return [
+            replace(one, points=one.points + tile.window[:2], frame=tile.frame)
+            for tile in tiles
+            for one in tile.stretches or ()
+        ]
 
     def _trace(self, tile: Tile) -> list[Outline]:
         if tile.whole is not None:

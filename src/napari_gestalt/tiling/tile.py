@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats, Ints, Labels, Mask
 from napari_gestalt.contours import Outline
+from napari_gestalt.surfaces.stretches import Stretch
 from napari_gestalt.tables import Table
 from napari_gestalt.tiling.layout import Box, Place
 
@@ -27,6 +28,8 @@ class Tile:
         The core's field, as compressed float16, or None.
     whole
         Where objects may overlap, their whole outlines within the window, in the table's order.
+    stretches
+        The parts of those outlines.
     """
 
     frame: int
@@ -36,6 +39,7 @@ class Tile:
     table: Table
     field: bytes | None
     whole: list[Outline] | None = None
+    stretches: list[Stretch] | None = None
 
     @classmethod
     def of(
@@ -45,6 +49,7 @@ class Tile:
         table: Table,
         field: Floats | None = None,
         whole: list[Outline] | None = None,
+        stretches: list[Stretch] | None = None,
     ) -> "Tile":
         """Keep what belongs to the core, of what was found in the window."""
         frame, core, window = place
@@ -57,7 +62,7 @@ class Tile:
         centres = centres / areas[:, None]
         own = (centres >= np.subtract(core[:2], SLACK)) & (centres < np.add(core[2:], SLACK))
         packed = None if field is None else packed_field(field, core, window)
-        tile = cls(frame, core, window, runs.astype(np.uint32), table, packed, whole)
+        tile = cls(frame, core, window, runs.astype(np.uint32), table, packed, whole, stretches)
         return tile.keeping(own.all(axis=1), 1)
 
     def keeping(self, chosen: Mask, first: int) -> "Tile":
@@ -73,7 +78,11 @@ class Tile:
             for outline in self.whole
             if chosen[outline.label]
         ]
-        return replace(self, runs=runs, table=table | {"label": ids[table["label"]]}, whole=whole)
+        stretches = self.stretches and [
+            replace(one, label=int(ids[one.label])) for one in self.stretches if chosen[one.label]
+        ]
+        table |= {"label": ids[table["label"]]}
+        return replace(self, runs=runs, table=table, whole=whole, stretches=stretches)
 
 
 def runs_of(labels: Labels, window: Box) -> Ints:

@@ -69,7 +69,7 @@ def _piled(rings: list[Points], side: int, cover: float, most: float, random: Ra
                 centre = complex(
                     *divmod(random.choice(objects[random.integers(len(objects))]), side)
                 )
-                centre -= random.choice(shape) * random.uniform(0.3, 1)
+                centre -= random.choice(shape) * random.uniform(-0.1, 1)
             mask = np.zeros((side, side), np.uint8)
             fill_ring(mask, to_points(shape + centre))
             own = np.flatnonzero(largest_piece(mask.view(bool)))

@@ -6,6 +6,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Shapes
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.widgets.base.borders import add_overlaps
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice, reads_several
 from napari_gestalt.widgets.base.controls import (
     LayerChoice,
@@ -123,6 +124,7 @@ class SegmentWidget(Tool):
             role = "objects" if seeds is None else "cells"
             found = found_objects(source, grid, result, role, progress, **beside)
             found.add_outlines()
+            add_overlaps(found, result)
             found.reading = reading_in_words(result, image) if result.reading else ""
             return found
 

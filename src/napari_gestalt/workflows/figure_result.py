@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from napari_gestalt.surfaces.drawings.cues import Inducers
-from napari_gestalt.surfaces.stretches import Stretch
+from napari_gestalt.surfaces.stretches import Inducers, Stretch
 from napari_gestalt.workflows.result import Segmentation
 
 RUNNERS_UP = 3

@@ -15,6 +15,7 @@ from napari_gestalt.image import Image
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.result import Segmentation
+from napari_gestalt.workflows.whole import with_stretches_of
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,11 @@ def filtered(result: Any, wanted: Filter, measured: Table) -> Segmentation:
         erase = partial(_without_ids, ids=result.table["label"][~keep])
         labels = result.labels.map_blocks(erase, meta=result.labels._meta)
         said = {"reading": result.reading, "warning": result.warning, "grid": grid}
-        return Segmentation(labels, result.field, table, whole, **said)
+        return with_stretches_of(result, Segmentation(labels, result.field, table, whole, **said))
     planes = result.labels.reshape(grid.shape) if grid else result.labels
     labels = without_rows(planes, rows_of(result.table, ~keep), grid)
-    return replace(result, labels=labels.reshape(result.labels.shape), table=table, whole=whole)
+    kept = replace(result, labels=labels.reshape(result.labels.shape), table=table, whole=whole)
+    return with_stretches_of(result, kept)
 
 
 def without_rows(labels: Labels, rows: Table, volumes: Image | None = None) -> Labels:

@@ -117,4 +117,5 @@ def _segment_tile(
     image: Image, place: Place, *, model: Model, reading: Reading, overlaps: bool, field: bool
 ) -> Tile:
     found = segment(image, model, reading=reading, overlaps=overlaps)
-    return Tile.of(place, found.labels, found.table, found.field if field else None, found.whole)
+    kept, stretches = found.field if field else None, getattr(found, "stretches", None)
+    return Tile.of(place, found.labels, found.table, kept, found.whole, stretches)

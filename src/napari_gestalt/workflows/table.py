@@ -77,11 +77,18 @@ def _start(ruler: Ruler) -> float:
     return ruler.start * ruler.micrometres / ruler.step
 
 
+def with_visible_area(table: Table) -> Table:
+    """A table of whole objects that overlap, with the part of each `area` that the labels show."""
+    if "visible_pixels" not in table or "area" not in table:
+        return table
+    return table | {"visible_area": table["area"] * (1 - table["hidden_fraction"])}
+
+
 def _saved(file: str, measured: Table, columns: Table, unit: str) -> Table:
     """The columns in their order. Those of a workflow follow the sizes and shapes."""
     count, names = len(measured["label"]), list(measured)
     table = {name: columns[name] for name in columns if name not in ("frame", "unit")} | measured
-    table |= {"file": np.full(count, file), "unit": np.full(count, unit)}
+    table = with_visible_area(table) | {"file": np.full(count, file), "unit": np.full(count, unit)}
     order = np.lexsort([table[name] for name in ("label", "frame") if name in table])
     ordered = dict.fromkeys((*LEADING, *names[: names.index("cut") + 1], *table))
     return _oddest_first({name: table[name][order] for name in ordered if name in table})

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,18 @@ class WholeObjects(Segmentation):
     def inducers(self) -> Inducers:
         """The notches and T-junctions of the first plane, and how each outline goes on there."""
         return inducers_by_frame(self.stretches, self.labels.shape)[0]
+
+
+def with_stretches_of(source: object, result: Segmentation) -> Segmentation:
+    """A result that was made from another, with the stretches of the objects that it kept."""
+    if (stretches := getattr(source, "stretches", None)) is None:
+        return result
+    kept = {(outline.frame, outline.label) for outline in result.contours}
+    stretches = [one for one in stretches if (one.frame, one.label) in kept]
+    if hasattr(result, "stretches"):
+        return replace(result, **{"stretches": stretches})
+    parts = {part.name: getattr(result, part.name) for part in fields(result)}
+    return WholeObjects(**parts, stretches=stretches)
 
 
 def inducers_by_frame(stretches: Sequence[Stretch], shape: tuple[int, ...]) -> list[Inducers]:

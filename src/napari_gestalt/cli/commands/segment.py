@@ -37,6 +37,7 @@ COMMAND = Command(
         "--pixel-size": VOXEL_SIZE,
         "--table": {"help": "also write <stem>.csv: each object's size, shape and intensities"},
         "--ring": {},
+        "--borders": {},
         "--field": {},
         "--overlay": {},
         "--zarr": {},

@@ -101,6 +101,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--outlines": {"action": "store_true", "help": "also write <stem>.geojson"},
     "--table": {"action": "store_true", "help": "also write <stem>.csv, a row per object"},
+    "--borders": {
+        "action": "store_true",
+        "help": "with --overlaps, also write real, illusory and hidden stretches and their "
+        "inducers to borders/<stem>.geojson",
+    },
     "--field": {"action": "store_true", "help": "also write the diffusion to fields/<stem>.tif"},
     "--overlay": {"action": "store_true", "help": "also write the picture overlays/<stem>.png"},
     "--zarr": {"action": "store_true", "help": "write the labels as <stem>.zarr (OME-Zarr)"},

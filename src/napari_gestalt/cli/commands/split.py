@@ -20,6 +20,7 @@ COMMAND = Command(
         "--outlines": {},
         "--pixel-size": VOXEL_SIZE,
         "--table": {},
+        "--borders": {},
         "--field": {},
         "--overlay": {},
         "--zarr": {},

@@ -15,6 +15,7 @@ OUTPUTS = {
     "thumbnail": RECORD + "/{}.jpg",
     "outlines": "{}.geojson",
     "table": "{}.csv",
+    "borders": "borders/{}.geojson",
     "organisations": "organisations/{}.csv",
     "objects": "objects/{}.csv",
     "page": "{}.html",

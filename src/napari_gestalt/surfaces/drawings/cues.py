@@ -1,46 +1,20 @@
 """Every cue of a drawing, with the hypothesis that an organisation takes for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.contours import Points
 from napari_gestalt.contours.curves import normals, span, to_points
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border
 from napari_gestalt.surfaces.drawings.depth import Layering
 from napari_gestalt.surfaces.drawings.level_sets import LevelSet
 from napari_gestalt.surfaces.drawings.organisation import Organisation
+from napari_gestalt.surfaces.stretches import Inducers
 
 BEHIND, CARRIED, PLAIN = "passes behind a surface", "ends with its surface", "the ink is the figure"
 
 Row = tuple[complex, str, str, complex, int]
-
-
-@dataclass(frozen=True, eq=False)
-class Inducers:
-    """The cues that were found, and how each was read.
-
-    Attributes
-    ----------
-    points
-        (n, 2) positions.
-    kind
-        "edge", "corner", "T-junction" or "line end".
-    hypothesis
-        The reading that was chosen, in words.
-    towards
-        (n, 2) unit vectors to the side that is taken as figure.
-    label
-        The surface that owns the border there.
-    """
-
-    points: Points
-    kind: NDArray[np.str_]
-    hypothesis: NDArray[np.str_]
-    towards: Points
-    label: NDArray[np.uint32]
 
 
 def list_inducers(layering: Layering, organisation: Organisation) -> Inducers:

@@ -174,8 +174,8 @@ def ribs_box() -> CheckBox:
 def overlaps_box() -> CheckBox:
     """Whether objects may share pixels."""
     return CheckBox(
-        text="Objects may cross each other",
-        tooltip="For worms and fibres. The outlines then show each object whole.",
+        text="Objects may overlap",
+        tooltip="For piles of cells, and worms that cross. The outlines show each object whole.",
     )
 
 

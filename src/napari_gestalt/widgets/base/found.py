@@ -15,7 +15,7 @@ from napari_gestalt.widgets.base.layers import alarm_layer, labels_layer, outlin
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.workflows.filters import Filter
 from napari_gestalt.workflows.measure import measure
-from napari_gestalt.workflows.table import object_table, outlines_in
+from napari_gestalt.workflows.table import object_table, outlines_in, with_visible_area
 
 MOST_OUTLINES = 2000
 """Above this many, outlines take napari over a second to add, so they wait to be asked for."""
@@ -91,6 +91,7 @@ class FoundObjects:
         table = found.measure(outlines)
         keys = {name: table[name] for name in ("frame", "label") if name in table}
         found.table = keys | {name: known[name] for name in known if name != "frame"} | table
+        found.table = with_visible_area(found.table)
         return found
 
     def measure(self, outlines: list[Outline]) -> Table:

@@ -24,6 +24,7 @@ from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import segment
 from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, segment_large
+from napari_gestalt.workflows.whole import with_stretches_of
 
 S = TypeVar("S", bound=Segmentation)
 
@@ -78,6 +79,7 @@ def segment_area(
             warning=tiled.warning,
             grid=tiled.grid,
         )
+        result = with_stretches_of(tiled, result)
     return without_cut_objects(result, grid.inner_edges) if result.labels.ndim == 2 else result
 
 
