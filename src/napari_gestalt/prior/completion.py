@@ -1,122 +1,132 @@
 """The prior, given some stretches of the outline.
 
-Smooth arcs across the gaps are drawn at random and weighed by the energy of the whole shape. A
-second round draws where the first found the weight.
+Arcs across the gaps are drawn from the Gaussian that has the prior's covariance, and then weighed
+by the potentials on the ribs and on the whole shape, which know what no covariance can.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.compute import kernel
 from napari_gestalt.contours.curves import Curve, lengths, spaced
-from napari_gestalt.prior.crossings import Sides, is_simple_state, new_sides
-from napari_gestalt.prior.features import FEATURES
-from napari_gestalt.prior.gaps import Gaps
+from napari_gestalt.prior.gaps import with_corners
 from napari_gestalt.prior.gibbs import Prior
-from napari_gestalt.prior.potentials import Potential
-from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, ROWS, plain, update_turns
+from napari_gestalt.prior.kriging import propose
+from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, ROWS
 
-ROUNDS, DRAWS = 2, 80
-"""Rounds, and closed outlines tried in each."""
-SURVIVORS = 8
-"""The next round is steered by about this many of them."""
-GRAIN = 1.5
-"""In knots. A smooth arc lacks the examples' roughness, so potentials are blurred by this much."""
+# Chosen together on the training outlines of five sets, with 15, 30 and 50 % hidden.
+TRUST = 0.2
+"""The weight of the ribs' and the whole shape's energy. The covariance has counted some of it."""
+CAUTION = 10.0
+"""In nats per whole outline hidden. The one best guess leans to less: to add area that is not
+there costs more overlap than the chance of a long hidden part gains."""
+PAIRS, MORE_PAIRS, FEWEST = 40, 160, 12
+"""Of opposite proposals: at first, and if fewer than the last give a simple outline."""
+MEDIAN_STEPS = 4
 
-# Chosen together on training nuclei and worms, with 30 % of each outline hidden.
-TRUST = 0.3
-"""The weight of the energy of the whole shape."""
-ROUNDNESS = 1.0
-"""The weight of how unusual its roundness is, which no sum over nodes can tell."""
-RELUCTANCE = 10.0
-"""In nats per whole outline hidden. Shorter arcs are preferred where nothing else decides."""
+Likelihood = Callable[[Curve, Reals], Reals]
+"""Minus the log likelihood (n,) of arcs (n, gaps, POINTS) and of the areas (n,) that they give,
+from what else is known of them."""
 
-Likelihood = Callable[[Curve], Reals]
-"""Minus the log likelihood (n,) of arcs (n, gaps, POINTS), from what else is known of them."""
+
+@dataclass(frozen=True, eq=False)
+class Completions:
+    """Ways to close some stretches. Each is simple, with the inside on the stretches' left.
+
+    Attributes
+    ----------
+    arcs
+        (n, gaps, POINTS). There may be none.
+    weights, areas, hidden
+        The probability (n,) of each, its area, and the share of its outline that is hidden.
+    evidence
+        The log likelihood of the stretches, to compare with that of the same ones reversed.
+    """
+
+    arcs: Curve
+    weights: Reals
+    areas: Reals
+    hidden: Reals
+    evidence: float
+
+    def central(self, caution: float = CAUTION) -> Curve:
+        """Smooth arcs (gaps, POINTS) amid the others: a mean in which far ones count little."""
+        weights = self.weights * np.exp(-caution * self.hidden)
+        arcs = self.arcs.reshape(len(weights), -1)
+        centre = weights @ arcs / weights.sum()
+        for _ in range(MEDIAN_STEPS):
+            apart = np.linalg.norm(arcs - centre, axis=1) + 1e-100
+            pull = weights / (apart / np.average(apart, weights=weights) + 0.2) ** 2
+            centre = pull @ arcs / pull.sum()
+        return np.asarray(centre.reshape(self.arcs.shape[1:]))
 
 
 def hidden_arcs(
     stretches: Sequence[Curve],
-    gaps: Gaps,
     prior: Prior,
     random: np.random.Generator,
     against: Likelihood | None = None,
-) -> tuple[Curve, Reals]:
-    """Arcs (n, gaps, POINTS) that close the stretches, and the probability (n,) of each.
+    samples: int = 0,
+    blur: float = 0.0,
+) -> Completions:
+    """Weighted samples of the arcs that close the stretches: enough to pick `samples` from.
 
-    Each gives a simple outline with the inside on the stretches' left. There may be none.
+    `blur` is the length over which the picture has rounded the stretches' tips, if it has.
     """
     sizes = np.array([lengths(stretch)[-1] for stretch in stretches])
     counts = 2 + (2 * prior.nodes * sizes / sizes.sum()).astype(np.intp)
     seen = np.concatenate([spaced(one, n) for one, n in zip(stretches, counts, strict=True)])
-    shape, sides = gaps.modes.shape[:2], new_sides(prior.nodes)
-    amounts, arcs, costs = np.zeros((0, *shape)), gaps.guess[None][:0], np.zeros(0)
-    proposals, logs = [(np.zeros(shape), np.tile(np.eye(shape[1]), (shape[0], 1, 1)))], costs
-    for done in range(ROUNDS):
-        if done:
-            proposals.append(_steered(amounts, logs) if len(logs) else proposals[0])
-        mean, root = proposals[-1]
-        noise = random.standard_normal((shape[0], DRAWS // 2, shape[1]))
-        drawn = mean + (np.hstack([noise, -noise]) @ root.mT).transpose(1, 0, 2)
-        tried = np.ascontiguousarray(gaps.arcs(drawn))
-        states, simple, roundness, length = _closed(seen, counts, tried, prior.nodes, sides)
-        drawn, tried = drawn[simple], tried[simple]
-        surprise = (np.log(roundness[simple] / prior.roundness) / prior.roundness_spread) ** 2
-        cost = TRUST * _coarse(prior).state_energies(states[simple]).sum(axis=0)
-        cost += ROUNDNESS * 2 * np.log1p(surprise / 4) - RELUCTANCE * sizes.sum() / length[simple]
-        cost += (drawn**2).sum(axis=(1, 2)) / 2 + (against(tried) if against else 0)
-        amounts, arcs = np.concatenate([amounts, drawn]), np.concatenate([arcs, tried])
-        costs = np.concatenate([costs, cost])
-        logs = -costs - np.logaddexp.reduce([_log_density(amounts, *one) for one in proposals])
-    weights = np.exp(logs - logs.max(initial=-np.inf))
-    return arcs, weights / weights.sum()
+    for pairs in (max(PAIRS, samples), max(MORE_PAIRS // len(stretches), PAIRS, samples)):
+        proposals = propose(stretches, prior.covariance, pairs, blur, random)
+        arcs = with_corners(stretches, proposals.arcs)
+        states, simple, areas = _closed(seen, counts, arcs, prior.nodes)
+        if simple.sum() >= FEWEST:
+            break
+    if not simple.any():
+        return Completions(arcs[:0], areas[:0], areas[:0], areas[:0], -np.inf)
+    arcs, areas = arcs[simple], areas[simple]
+    # The covariance holds what the contour's potentials say, so they are not counted again.
+    distant = replace(prior.tables, terms=prior.tables.region).energies(states[simple])
+    costs = TRUST * proposals.fit * distant.sum(axis=0) + (against(arcs, areas) if against else 0)
+    weights, hidden = np.exp(costs.min() - costs), np.abs(np.diff(arcs)).sum(axis=(1, 2))
+    evidence = proposals.evidence - costs.min() + np.log(weights.sum() / pairs)
+    hidden /= hidden + sizes.sum()
+    return Completions(arcs, weights / weights.sum(), areas, hidden, float(evidence))
 
 
-def _steered(amounts: Reals, logs: Reals) -> tuple[Reals, Reals]:
-    """For each gap, the mean and the root of the covariance of the amounts that weigh most."""
-    drop = logs.max() - logs
-    weights = np.exp(-drop / max(np.sort(drop)[:SURVIVORS][-1] / 1.5, 1))
-    weights /= weights.sum()
-    mean = np.tensordot(weights, amounts, 1)
-    apart = (amounts - mean).transpose(1, 0, 2)
-    return mean, np.linalg.cholesky(0.7 * (apart.mT * weights) @ apart + 0.2 * np.eye(len(mean.T)))
-
-
-def _log_density(amounts: Reals, mean: Reals, root: Reals) -> Reals:
-    white = np.linalg.inv(root) @ (amounts - mean).transpose(1, 2, 0)
-    return np.asarray(-(white**2).sum(axis=(0, 1)) / 2 - np.log(root.diagonal(0, 1, 2)).sum())
-
-
-@lru_cache(8)
-def _coarse(prior: Prior) -> Prior:
-    """The prior without the fine structure of its potentials, which only rough outlines feel."""
-
-    def blurred(one: Potential) -> Potential:
-        values = ndimage.gaussian_filter1d(one.values[1:-1], GRAIN, mode="nearest")
-        return Potential(one.knots, np.concatenate([one.values[:1], values, one.values[-1:]]))
-
-    potentials = {
-        name: one if FEATURES[name].binary else blurred(one)
-        for name, one in prior.potentials.items()
-    }
-    return replace(prior, potentials=potentials)
+@kernel
+def _crosses(ring: Curve, hidden: NDArray[np.bool_]) -> bool:
+    """Whether a `hidden` side of a ring, whose last point is its first, crosses another side."""
+    count, arc = len(hidden), lengths(ring)
+    for i in np.flatnonzero(hidden):
+        side, clear = ring[i + 1] - ring[i], 0.0
+        for j in range(count):
+            if arc[j + 1] < clear or not 1 < abs(i - j) < count - 1:
+                continue
+            apart, other = ring[j] - ring[i], ring[j + 1] - ring[j]
+            skew = (side.conjugate() * other).imag
+            here, there = (apart.conjugate() * other).imag, (apart.conjugate() * side).imag
+            if 0 < here * skew < skew**2 and 0 < there * skew < skew**2:
+                return True
+            # The ring must run at least this far before it can reach the side.
+            clear = arc[j] + np.sqrt(apart.real**2 + apart.imag**2) - (arc[i + 1] - arc[i])
+    return False
 
 
 @kernel
 def _closed(
-    seen: Curve, counts: Indices, arcs: Curve, nodes: int, sides: Sides
-) -> tuple[Reals, NDArray[np.bool_], Reals, Reals]:
-    """Each closed outline's state, whether it is simple and positive, its roundness and length."""
+    seen: Curve, counts: Indices, arcs: Curve, nodes: int
+) -> tuple[Reals, NDArray[np.bool_], Reals]:
+    """Each closed outline's state, whether it is simple and positive, and its area."""
     count, inner = len(arcs), arcs.shape[2] - 2
     states, simple = np.zeros((count, ROWS, nodes + 2)), np.zeros(count, np.bool_)
-    roundness, length = np.empty(count), np.empty(count)
+    areas = np.empty(count)
     ring = np.empty(len(seen) + len(counts) * inner + 1, np.complex128)
+    hidden = np.zeros(len(ring) - 1, np.bool_)
     for m in range(count):
         at = 0
         for gap in range(len(counts)):
@@ -125,15 +135,15 @@ def _closed(
             at += counts[gap]
             for k in range(inner):
                 ring[at + k] = arcs[m, gap, k + 1]
+            hidden[at - 1 : at + inner] = True
             at += inner
         ring[-1] = ring[0]
         polygon = spaced(spaced(ring, nodes + 1), nodes + 1)
-        length[m], area = lengths(polygon)[-1], 0.0
+        length, area = lengths(polygon)[-1], 0.0
         for i in range(nodes):
-            edge = (polygon[i + 1] - polygon[i]) * (nodes / length[m])
+            edge = (polygon[i + 1] - polygon[i]) * (nodes / length)
             states[m, EDGE_ROW, i + 1], states[m, EDGE_COLUMN, i + 1] = edge.real, edge.imag
-            area += ((polygon[i] - polygon[0]).conjugate() * edge).imag / (2 * nodes * length[m])
-        update_turns(states[m], plain(1), nodes + 1)
-        roundness[m] = 4 * np.pi * area
-        simple[m] = area > 0 and is_simple_state(states[m], sides)
-    return states, simple, roundness, length
+            area += ((polygon[i] - polygon[0]).conjugate() * edge).imag * length / (2 * nodes)
+        areas[m] = area
+        simple[m] = area > 0 and not _crosses(ring, hidden)
+    return states, simple, areas

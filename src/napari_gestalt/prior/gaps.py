@@ -1,11 +1,11 @@
-"""The ways in which an outline may run across the gaps between the stretches that are seen.
+"""The geometry of the gaps between the stretches of an outline that are seen.
 
 Stretches are curves in their order round the object, which lies on their left. Gap k runs from
 the end of stretch k to the start of the next.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
 
 import numpy as np
 import shapely
@@ -13,7 +13,7 @@ from scipy.sparse import csgraph
 
 from napari_gestalt.arrays import Reals
 from napari_gestalt.contours import curves
-from napari_gestalt.contours.curves import Curve, Tips, lengths, rough_tip, spaced, to_points, unit
+from napari_gestalt.contours.curves import Curve, Tips, lengths, rough_tip, spaced, to_points
 
 POINTS = 33
 """On each arc."""
@@ -21,57 +21,19 @@ REACH = 0.06
 """The length over which a tip's heading is measured, as a share of all that is seen."""
 STRAIGHT = 0.02
 """A tip is straight if its border turns by fewer radians than this over that length."""
-# Deviations of an arc from good continuation, as shares of its length.
-HANDLE, SWAY, BULGE, LEAN = 0.6, 0.3, 0.08, 0.05
-HAIRPIN = 0.06
-"""The deviation of how far a limb goes on out of sight, as a share of all that is seen."""
 CORNERED = 0.2
-"""The share of all those that is left where two straight edges point at one corner."""
-FORGETFUL = 1.7
-"""Radians. A border that bends back by this much over the length of a gap keeps half its course."""
+"""The share of the arcs' spread that is left where two straight edges point at one corner."""
 CLEARANCE = 1e-3
 """By this share of its length does a taut arc avoid a stretch."""
 
-_T = np.linspace(0, 1, POINTS)
-_EARLY, _LATE, _MIDDLE = _T * (1 - _T) ** 2, _T**2 * (1 - _T), 16 * (_T * (1 - _T)) ** 2
 
-
-@dataclass(frozen=True, eq=False)
-class Gaps:
-    """A family of arcs: `guess` (gaps, POINTS), plus any sum of `modes` (gaps, M, POINTS).
-
-    Each mode is one deviation large, and moves neither end.
-    """
-
-    guess: Curve
-    modes: Curve
-
-    @classmethod
-    def between(cls, stretches: Sequence[Curve], tips: tuple[Tips, Tips] | None = None) -> "Gaps":
-        """Those round good continuation. `tips` are the two ends of each gap, if they are known."""
-        seen = sum(lengths(stretch)[-1] for stretch in stretches)
-        dive, rise = tips or _tips(stretches, REACH * seen)
-        guess = curves.continuations(dive, rise, POINTS - 1)
-        start, stop, out, back = (one[:, None] for one in (dive[0], rise[0], dive[1], rise[1]))
-        chord, size = stop - start, np.abs(np.diff(guess)).sum(axis=1, keepdims=True)
-        flat = start + chord * _T**2 * (3 - 2 * _T) + abs(chord) * (out * _EARLY + back * _LATE)
-        # Where both tips head the same way, they are the sides of a limb of unknown length.
-        limb = (out + back) * np.abs(out + back) ** 2 / 8
-        modes = [
-            HAIRPIN * seen * limb * 4 * _T * (1 - _T),
-            HAIRPIN * seen * limb * 0.25j * _MIDDLE,
-            (flat - guess) / 2,
-            *(HANDLE * size * way for way in (out * _EARLY, back * _LATE)),
-            *(SWAY * size * 1j * way for way in (out * _EARLY, back * _LATE)),
-            *(share * size * unit(chord) * _MIDDLE for share in (1j * BULGE, LEAN)),
-        ]
-        freedom = np.where(curves.converge(dive, rise), CORNERED, 1)[:, None, None]
-        return cls(guess, freedom * np.stack(modes, axis=1))
-
-    def arcs(self, amounts: Reals) -> Curve:
-        """The arcs (n, gaps, POINTS) with these amounts (n, gaps, M) of the modes."""
-        moved = amounts.transpose(1, 0, 2) @ self.modes.view(np.float64)
-        return np.asarray(self.guess + moved.view(np.complex128).transpose(1, 0, 2))
+def with_corners(stretches: Sequence[Curve], arcs: Curve) -> Curve:
+    """Arcs (n, gaps, points), drawn in round the corner where two straight edges converge."""
+    dive, rise = _tips(stretches, REACH * sum(lengths(stretch)[-1] for stretch in stretches))
+    if not (meet := curves.converge(dive, rise)).any():
+        return arcs
+    corners = np.array([spaced(one, arcs.shape[2]) for one in curves.continuations(dive, rise)])
+    return np.where(meet[:, None], corners + CORNERED * (arcs - arcs.mean(axis=0)), arcs)
 
 
 def _tips(stretches: Sequence[Curve], reach: float) -> tuple[Tips, Tips]:
@@ -89,19 +51,32 @@ def ring_of(stretches: Sequence[Curve], arcs: Sequence[Curve] | Curve) -> Curve:
     return np.concatenate([part for stretch, arc in pairs for part in (stretch, arc[1:-1])])
 
 
-def persistence(stretches: Sequence[Curve], gaps: Reals) -> Reals:
-    """From 0 to 1, how far a border like the seen one keeps its course across gaps this long.
+def sound_rings(
+    stretches: Sequence[Curve],
+    centre: Curve,
+    arcs: Curve,
+    weights: Reals,
+    samples: int,
+    random: np.random.Generator,
+    allowed: Callable[[Curve], bool] = lambda _: True,
+) -> list[Curve]:
+    """The simple ring that is nearest to the `centre` of weighted arcs, then samples; or none."""
 
-    A border that only turns one way keeps it. One that winds in and out, as round legs, does not.
-    """
-    sizes = [lengths(stretch)[-1] for stretch in stretches]
-    bends = [np.zeros(0)]
-    for stretch, size in zip(stretches, sizes, strict=True):
-        sides = np.diff(spaced(stretch, 2 + int(POINTS * size / sum(sizes))))
-        bends.append(curves.angle(sides[:-1], sides[1:]))
-    turns = np.concatenate(bends)
-    winding = (np.abs(turns).sum() - abs(turns.sum())) / 2 * (gaps / sum(sizes)).clip(0.3)
-    return np.asarray(1 / (1 + (winding / FORGETFUL) ** 4))
+    def sound(tried: Iterable[Curve]) -> Iterator[Curve]:
+        rings = (ring_of(stretches, one) for one in tried)
+        return (ring for ring in rings if is_sound(ring) and allowed(ring))
+
+    nearest = arcs[np.argsort(np.abs(arcs - centre).sum(axis=(1, 2)))]
+    best = list(islice(sound(chain([centre], nearest)), 1))
+    drawn = arcs[random.choice(len(arcs), 4 * samples, p=weights)]
+    return best and best + list(islice(chain(sound(drawn), repeat(best[0])), samples))
+
+
+def is_sound(ring: Curve) -> bool:
+    """Whether a closed curve is simple, with its inside on the left."""
+    if len(ring) < 3 or curves.area(ring) <= 0:
+        return False
+    return bool(shapely.is_simple(shapely.linearrings(to_points(ring))))
 
 
 def taut_arcs(stretches: Sequence[Curve]) -> list[Curve]:

@@ -14,11 +14,10 @@ import numpy as np
 from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.compute import fast_kernel
 from napari_gestalt.contours.curves import Curve, lengths
+from napari_gestalt.prior.gaps import POINTS
 from napari_gestalt.prior.moments import GRID, power_law_table
 from napari_gestalt.prior.state import ONE, unsigned
 
-POINTS = 33
-"""On each arc that is returned."""
 SEEN, HIDDEN = 20, 15
 """About how many points stand for all that is seen, and for all that is hidden."""
 LAYOUTS = 160
@@ -29,6 +28,8 @@ MOST_HIDDEN = 0.75
 ROUGHNESS, ROUGH_EXPONENT = (1e-4, 3e-2), 3.5
 """Half of the layouts add noise of a power in this range, which falls so with the harmonic. The
 roughest is like an animal's silhouette, so a prior of the wrong kind does not overshoot."""
+FOREIGN = 5e-3
+"""With this much added roughness, an outline is hardly of the prior's kind."""
 
 # Chosen together on the training outlines of five sets, with 15, 30 and 50 % hidden.
 NOISE = 1e-3
@@ -36,25 +37,33 @@ NOISE = 1e-3
 EVIDENCE = 0.4
 """The weight of the seen points' log likelihood. Steps of equal length tie their two coordinates
 together, and the Gaussian counts both."""
-SPREAD = 1.15
-"""Widens the draws, for the tails that a Gaussian lacks."""
-TAUTNESS, LEAST_SLACK = 0.5, 0.01
+SPREAD, TAILS = 1.2, 5
+"""Draws are so much wider than the Gaussian's, and follow Student's t with these degrees of
+freedom: what is hidden may be rougher than what is seen."""
+JITTER, ROUNDING = 0.15, 0.5
+"""The further deviation of a seen point in a blurred picture, and that at a tip, in blurs."""
+TAUTNESS, LEAST_SLACK = 0.7, 0.01
 """The share of the outline by which the gaps exceed their chords is likely as minus this power of
 it, down to that share."""
 
 
 @dataclass(frozen=True, eq=False)
 class Proposals:
-    """Draws (n, gaps, POINTS) of the arcs, and the log likelihood of the seen stretches."""
+    """Draws (n, gaps, POINTS) of the `arcs`, the log likelihood of the seen stretches, and how
+    far, from 0 to 1, those are of the prior's kind and need no added roughness."""
 
     arcs: Curve
     evidence: float
+    fit: float
 
 
 def propose(
-    stretches: Sequence[Curve], table: Curve, pairs: int, random: np.random.Generator
+    stretches: Sequence[Curve], table: Curve, pairs: int, blur: float, random: np.random.Generator
 ) -> Proposals:
-    """Draw pairs of opposite arcs across the gaps, under a covariance from `covariance_table`."""
+    """Draw pairs of opposite arcs across the gaps, under a covariance from `covariance_table`.
+
+    `blur` is the length over which the picture has rounded the stretches' tips.
+    """
     seen, along, owner, total = _observe(stretches)
     starts, stops = seen[np.diff(owner, append=-1) != 0], seen[np.diff(owner, prepend=-1) != 0]
     stops, gaps, inner = np.roll(stops, -1), len(stretches), max(HIDDEN // len(stretches), 3)
@@ -68,17 +77,27 @@ def propose(
     places = np.hstack([along + before[:, owner], within.reshape(count, -1)]) / whole[:, None]
     centre = seen.mean()
     model = table, _rough_table(), roughness, places + phases[:, None], whole**2
-    logs += EVIDENCE * _log_likelihoods(*model, (seen - centre) / total)
+    tips = np.concatenate([starts, stops])
+    near = (
+        np.exp(-np.abs(seen[:, None] - tips).min(axis=1) / (blur + 1e-300)) if blur else 0 * along
+    )
+    observed = (seen - centre) / total, NOISE + blur / total * (JITTER + ROUNDING * near)
+    logs += EVIDENCE * _log_likelihoods(*model, *observed)
 
     weights = np.cumsum(np.exp(logs - logs.max()))
     picks = np.searchsorted(weights, (np.arange(pairs) + 0.5) / pairs * weights[-1])
-    noise = random.standard_normal((pairs, 2 * gaps * inner)).view(np.complex128)
-    means, deviations = _draw(*model, (seen - centre) / total, picks, SPREAD * noise)
+    normal = random.standard_normal((pairs, 2 * gaps * inner)).view(np.complex128)
+    normal *= SPREAD * np.sqrt(TAILS / random.chisquare(TAILS, (pairs, 1)))
+    means, deviations = _draw(*model, *observed, picks, normal)
     arcs = np.empty((2 * pairs, gaps, inner + 2), np.complex128)
     arcs[..., 0], arcs[..., -1] = starts, stops
     drawn = np.vstack([means + deviations, means - deviations])
     arcs[..., 1:-1] = centre + total * drawn.reshape(-1, gaps, inner)
-    return Proposals(arcs @ _spline(inner + 2), float(logs.max() + np.log(weights[-1])))
+    evidence, fit = (
+        logs.max() + np.log(weights[-1]),
+        np.exp(-roughness[picks] / FOREIGN).mean() ** 3,
+    )
+    return Proposals(arcs @ _spline(inner + 2), float(evidence), float(fit))
 
 
 def _observe(stretches: Sequence[Curve]) -> tuple[Curve, Reals, Indices, float]:
@@ -147,12 +166,12 @@ def _factor(
     roughness: float,
     places: Reals,
     scale: float,
-    seen: int,
+    noise: Reals,
     root: Curve,
 ) -> None:
-    """Fill `root` with the Cholesky factor of the covariance at `places`, whose first are seen.
+    """Fill `root` with the Cholesky factor of the covariance at `places`.
 
-    The constant 1 in it lets the outline lie anywhere.
+    The first are seen, with deviations `noise`. The constant 1 in it lets the outline lie anywhere.
     """
     cells = (places - np.floor(places)) * GRID
     for i in range(len(places)):
@@ -168,7 +187,9 @@ def _factor(
             if j < i:
                 root[i, j] = left * (1 / root[j, j].real)
             else:
-                root[i, i] = np.sqrt(max(left.real, 0.0) + (NOISE**2 if i < seen else 1e-10))
+                root[i, i] = np.sqrt(
+                    max(left.real, 0.0) + (noise[i] ** 2 if i < len(noise) else 1e-10)
+                )
 
 
 @fast_kernel
@@ -186,13 +207,19 @@ def _whiten(root: Curve, seen: Curve, white: Curve) -> float:
 
 @fast_kernel
 def _log_likelihoods(
-    table: Curve, rough: Curve, roughness: Reals, places: Reals, scales: Reals, seen: Curve
+    table: Curve,
+    rough: Curve,
+    roughness: Reals,
+    places: Reals,
+    scales: Reals,
+    seen: Curve,
+    noise: Reals,
 ) -> Reals:
     """Of the seen points under each layout, with the size of the covariance left free."""
     count, logs = len(seen), np.empty(len(places))
     root, white = np.empty((count, count), np.complex128), np.empty(count, np.complex128)
     for h in range(len(places)):
-        _factor(table, rough, roughness[h], places[h, :count], scales[h], count, root)
+        _factor(table, rough, roughness[h], places[h, :count], scales[h], noise, root)
         logs[h] = (1 - count) * np.log(_whiten(root, seen, white))
         for i in range(count):
             logs[h] -= 2 * np.log(root[i, i].real)
@@ -207,20 +234,21 @@ def _draw(
     places: Reals,
     scales: Reals,
     seen: Curve,
+    noise: Reals,
     picks: Indices,
-    noise: Curve,
+    normal: Curve,
 ) -> tuple[Curve, Curve]:
-    """The hidden points' mean under each picked layout, and the deviation that `noise` gives."""
+    """The hidden points' mean under each picked layout, and the deviation that `normal` gives."""
     count, size, deviation = len(seen), places.shape[1], 0.0
     root, white = np.empty((size, size), np.complex128), np.empty(count, np.complex128)
-    means, deviations = np.zeros_like(noise), np.zeros_like(noise)
+    means, deviations = np.zeros_like(normal), np.zeros_like(normal)
     for d, h in enumerate(picks):
         if d == 0 or h != picks[d - 1]:
-            _factor(table, rough, roughness[h], places[h], scales[h], count, root)
+            _factor(table, rough, roughness[h], places[h], scales[h], noise, root)
             deviation = np.sqrt(_whiten(root, seen, white) / 2)
         for i in range(size - count):
             for k in range(count):
                 means[d, i] += root[count + i, k] * white[k]
             for k in range(i + 1):
-                deviations[d, i] += root[count + i, count + k] * noise[d, k] * deviation
+                deviations[d, i] += root[count + i, count + k] * normal[d, k] * deviation
     return means, deviations

@@ -1,34 +1,40 @@
 """Close an open or partly hidden outline with the shape prior."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, repeat
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.contours import Outline, Points, as_ring, is_simple, orient, perimeter
 from napari_gestalt.contours.arguments import whole_number
-from napari_gestalt.contours.curves import Curve, area, lengths, spaced, to_curve, to_points
+from napari_gestalt.contours.curves import Curve, area, lengths, to_curve, to_points
 from napari_gestalt.errors import InputError
 from napari_gestalt.io.files import PathLike
-from napari_gestalt.prior import BUILTIN_PRIORS, Prior, builtin_prior
-from napari_gestalt.prior.completion import hidden_arcs
-from napari_gestalt.prior.gaps import POINTS, Gaps, persistence, ring_of, taut_arcs
+from napari_gestalt.prior import Prior
+from napari_gestalt.prior.completion import Completions, hidden_arcs
+from napari_gestalt.prior.gaps import is_sound, ring_of, sound_rings, taut_arcs
 from napari_gestalt.prior.sampler import check_seed
 from napari_gestalt.surfaces.grouping import one_loop
-from napari_gestalt.workflows.model import Model, as_model
+from napari_gestalt.workflows.cut import beyond_the_border
+from napari_gestalt.workflows.model import Model, as_prior
 
 MOST_SAMPLES, MOST_STRETCHES = 1000, 200
 CLOSED = 0.75
 """In sides of the prior's polygon. Ends nearer than this are simply joined."""
+SHALLOW = 0.12
+"""Stretches that enclose less than this share of their gaps' squared length may have the inside on
+either side, as one side of a worm may. A half circle encloses 0.39."""
 MISSED = 30.0
 """The cost, in nats, of an outline that leaves out the point that is known to be inside."""
 
 
 def complete(
-    points: ArrayLike | Sequence[ArrayLike],
+    points: ArrayLike | Sequence[ArrayLike] | Outline,
     model: Model | Prior | PathLike | None = None,
     *,
     inside: ArrayLike | None = None,
@@ -42,7 +48,8 @@ def complete(
     ----------
     points
         The part that can be seen: (n, 2) as (row, column), in either direction and at any scale.
-        Or a list of such stretches of one outline, in any order.
+        Or a list of such stretches of one outline, in any order. Or an `Outline` that the image's
+        border cuts, which then goes on outside the image; `complete_cut` does a whole image.
     model
         A model or a prior, a model's file, or a built-in name: "nuclei" (the default), "rods",
         "worms", or "generic" for drawings.
@@ -59,8 +66,13 @@ def complete(
     >>> len(others), bool(abs(np.hypot(*best.points.T).mean() - 20) < 1)
     (20, True)
     """
-    samples, prior = whole_number(samples, "samples", 0, MOST_SAMPLES), _as_prior(model)
-    paths, random = _as_paths(points), np.random.default_rng(check_seed(seed))
+    samples, prior = whole_number(samples, "samples", 0, MOST_SAMPLES), as_prior(model)
+    random = np.random.default_rng(check_seed(seed))
+    if isinstance(points, Outline) and points.cut and inside is None:
+        if not (found := beyond_the_border(points, prior, random, samples)[0]):
+            raise InputError("This outline shows too little within the image's border to go on.")
+        return [replace(one, label=label) for label, one in enumerate(found, 1)]
+    paths = _as_paths(points)
     known = None if inside is None else _as_point(inside)
     progress(0, "Completing")
     seen = to_points(paths[0][:-1] if paths[0][0] == paths[0][-1] else paths[0])
@@ -97,33 +109,26 @@ def _completions(
     random: np.random.Generator,
 ) -> list[Curve]:
     """The likeliest ring and then the samples, or nothing."""
+    shortest = taut_arcs(stretches)
+    taut = ring_of(stretches, shortest)
+    sides = [stretches, [one[::-1].copy() for one in stretches[::-1]]]
+    if _side(stretches, taut, known) < 0:
+        sides, taut = sides[::-1], taut[::-1]
+    gaps = sum(lengths(arc)[-1] for arc in shortest)
+    if known is not None or abs(area(taut)) > SHALLOW * gaps**2:
+        del sides[1]
 
-    def leaves_out(arcs: Curve) -> np.ndarray:
-        return MISSED * np.array([not _holds(ring_of(stretches, one), known) for one in arcs])
+    def ways_round(side: list[Curve]) -> Completions:
+        def leaves_out(arcs: Curve, _: Reals) -> Reals:
+            return MISSED * np.array([not _holds(ring_of(side, one), known) for one in arcs])
 
-    def sound(tried: Iterator[Sequence[Curve] | Curve]) -> Iterator[Curve]:
-        for arcs in tried:
-            ring = ring_of(stretches, arcs)
-            simple = len(ring) > 2 and shapely.is_simple(shapely.linearrings(to_points(ring)))
-            if simple and area(ring) > 0 and _holds(ring, known):
-                yield ring
+        return hidden_arcs(side, prior, random, None if known is None else leaves_out, samples)
 
-    taut, against = taut_arcs(stretches), None if known is None else leaves_out
-    if _side(stretches, ring_of(stretches, taut), known) < 0:
-        stretches = [one[::-1].copy() for one in stretches[::-1]]
-        taut = [one[::-1].copy() for one in (*taut[-2::-1], taut[-1])]
-    arcs, weights = hidden_arcs(stretches, Gaps.between(stretches), prior, random, against)
-    guesses: list[Sequence[Curve] | Curve] = [taut]
-    if len(arcs):
-        # The mean is smooth, and nearest to the truth on average. The others stand by.
-        mean, short = np.tensordot(weights, arcs, 1), np.array([spaced(a, POINTS) for a in taut])
-        kept = persistence(stretches, np.array([lengths(arc)[-1] for arc in mean]))[:, None]
-        nearest = list(arcs[np.argsort(np.abs(arcs - mean).sum(axis=(1, 2)))])
-        others = [mean, *nearest, taut] if kept.min() > 0.5 else [taut, mean, *nearest]
-        guesses = [short + kept * (mean - short), *others]
-    best = list(islice(sound(iter(guesses)), 1))
-    drawn = arcs[random.choice(len(arcs), 4 * samples, p=weights)] if len(arcs) else arcs
-    return best and best + list(islice(chain(sound(iter(drawn)), repeat(best[0])), samples))
+    ways, side = max(((ways_round(one), one) for one in sides), key=lambda pair: pair[0].evidence)
+    holds, rings = partial(_holds, point=known), []
+    if len(ways.arcs):
+        rings = sound_rings(side, ways.central(), ways.arcs, ways.weights, samples, random, holds)
+    return rings or [taut] * (samples + 1) * (is_sound(taut) and holds(taut))
 
 
 def _holds(ring: Curve, point: complex | None) -> bool:
@@ -142,7 +147,7 @@ def _side(stretches: list[Curve], taut: Curve, known: complex | None) -> float:
     return float(((known - middles) * sides.conj())[np.abs(known - middles).argmin()].imag)
 
 
-def _as_paths(points: ArrayLike | Sequence[ArrayLike]) -> list[Curve]:
+def _as_paths(points: ArrayLike | Sequence[ArrayLike] | Outline) -> list[Curve]:
     try:
         several = np.ndim(points[0]) == 2  # type: ignore[index]
     except (TypeError, IndexError, KeyError, ValueError):
@@ -176,11 +181,3 @@ def _as_point(point: ArrayLike) -> complex:
     if not np.isfinite([row, column]).all():
         raise InputError(f"inside must be finite, not {point!r}.")
     return complex(row, column)
-
-
-def _as_prior(model: Model | Prior | PathLike | None) -> Prior:
-    if isinstance(model, Prior):
-        return model
-    if model is None or (isinstance(model, str) and model in BUILTIN_PRIORS):
-        return builtin_prior(model or "nuclei")
-    return as_model(model).prior
