@@ -46,6 +46,7 @@ _HOMES = {
     "compare": "workflows.compare",
     "Comparison": "workflows.compare",
     "complete": "workflows.complete",
+    "complete_cut": "workflows.cut",
     "figure_ground": "workflows.figure",
     "Hint": "surfaces.drawings.hints",
     "stimulus": "workflows.stimuli",

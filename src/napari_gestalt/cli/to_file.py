@@ -47,8 +47,13 @@ def contours(options: Namespace, batch: Batch) -> None:
         check_target(options.measure, [".csv"], batch)
         if options.output and options.measure.resolve() == options.output.resolve():
             raise InputError("--measure and -o must name different files.")
+    if options.model:
+        if not (options.complete_cut or options.faults):
+            raise InputError("--model is for --complete-cut and --faults. Give one of them.")
+        batch.input_paths.add(Path(options.model))
+    prior = _prior_of(options.model) if options.complete_cut or options.faults else None
 
-    def trace(given: Input, progress: Progress) -> tuple[Input, OutlineSet, Image]:
+    def read(given: Input, progress: Progress) -> tuple[Input, OutlineSet, Image]:
         if given.outline_set is not None:
             outline_set = given.outline_set.of_nuclei() if options.nuclei else given.outline_set
             outline_set = fitted(outline_set, None, options.shape)
@@ -60,6 +65,19 @@ def contours(options: Namespace, batch: Batch) -> None:
         outlines = ng.extract_contours(labels, progress=progress)
         outline_set = OutlineSet.of(outlines, labels, given.name)
         return given, outline_set, replace(labels, pixels=np.broadcast_to(False, labels.shape))
+
+    def trace(given: Input, progress: Progress) -> tuple[Input, OutlineSet, Image]:
+        _, found, grid = read(given, progress)
+        if prior and options.complete_cut:
+            whole = ng.complete_cut(found.outlines, prior, progress=progress)
+            columns = {name: whole.table[name] for name in ("seen", "area_error")}
+            found = replace(found, outlines=whole.outlines, columns={**found.columns, **columns})
+        if prior and options.faults:
+            from napari_gestalt.workflows.faults import object_faults
+
+            columns = object_faults(found.outlines, prior)[1]
+            found = replace(found, columns={**found.columns, **columns})
+        return given, found, grid
 
     if not (traced := batch.map(trace, inputs)):
         return
@@ -80,6 +98,11 @@ def contours(options: Namespace, batch: Batch) -> None:
         )
         write_table(options.measure, table)
         batch.note(f"{counted(len(table['label']), 'object')} measured in {options.measure}.")
+
+
+def _prior_of(name: str | None) -> Any:
+    """The prior of `--model`, which may also be "generic"."""
+    return ng.builtin_prior(name or "nuclei") if name in (None, "generic") else ng.load(name).prior
 
 
 def learn(options: Namespace, batch: Batch) -> None:
@@ -170,7 +193,7 @@ def audit(options: Namespace, batch: Batch) -> None:
 
 def complete(options: Namespace, batch: Batch) -> None:
     """Close open outlines."""
-    model = options.model if options.model in (None, "generic") else ng.load(options.model)
+    model = _prior_of(options.model)
     paths = find_files(options.inputs, batch, outline_files, "outline files")
     if options.model:
         batch.input_paths.add(Path(options.model))
@@ -180,7 +203,10 @@ def complete(options: Namespace, batch: Batch) -> None:
     def close(path: Path, progress: Progress) -> OutlineSet:
         found = read_outlines(path)
         if not (lines := found.lines):
-            raise InputError("it holds no open path to complete.")
+            raise InputError(
+                "it holds no open path to complete. For objects that the image's border cuts, "
+                "use `contours --complete-cut`."
+            )
         outlines, rows = [], []
         groups = [lines] if options.join or options.inside else [[line] for line in lines]
         for index, group in enumerate(groups):

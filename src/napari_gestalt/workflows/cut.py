@@ -70,7 +70,7 @@ def complete_cut(
     >>> disc = np.hypot(rows - 6, columns - 30) < 15
     >>> area = ng.measure(complete_cut(disc).outlines)["area"][0]
     >>> int(disc.sum()), bool(abs(area / (np.pi * 15**2) - 1) < 0.1)
-    (534, True)
+    (535, True)
     """
     prior, seeds = as_prior(model), check_seed(seed)
     if is_outlines(objects):

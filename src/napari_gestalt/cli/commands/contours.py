@@ -18,6 +18,15 @@ COMMAND = Command(
             "metavar": "FILE.csv",
             "help": "write sizes and shapes, a row per object",
         },
+        "--complete-cut": {
+            "action": "store_true",
+            "help": "continue the objects that the image's border cuts, and measure them whole",
+        },
+        "--faults": {
+            "action": "store_true",
+            "help": "add how odd each shape is to the model, and which Gestalt law is at fault",
+        },
+        "--model": {},
         "--nuclei": {"action": "store_true", "help": "take the nuclei of QuPath's cells"},
         "--axes": {},
         "--pixel-size": {},

@@ -16,7 +16,6 @@ from napari_gestalt.contours.regions import Regions, areas, from_lists
 from napari_gestalt.perceptron import logistic
 from napari_gestalt.prior import Prior
 from napari_gestalt.prior.completion import hidden_arcs
-from napari_gestalt.prior.gaps import Gaps
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.energy import Energy, Terms
 from napari_gestalt.surfaces.overlaps import loops, terms
@@ -36,6 +35,7 @@ TWINS, INSIDE = 0.5, 0.8  # the IoU, and the share of the smaller, from which tw
 GROUND = 1.0  # nats for each pixel of hidden border that lies a pixel out on the ground
 SPREAD = 0.2  # least deviation of the logarithm of an object's area from the typical one
 EDGE = 0.1  # nats for each pixel of it that lies on a clear edge
+BLUR = 1.5  # pixels over which a notch is rounded
 
 
 class Grouper(NamedTuple):
@@ -159,26 +159,25 @@ class Wholes:
         usual = float(middle), float(np.hypot(SPREAD, 1.5 * np.median(np.abs(sizes - middle))))
 
         def draw(loop: Loop) -> Loop:
-            gaps, random = Gaps.between(loop.runs, loop.tips), np.random.default_rng(0)
-            arcs, weights = hidden_arcs(
-                loop.runs, gaps, prior, random, partial(_against, pile, loop, usual)
-            )
-            return replace(loop, arcs=np.tensordot(weights, arcs, 1)) if len(arcs) else loop
+            against, random = partial(_against, pile, usual), np.random.default_rng(0)
+            ways = hidden_arcs(loop.runs, prior, random, against, blur=BLUR)
+            if not len(ways.arcs):
+                return loop
+            # Good continuation errs in other ways than the prior, and their mean less than either.
+            return replace(loop, arcs=(loop.arcs + ways.central(caution=0)) / 2)
 
         found = [draw(self.loops[k - plain]) for k in chosen[chosen >= plain]]
         regions = loops.enclosed(found, pile.scene.zones)[0]
         return sparse.vstack([self.regions[chosen[chosen < plain]], regions], format="csr")
 
 
-def _against(pile: Pile, loop: Loop, usual: tuple[float, float], arcs: Curve) -> Reals:
+def _against(pile: Pile, usual: tuple[float, float], arcs: Curve, sizes: Reals) -> Reals:
     """The cost of hidden arcs that run over the ground, miss an edge, or give an unusual size."""
     step = np.abs(np.gradient(arcs, axis=-1))
     stray = np.maximum(-pile.depth.take(pile.flat(arcs)) - 0.5, 0)
     cost = GROUND * (stray * step).sum(axis=(1, 2))
     cost -= EDGE * np.abs((pile.edges.along(arcs) * step).sum(axis=2)).sum(axis=1)
-    swept = (arcs[..., :-1].conj() * arcs[..., 1:]).imag.sum(axis=(1, 2))
-    swept += sum(np.vdot(run[:-1], run[1:]).imag for run in loop.runs)
-    return np.asarray(cost + ((np.log(swept.clip(2) / 2) - usual[0]) / usual[1]) ** 2 / 2)
+    return np.asarray(cost + ((np.log(sizes) - usual[0]) / usual[1]) ** 2 / 2)
 
 
 def whole_objects(

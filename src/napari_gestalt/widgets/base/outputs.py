@@ -25,6 +25,7 @@ PICTURES = {
     "doubt",
     "confidence",
     "oddness",
+    "faults",
     "groups",
     "chances",
     "marker",
