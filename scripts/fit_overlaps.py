@@ -30,7 +30,7 @@ FILE = Path(wholes.__file__).parent / "fitted" / "grouper.json"
 CREDIT = "Fitted on piles invented from the built-in priors, whose files credit their data."
 LOOKS = ("mask", "opaque", "mask", "translucent", "mask")
 STOCKS = ("nuclei", "ovals", "generic", "nuclei", "rods", "nuclei", "worms", "ovals", "nuclei")
-MOST = 200  # candidates of a pile
+PILES, MOST = 540, 200  # and the candidates of each
 MISJUDGED = (-0.07, 0.22)  # octaves by which a reading, which sees parts, is off in diameter
 
 
@@ -97,6 +97,16 @@ def grade_wholes(read, link):
     return every.terms(which, energy, prior), best_overlap(every.regions[which], objects)
 
 
+def graded_piles(count):
+    """The energy of links; and with it, the terms of whole candidates and their true overlap."""
+    shapes = stocks()
+    taught = pile_model(shapes)
+    reads = parallel_map(lambda index: read_pile(index, shapes, taught), range(count))
+    reads = [read for read in reads if read[0].silhouette.paths and read[0].chosen.any()]
+    link = fit_links(*joined([grade_links(*read[:2]) for read in reads]))
+    return link, *joined(parallel_map(lambda read: grade_wholes(read, link), reads))
+
+
 def fit_wholes(terms, overlap):
     good, match = ((overlap - 0.4) / 0.55).clip(0, 1), ((overlap - 0.45) / 0.1).clip(0, 1)
     return fitted(terms, [good, match], (48, 24), 15000, 3)
@@ -109,11 +119,6 @@ def save(grouper):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--piles", type=int, default=540)
-    count, shapes = parser.parse_args().piles, stocks()
-    taught = pile_model(shapes)
-    reads = parallel_map(lambda index: read_pile(index, shapes, taught), range(count))
-    reads = [read for read in reads if read[0].silhouette.paths and read[0].chosen.any()]
-    link = fit_links(*joined([grade_links(*read[:2]) for read in reads]))
-    whole = fit_wholes(*joined(parallel_map(lambda read: grade_wholes(read, link), reads)))
-    save(wholes.Grouper(link, whole))
+    parser.add_argument("--piles", type=int, default=PILES)
+    link, terms, overlap = graded_piles(parser.parse_args().piles)
+    save(wholes.Grouper(link, fit_wholes(terms, overlap)))
