@@ -162,8 +162,8 @@ def ablation():
             readings[key] = read(self, image, *rest)
         return readings[key][0], dict(readings[key][1])
 
-    def undrawn(stretches, gaps, *_):
-        return gaps.guess[None], np.ones(1)
+    def undrawn(self, chosen, _):
+        return self.regions[chosen]
 
     usual, plain = refitted_grouper(), ENTROPY_TERMS
     variants = {
@@ -176,7 +176,7 @@ def ablation():
         "no prior": (
             refitted_grouper(OF_THE_PRIOR),
             plain + OF_THE_PRIOR,
-            [(wholes, "hidden_arcs", undrawn)],
+            [(wholes.Wholes, "drawn", undrawn)],
         ),
         "no diffusion": (
             usual,

@@ -137,3 +137,10 @@ def test_a_strip_too_thin_for_a_notch_stays_whole(shape):
     mask = np.zeros(shape, bool)
     mask.flat[10:90] = True
     assert np.array_equal(ng.split(mask).labels, mask)
+
+
+def test_a_sliver_at_the_border_is_odd_but_half_an_object_is_not():
+    y, x = np.ogrid[:100, :200]
+    centres = [(55, 30), (55, 80), (55, 130), (55, 175), (2, 60), (-10, 140)]
+    labels = sum(k * (np.hypot(y - r, x - c) < 14) for k, (r, c) in enumerate(centres, 1))
+    assert ng.audit(labels)["reason"].tolist() == ["fine"] * 5 + ["sliver"]

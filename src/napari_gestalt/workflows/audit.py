@@ -65,8 +65,9 @@ def audit(
     Returns
     -------
     A row per object: `label`, `oddness` from 0 to 1, and `reason`, which is "merged", "fragment",
-    "wrong size", "ragged", "no object", "misplaced border" or "fine". It is "unfamiliar image"
-    for all the objects of an image that the model cannot judge. Stacks add `frame`.
+    "wrong size", "sliver" (at the image's border), "ragged", "no object", "misplaced border" or
+    "fine". It is "unfamiliar image" for all the objects of an image that the model cannot judge.
+    Stacks add `frame`.
     """
     model, (labels, picture) = as_model(model), with_axes(labels, image, axes, spacing)
     if not planes and (solid := labelled_volumes(labels, picture)):

@@ -25,7 +25,8 @@ def verdicts(
     `good` is the energy's chance that it is right, `size` its share of a typical object's area,
     and `whole` whether the image's border leaves it uncut.
     """
-    usual = np.exp(-(np.log(np.where(whole, size, size.clip(1))) ** 2) / 2)
+    # A sliver at the image's border is no safer for being cut: it is often wrong.
+    usual = np.exp(-(np.log(size) ** 2) / 2)
     oddness = 1 - usual * (good + best_overlap(given, found)) / 2
     both = (given @ found.T).tocoo()
     of_given, of_found = both.data / areas(given)[both.row], both.data / areas(found)[both.col]
@@ -40,6 +41,7 @@ def verdicts(
         "fragment": total((of_given > 0.5) & (of_found < 0.6)) > 0,
         "wrong size": (size > SIZE_RANGE[1]) | whole & (size < SIZE_RANGE[0]),
         "no object": (total(of_given) < 0.2) & has_image,
+        "sliver": ~whole & (size < SIZE_RANGE[0]),
         "ragged": whole & ragged,
     }
     reason = np.select(list(causes.values()), list(causes), "misplaced border")
