@@ -13,6 +13,7 @@ from napari_gestalt.surfaces.volumes.sections import SECTIONS
 from napari_gestalt.training.example import Example, as_mask
 
 MOST_SECTIONS = 48  # in each direction of one volume
+SLICED = 0.8  # of its diameter that a typical slice shows of a ball, and so a reading finds
 THINNEST = 3  # slices across an object from which sections along Z show its shape
 
 
@@ -43,7 +44,7 @@ def sections_of(
     outlines: list[Outline] = []
     examples: list[Example] = []
     for axis in range(3 if depth >= THINNEST and labels.any() else 1):
-        count, slab = labels.shape[axis], max(diameter / zooms[axis] / SECTIONS, 1)
+        count, slab = labels.shape[axis], max(SLICED * diameter / zooms[axis] / SECTIONS, 1)
         step = max(slab, count / MOST_SECTIONS)
         middles = nearest(np.arange(min(step, count - 1) / 2, count - 0.5, step), count)
         flat = [1.0 if other == axis else zoom for other, zoom in enumerate(zooms)]

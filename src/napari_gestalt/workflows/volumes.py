@@ -166,7 +166,9 @@ def segment_in_blocks(
             [reading] = windows.map(judge, [(sample,)], within(progress, 0.02, 0.03))
         assert isinstance(reading, VolumeReading)
         zooms = reading.zooms(model.image_reader().working)
-        margin = (model.reach / model.diameter / 2 + CONTEXT) * reading.diameter
+        sizes = model.image_reader().sizes
+        radius = sizes.strand.longest / 2 if sizes.strand else np.sqrt(sizes.largest / np.pi)
+        margin = (radius + CONTEXT) * reading.diameter
         margins = margin / reading.stretch, margin, margin
         most = min(BLOCK_VOXELS, BLOCK_LATTICE / np.prod(zooms))
         places = cut_volume(volumes, image.shape[1:], margins, most, tile)

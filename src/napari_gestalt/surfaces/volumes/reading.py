@@ -21,6 +21,7 @@ from napari_gestalt.surfaces.volumes.sections import ENLARGED, SECTIONS, section
 SHRUNK = 0.75  # of the working size, at which sections are read: half the time, and few more errors
 SLICES, SIDE_VIEWS = 3, 4  # sections from which the size, and the stretch, are found
 ROUNDS, SETTLED = 3, 1.35  # measurements of the stretch, and the change below which it stands
+SQUASHED = 0.5  # of the calibrated stretch, to start from: a network cuts up what is too long
 FEWEST_SLICES = 1.5  # through an object, however far apart they are
 FEWEST_WHOLE = 5  # objects that the first and last slices do not cut, for only those to count
 
@@ -68,7 +69,8 @@ def with_stretch(
     step, pixel = volume.slice_spacing, volume.spacing
     diameter, depth = reading.diameter, volume.shape[0]
     lowest, highest = diameter / max(depth, 2), diameter / FEWEST_SLICES
-    stretch = float(np.clip(step / pixel[1] if step and pixel else 1.5, lowest, highest))
+    guess = SQUASHED * step / pixel[1] if step and pixel else 1
+    stretch = float(np.clip(guess, lowest, highest))
     own = reading.feed.of(channels)
     rows = busiest(own, 1, SIDE_VIEWS).astype(float)
     views = sampled(own, 2, rows, max(diameter / SECTIONS, 1)).swapaxes(1, 2)
