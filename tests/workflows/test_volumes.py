@@ -101,6 +101,16 @@ def test_blocks_join_without_seams(scene, monkeypatch):
     assert np.abs(tiled.field.compute() - whole.field).mean() < 0.03
 
 
+def test_blocks_run_on_a_cluster(scene):
+    from distributed import Client
+
+    lazy = replace(scene[0], pixels=da.from_array(scene[0].pixels, (7, 40, 40)))
+    here = ng.segment_large(lazy, tile=40).labels.compute()
+    with Client(processes=False, dashboard_address=None, set_as_default=False) as client:
+        there = ng.segment_large(lazy, tile=40, scheduler=client)
+    assert here.any() and np.array_equal(there.labels.compute(), here)
+
+
 def test_split_divides_along_z_and_loses_nothing():
     truth = balls((7, 20, 20), (15, 21, 20), (11, 46, 46))
     clumps = np.array([0, 7, 7, 3])[truth]

@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_gestalt.arrays import Floats, Indices
-from napari_gestalt.compute import Progress, parallel_map, within
+from napari_gestalt.compute import Progress, parallel_map, silent, within
 from napari_gestalt.contours.volumes import extents
 from napari_gestalt.image import Image
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.surfaces.superpixels import rough_objects
 from napari_gestalt.surfaces.volumes.lattice import sampled, zoomed
-from napari_gestalt.surfaces.volumes.sections import ENLARGED, SECTIONS, section_maps
+from napari_gestalt.surfaces.volumes.sections import ENLARGED, SECTIONS
 
 SHRUNK = 0.75  # of the working size, at which sections are read: half the time, and few more errors
-SLICES, SIDE_VIEWS = 3, 4  # sections from which the size, and the stretch, are found
+SLICES, SLICES_PIXELS = (2, 3), 2**19  # the size is found from as many as have that many pixels
+SIDE_VIEWS = 4  # sections from which the stretch is found
 ROUNDS, SETTLED = 3, 1.35  # measurements of the stretch, and the change below which it stands
 SQUASHED = 0.5  # of the calibrated stretch, to start from: a network cuts up what is too long
 FEWEST_SLICES = 1.5  # through an object, however far apart they are
@@ -55,7 +56,8 @@ def read_volume(
     progress: Progress,
 ) -> VolumeReading:
     """The channel, polarity, size and stretch in which to read a volume with these channels."""
-    slices = np.moveaxis(channels[:, busiest(channels, 0, SLICES)], 0, -1)
+    count = int(np.clip(SLICES_PIXELS // channels[0, 0].size, *SLICES))
+    slices = np.moveaxis(channels[:, busiest(channels, 0, count)], 0, -1)
     pixels = slices if len(channels) > 1 else slices[..., 0]
     sample = replace(volume, pixels=pixels, frames=(("Q", len(slices)),), valid=None)
     reading = segmenter.read(sample, diameter, within(progress, 0, 0.8))[0]
@@ -87,7 +89,7 @@ def _flatness(segmenter: Segmenter, views: Floats) -> float:
     """The width over the depth of a typical object in (C, views, Z, W) sections."""
 
     def measured(view: Floats) -> Floats:
-        objects = rough_objects(section_maps(segmenter.evidence, view))
+        objects = rough_objects(segmenter.evidence.maps(np.ascontiguousarray(view), silent))
         (depth, width), sizes, ids = extents(objects)
         return np.array([width / depth, sizes, ~np.isin(ids, objects[[0, -1]])], np.float32)
 

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from napari_gestalt.arrays import Floats, Mask
-from napari_gestalt.compute import Progress, fast_kernel, parallel_map, within
+from napari_gestalt.compute import Progress, fast_kernel, parallel_map, silent, within
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND, Evidence
 from napari_gestalt.evidence.network import Network
 from napari_gestalt.evidence.noise import structured
@@ -35,10 +35,10 @@ def channels_of(volume: Image) -> Floats:
     return np.stack([without_spikes(plane) for plane in planes]).reshape(-1, *volume.shape)
 
 
-def section_maps(evidence: Evidence, section: Floats) -> Floats:
+def _section_maps(evidence: Evidence, section: Floats) -> Floats:
     """The maps of one (C, H, W) section among many of its shape."""
     read = partial(evidence.maps, many=True) if isinstance(evidence, Network) else evidence.maps
-    return read(np.ascontiguousarray(section), lambda done, step: None)
+    return read(np.ascontiguousarray(section), silent)
 
 
 def volume_maps(
@@ -83,7 +83,7 @@ def _read(
     found = np.zeros((len(sections), 3, *sides), np.float32)
 
     def read(index: int) -> None:
-        maps = section_maps(evidence, sections[index])[:3]
+        maps = _section_maps(evidence, sections[index])[:3]
         found[index] = zoomed(maps, (1, 1 / ENLARGED, 1 / ENLARGED), (3, *sides), smooth=False)
 
     for start in range(0, len(wanted), PER_REPORT):
