@@ -245,10 +245,11 @@ def volumes(session: Session) -> None:
     widget = session.open("Segment objects")
     session.press(widget)
     session.viewer.dims.ndisplay = 3
-    session.viewer.layers["spheroid objects"].opacity = 1
+    objects = session.viewer.layers["spheroid objects"]
+    objects.opacity, objects.iso_gradient_mode = 1, "smooth"
     image.visible = False
     session.viewer.scene.camera.angles = (-20, 30, 10)
-    session.viewer.scene.camera.zoom *= 1.2
+    session.viewer.scene.camera.zoom *= 0.7
     session.press(widget, widget.review.table_button)
     session.save("widget-volumes")
     session.viewer.dims.ndisplay = 2

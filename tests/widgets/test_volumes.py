@@ -55,6 +55,8 @@ def test_the_widget_asks_about_an_unnamed_stack(viewer, open_widget, click, ball
     assert not widget.stack.question.value and "3 objects" in click(widget)
     layer = viewer.layers["a objects"]
     assert layer.features["volume"].sum() == 2 * np.count_nonzero(layer.data)
+    viewer.layers.clear()
+    assert not widget.stack.is_volume
 
 
 @pytest.mark.parametrize(

@@ -50,9 +50,7 @@ class StackChoice(Container):
     def follow(self, *layers: Layer | None, area: Area = Area.ALL) -> None:
         """Offer the choice for the layers that are worked on. An answer holds until they change."""
         given = [layer for layer in layers if layer is not None]
-        grids = [Grid.of(self._viewer, one) for one in given if isinstance(one, Image | Labels)]
-        stacks = bool(given) and len(grids) == len(given)
-        self._offered = stacks and area is Area.ALL and None not in map(_depth_axis, grids)
+        self._offered = bool(given) and area is Area.ALL and all(map(self._may_be_volume, given))
         self.visible = self._offered
         followed = tuple((layer.unique_id, tuple(layer.axis_labels)) for layer in given)
         if followed != self._followed:
@@ -60,6 +58,14 @@ class StackChoice(Container):
             with self.menu.changed.blocked():
                 self.menu.value = Stack.VOLUME if known else Stack.SERIES
             self.question.tell("" if known else QUESTION)
+
+    def _may_be_volume(self, layer: Layer) -> bool:
+        # A menu may still hold a layer that is being removed.
+        if not (isinstance(layer, Image | Labels) and 2 < layer.ndim <= self._viewer.dims.ndim):
+            return False
+        return (
+            layer in self._viewer.layers and _depth_axis(Grid.of(self._viewer, layer)) is not None
+        )
 
 
 def _say_volume(layers: list[Layer]) -> bool:
