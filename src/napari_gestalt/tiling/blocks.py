@@ -50,11 +50,12 @@ class BlockPlace(NamedTuple):
         centres = np.array([np.bincount(ids, at * lengths, 1) / sizes for at in places]).T
         low = np.subtract((self.own.start, *self.core[:2]), self.slack)
         high = np.add((self.own.stop, *self.core[2:]), self.slack)
-        own = ((centres >= low) & (centres < high)).all(axis=1)
+        own = np.asarray(((centres >= low) & (centres < high)).all(axis=1))
         tiles = []
         for index, frame in enumerate(self.frames.tolist()):
-            wanted = field is not None and index in self.own
-            packed = packed_field(field[index], self.core, self.window) if wanted else None  # type: ignore[index]
+            packed = None
+            if field is not None and index in self.own:
+                packed = packed_field(field[index], self.core, self.window)
             tile = Tile(frame, self.core, self.window, runs[index].astype(np.uint32), table, packed)
             tiles.append(tile.keeping(own, 1))
         return Block(self.volume, tiles)

@@ -266,8 +266,8 @@ def _examples(
         and isinstance(volume := pair.read(progress), NamedImage)
         and volume.pixels.any()
     ):
-        known = region and [region.labels(pair.grid, progress) > 0]
-        return [volume], pair.image and [pair.picture(progress)], known
+        known = None if region is None else [region.labels(pair.grid, progress) > 0]
+        return [volume], [pair.picture(progress)] if pair.image else None, known
     labels, images, valid = [], [], []
     for plane in pair.grid.planes():
         drawn = isinstance(pair.objects, DrawnShapes)

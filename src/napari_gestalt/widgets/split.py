@@ -30,13 +30,17 @@ class SplitWidget(ObjectsTool):
         self.lay_out(
             "Cut clumps into single objects. No pixel is lost, and the others keep their ids.",
             "Split",
-            [self.objects, self.image, self.channels, self.model, self.overlaps],
+            [self.objects, self.image, self.channels, self.stack, self.model, self.overlaps],
             advanced=[self.area],
             results=[self.review],
         )
 
+    def refresh(self) -> None:
+        super().refresh()
+        self.overlaps.visible = not self.stack.is_volume
+
     def launch(self) -> None:
-        pair, overlaps = self.pair(), self.overlaps.value
+        pair, overlaps = self.pair(), self.overlaps.value and not self.stack.is_volume
         choice = self.model.use_on(pair.source)
 
         def work(progress: Progress) -> FoundObjects:
@@ -53,8 +57,8 @@ class SplitWidget(ObjectsTool):
             found.add_outlines()
             add_overlaps(found, result)
             found.views["before"] = ShowEntry((SOURCE,))
-            clumps = zip(found.outlines, found.table["source"], strict=True)
-            before = len({(outline.frame, clump) for outline, clump in clumps})
+            sources = found.table["source"]
+            before = len(set(zip(found.table.get("frame", 0 * sources), sources, strict=True)))
             found.message = f"{count(before, 'object')} became {len(found.outlines):,}."
             found.reading = reading_in_words(result, pair.image) if pair.image else ""
             return found

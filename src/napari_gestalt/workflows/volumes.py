@@ -18,7 +18,7 @@ from napari_gestalt.surfaces.volumes.detections import detect, lattice_size, sce
 from napari_gestalt.surfaces.volumes.layers import layers_of, paint
 from napari_gestalt.surfaces.volumes.reading import VolumeReading, read_volume, with_stretch
 from napari_gestalt.surfaces.volumes.sections import channels_of
-from napari_gestalt.tables import join_tables
+from napari_gestalt.tables import Table, join_tables
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.result import Segmentation
 
@@ -78,7 +78,7 @@ def _segment_volume(
     del scene, found  # The lattice makes room for the labels.
     labels, field, seen = paint(layers, zooms, channels.shape[1:])
     ids = np.arange(1, len(seen) + 1, dtype=np.uint32)
-    table = {"label": ids, "confidence": tempered(match[seen], reading)}
+    table: Table = {"label": ids, "confidence": tempered(match[seen], reading)}
     return Segmentation(labels, field, table), accepted
 
 

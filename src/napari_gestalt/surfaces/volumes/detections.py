@@ -20,7 +20,7 @@ from napari_gestalt.surfaces.volumes.sections import structure_in, volume_maps
 MAX_LATTICE = 2**26
 """The most voxels of a lattice in one piece. Each takes about 70 bytes."""
 
-WORTH, PART_WORTH = 0.4, 0.5
+WORTH, PART_WORTH = 0.35, 0.5
 """The chance of being a good outline from which a candidate is kept, and a clump is divided."""
 
 
