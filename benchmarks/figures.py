@@ -1,7 +1,9 @@
 """`figure_ground` on every family of stimuli, and its speed.
 
-    python benchmarks/figures.py              # 8 of each family
-    python benchmarks/figures.py --count 60   # the documented figures
+    python benchmarks/figures.py                               # 8 of each family
+    python benchmarks/figures.py --count 30 --gratings SPLIT   # the documented figures
+
+SPLIT has `images/` of abutting gratings, and their silhouettes in `labels/`.
 
 A stimulus passes if each true surface is matched at IoU 0.92 by a surface that is more than 0.05
 illusory, and no other such surface is found. Tuning used seeds below 1,000.
@@ -10,8 +12,11 @@ illusory, and no other such surface is found. Tuning used seeds below 1,000.
 import argparse
 import time
 from functools import partial
+from pathlib import Path
 
+import hard_drawings
 import numpy as np
+from labelled_data import read_cases
 from other_hands import MAKERS
 
 import napari_gestalt as ng
@@ -30,12 +35,12 @@ def by_other_hands(maker, seed):
 
 
 def timed(image):
-    start = time.perf_counter()
-    return ng.figure_ground(image), time.perf_counter() - start
+    start = time.process_time()
+    return ng.figure_ground(image), time.process_time() - start
 
 
 def trial(image, truths):
-    """The worst IoU, how many surfaces are invented, and the seconds taken."""
+    """The worst IoU, how many surfaces are invented, and the CPU seconds taken."""
     result, seconds = timed(image)
     found = result.table["label"][result.table["illusory_fraction"] > ILLUSORY]
     masks = [result.labels == label for label in found]
@@ -56,6 +61,26 @@ def table(title, families, count):
         print(f"| {name} | {passed} of {count} | {overlap} | {times} |", flush=True)
 
 
+def hard_table(count):
+    print("\n| drawing | passed | median time |\n|---|---|---|")
+    for make in hard_drawings.MAKERS:
+        cases = [make(np.random.default_rng(FIRST_SEED + seed)) for seed in range(count)]
+        results, seconds = zip(*(timed(case.image) for case in cases), strict=True)
+        passed = sum(not hard_drawings.errors(*pair) for pair in zip(cases, results, strict=True))
+        name = make.__name__.replace("_", " ")
+        print(f"| {name} | {passed} of {count} | {np.median(seconds):.2f} s |", flush=True)
+
+
+def silhouette_ious(cases):
+    """For each image of gratings, the IoU of the whole surface that is most like its silhouette."""
+    ious = []
+    for case in cases:
+        truth = case.labels > 0
+        masks = ng.to_masks(ng.figure_ground(case.image).contours, truth.shape)
+        ious.append(max([(m & truth).sum() / (m | truth).sum() for m in masks], default=0))
+    return np.array(ious)
+
+
 def speed():
     print("\n| drawing | time |\n|---|---|")
     square = stimuli.kanizsa(size=160).image
@@ -72,10 +97,18 @@ def speed():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--count", type=int, default=8, help="stimuli of each family")
-    count = parser.parse_args().count
+    parser.add_argument("--gratings", type=Path, metavar="SPLIT")
+    options = parser.parse_args()
+    count = options.count
     for warm in (ng.stimulus("abutting", 3), ng.stimulus("outlined", 2, sides=(100, 200))):
         ng.figure_ground(warm.image)
     speed()
     table("family", {name: partial(generated, name) for name in stimuli.FAMILIES}, count)
     others = {make.__name__.replace("_", " "): partial(by_other_hands, make) for make in MAKERS}
     table("drawn with", others, max(count // 2, 1))
+    hard_table(count)
+    if options.gratings:
+        ious = silhouette_ious(read_cases(options.gratings))
+        print(
+            f"\ngratings: mean IoU {ious.mean():.3f}, {(ious >= 0.8).sum()} of {len(ious)} reach 0.8"
+        )

@@ -260,8 +260,27 @@ def leaving_the_frame(rng):
     return _draw(rng, [*((ink, 1) for ink in inks), (shape, 0)], [shape], turn=False)
 
 
+def scattered_lines(rng):
+    """A control: short lines that lie at random."""
+    starts, count = rng.uniform(-0.9, 0.9, (40, 2)), rng.integers(10, 40)
+    steps = rng.uniform(0.12, 0.35, (40, 1)) * _around(360, 1)[rng.integers(360, size=40)]
+    lines = shapely.linestrings(np.stack([starts, starts + steps], axis=1)[:count])
+    return _draw(rng, [(line.buffer(0.008), 1) for line in lines], size=400)
+
+
+def stripes(rng):
+    """Either tone could be the ground. The convex stripes, or the narrow, are the figure."""
+    count, convex = rng.integers(3, 6), rng.random() < 0.5
+    rows = np.linspace(-1.1, 1.1, 400)
+    swell = np.abs(np.sin(rows * count * rng.uniform(1.5, 2.5))) * 0.45 * convex
+    half = ((0.5 if convex else rng.uniform(0.3, 0.38)) + swell - swell.mean()) / count
+    side = np.column_stack([[*rows, *rows[::-1]], [*half, *-half[::-1]]])
+    columns = [Polygon(side + np.array([0, (2 * k + 1) / count - 1])) for k in range(count)]
+    return _draw(rng, [(column, 1) for column in columns], [], columns, turn=False)
+
+
 def vase(rng):
-    """Rubin's vase, clear of the frame. Returns the image, and the masks of the vase and faces."""
+    """Rubin's vase, clear of the frame. Its `real` surfaces are its two readings."""
     rows = np.linspace(-0.8, 0.8, 200)
     half = rng.uniform(0.2, 0.3) + 0.12 * np.cos(5 * rows + 3) + 0.04 * np.sin(19 * rows)
     cup = Polygon(np.column_stack([[*rows, *rows[::-1]], [*half, *-half[::-1]]]))
@@ -282,4 +301,6 @@ MAKERS = [
     rounded_spokes,
     small_kanizsa,
     leaving_the_frame,
+    scattered_lines,
+    stripes,
 ]

@@ -12,7 +12,7 @@ from napari_gestalt.arrays import Reals
 from napari_gestalt.contours import curves
 from napari_gestalt.contours.curves import Curve, angle, shifted, to_points, unit
 from napari_gestalt.surfaces.drawings.borders import Border
-from napari_gestalt.surfaces.drawings.inducers import BLUNT, RELIEF, Inducer
+from napari_gestalt.surfaces.drawings.inducers import BASE, RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
 from napari_gestalt.surfaces.drawings.loops import link_energies
 
@@ -135,8 +135,8 @@ def make_candidate(
 def with_spikes(surface: Candidate, inducers: list[Inducer]) -> Candidate:
     """The surface, with the cones that stand within its border explained as well."""
     own = {one.border for one in surface.hides + surface.carries}
-    blunt = [one for one in inducers if one.kind == BLUNT and one.border not in own]
-    cones = {one.border for one in inducers if one.border in own and one.is_base}
+    blunt = [one for one in inducers if one.is_blunt and one.border not in own]
+    cones = {one.border for one in inducers if one.border in own and one.kind == BASE}
     if not blunt or surface.area < 0 or 2 * len(cones) <= len(own):
         return surface
     inside = shapely.contains_xy(surface.polygon, to_points(np.array([one.point for one in blunt])))

@@ -17,9 +17,6 @@ from napari_gestalt.contours.curves import Curve, area, normals, pixels, to_curv
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate
 from napari_gestalt.surfaces.drawings.completion import Cut, complete_borders
-from napari_gestalt.surfaces.drawings.inducers import BLUNT
-from napari_gestalt.surfaces.drawings.layers import own_layer
-from napari_gestalt.surfaces.drawings.level_sets import LevelSet
 from napari_gestalt.surfaces.drawings.organisation import Organisation
 
 KINDS = ("real", "illusory", "hidden")
@@ -54,7 +51,7 @@ def order_in_depth(organisation: Organisation, progress: Progress) -> Layering:
     """
     interpretation = organisation.interpretation
     regions, count = interpretation.regions.labels, len(interpretation.regions.tones)
-    illusory = dict(enumerate(_illusory(organisation, progress), count))
+    illusory = dict(enumerate(_illusory(organisation), count))
     names = np.arange(count + len(illusory))
     above = _stack(illusory)
     for name, surface in illusory.items():
@@ -73,7 +70,7 @@ def order_in_depth(organisation: Organisation, progress: Progress) -> Layering:
             borders.append(border)
     for name, surface in illusory.items():
         for one in (one for loop in surface.loops for one in loop.hides):
-            if one.kind == BLUNT:  # It stands on the surface's rim, and is whole.
+            if one.is_blunt:
                 above.append((name, one.border.region))
                 continue
             line = one.towards if one.is_end else 0
@@ -139,8 +136,8 @@ def obey_hints(layering: Layering, organisation: Organisation) -> Layering:
     return replace(layering, surfaces=surfaces)
 
 
-def _illusory(organisation: Organisation, progress: Progress) -> Iterable[Surface]:
-    """The chosen surfaces with their holes, each bounded by its own diffusion."""
+def _illusory(organisation: Organisation) -> Iterable[Surface]:
+    """The chosen surfaces with their holes."""
     candidates, energies = (
         organisation.interpretation.candidates,
         organisation.interpretation.energies,
@@ -154,12 +151,7 @@ def _illusory(organisation: Organisation, progress: Progress) -> Iterable[Surfac
                 group.append(hole)
                 break
     for k, group in loops.items():
-        progress(0, "Diffusing each surface")
-        if isinstance(group[0], LevelSet):
-            marked = [ring for loop in group for ring in loop.rings]
-        else:
-            layer = own_layer(group)
-            marked = [(layer.border(loop.ring, loop.real), loop.real) for loop in group]
+        marked = [ring for loop in group for ring in loop.rings]
         rings = [(ring, np.where(real, REAL, ILLUSORY)) for ring, real in marked]
         yield Surface(rings, group, float(energies[k]))
 

@@ -6,7 +6,7 @@ from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import kernel
 from napari_gestalt.surfaces.diffusion import Window
 from napari_gestalt.surfaces.drawings.depth import HIDDEN, REAL, Layering
-from napari_gestalt.surfaces.drawings.layers import joint_field
+from napari_gestalt.surfaces.drawings.sources import joint_field
 
 FIELD_CELLS = 256**2
 """The field is smooth, so it is solved on at most this many cells and interpolated."""

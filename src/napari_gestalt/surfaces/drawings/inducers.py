@@ -28,8 +28,8 @@ from napari_gestalt.surfaces.drawings.borders import FRAME, Border, end_reach, m
 from napari_gestalt.surfaces.drawings.regions import SPECK
 from napari_gestalt.surfaces.drawings.writing import find_writing
 
-BLUNT = "blunt end"
-RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9, BLUNT: 2.9}
+BLUNT, BASE = "blunt end", "base of a cone"
+RELIEF = {"corner": 2.5, "edge": 1.5, "line end": 2.9, BLUNT: 2.9, BASE: 2.9}
 """The corner cost, in nats, that ink is spared when an occluder takes over each kind."""
 MAX_BULGE = 1.2
 """A stretch that turns outwards by more radians than this is the ink's own rim."""
@@ -55,6 +55,8 @@ FLANK = 0.2
 STUBBY, POINTED = {False: 1.4, True: 1.0}, 1.4
 """Ink has ends if it is so many times as long as it is broad, which is less if it comes to a point
 that turns by so many radians."""
+TAPER = 0.08
+"""A cone's centroid lies at least this share of its length from its middle."""
 SMALLEST_BLOB = 24
 """Ink of fewer pixels shows no bite."""
 
@@ -99,12 +101,9 @@ class Inducer:
         return len(self.path) == 1
 
     @property
-    def is_base(self) -> bool:
-        """Whether it is the broad end of a cone."""
-        ring = self.border.ring
-        depth = ((self.point - ring.mean()) * np.conj(self.towards)).real
-        far = self.border.turn[(self.start + len(ring) // 2) % len(ring)]
-        return self.kind == BLUNT and depth < 0.49 * self.arms[0] and far > POINTED / 2
+    def is_blunt(self) -> bool:
+        """Whether it is an end of ink that stands on a surface's rim, and is whole."""
+        return self.kind in (BLUNT, BASE)
 
     @property
     def ground(self) -> int:
@@ -118,8 +117,9 @@ def find_inducers(borders: list[Border], regions: Labels, progress: Progress) ->
     for done, border in enumerate(borders):
         progress(done / len(borders), "Finding inducers")
         if border.region not in writing:
-            sharp = [*_stretches(border, regions), *_line_ends(border)]
-            inducers += [*sharp, *_rounded_bites(border, regions, sharp), *_blunt_ends(border)]
+            blunt = list(_blunt_ends(border))
+            sharp = [*_stretches(border, regions), *([] if blunt else _line_ends(border))]
+            inducers += [*sharp, *_rounded_bites(border, regions, sharp), *blunt]
     broken = _breaks([one for one in inducers if one.is_end])
     return [one for one in inducers if one not in broken]
 
@@ -295,18 +295,23 @@ def _rounded_bites(border: Border, regions: Labels, sharp: list[Inducer]) -> Ite
 
 
 def _blunt_ends(border: Border) -> Iterator[Inducer]:
-    """The ends of a stubby bar, a cone or a petal, which is too short to be taken for a line."""
+    """The ends of a cone, a petal or a stubby bar, which is no line of one width."""
     ring = border.ring
-    if len(border.ends) > 1 or len(border.concave) or border.facing.any() or area(ring) < SPECK:
+    if len(border.ends) > 2 or len(border.concave) or border.facing.any() or area(ring) < SPECK:
         return
     axis, tips = midline(ring)
     length, way = abs(axis[-1] - axis[0]), unit(axis[-1] - axis[0])
-    pointed = border.turn[tips].max() > POINTED
-    if length < STUBBY[pointed] * np.ptp((ring * np.conj(way)).imag):
+    local = (ring - axis[0]) * np.conj(way)
+    weights = (local.conj() * shifted(local, 1)).imag
+    centre, breadth = weights @ (local + shifted(local, 1)) / 3 / weights.sum(), np.ptp(local.imag)
+    tapers = abs(centre.real / length - 0.5) > TAPER
+    stubby = STUBBY[bool(border.turn[tips].max() > POINTED)]
+    is_line, lopsided = len(border.ends) and not tapers, abs(centre.imag) > breadth / 5
+    if is_line or lopsided or length < stubby * breadth:
         return
-    for tip, point, towards in zip(tips, axis[[0, -1]], (-way, way), strict=True):
-        near = np.abs(((ring - point) * np.conj(way)).real) < length / 3
-        if not near[border.ends].any():
-            claims = frozenset((border, k) for k in (-1 - tip, *border.convex[near[border.convex]]))
-            path, arms = np.array([point]), (length, length)
-            yield Inducer(BLUNT, border, tip, tip, path, point, towards, (0, 0), arms, WORN, claims)
+    for tip, point, towards, at in zip(tips, axis[[0, -1]], (-way, way), (0, length), strict=True):
+        corners = border.convex[np.abs(local.real[border.convex] - at) < length / 3]
+        claims = frozenset((border, k) for k in (-1 - tip, *corners))
+        kind = BASE if abs(centre.real - at) < (0.5 - TAPER / 3) * length else BLUNT
+        path, arms = np.array([point]), (length, length)
+        yield Inducer(kind, border, tip, tip, path, point, towards, (0, 0), arms, WORN, claims)

@@ -1,7 +1,7 @@
 """The illusory surfaces that a drawing may have against one backdrop, and their energies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,6 @@ from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidat
 from napari_gestalt.surfaces.drawings.dashes import dashed_outlines
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
 from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
-from napari_gestalt.surfaces.drawings.layers import own_layer
 from napari_gestalt.surfaces.drawings.links import end_spacing, find_links
 from napari_gestalt.surfaces.drawings.loops import find_loops
 from napari_gestalt.surfaces.drawings.regions import InkRegions
@@ -25,8 +24,8 @@ from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.selection import select
 
 SURFACE = Energy.weighted(
-    {"entropy": 5.0, "surprise": 0.035, "continuation": 1.0, "corners": 1.0, "clutter": 1.4},
-    constant=0.5,
+    {"surprise": 0.035, "continuation": 1.0, "corners": 1.0, "clutter": 1.4},
+    constant=4.9,
 )
 """The energy of an illusory surface, in nats, against taking its inducers as they look."""
 LIKELIEST = 177.0
@@ -35,7 +34,7 @@ PATCH = 0.3
 """The weight of a loop that runs backwards. Unless it is a hole, it only says that some lines stop
 there, which keeps their ends from chance alliances but must not outbid a surface."""
 HOPELESS = 6.0
-"""Loops whose geometry alone costs more nats are not diffused."""
+"""Loops whose geometry alone costs more nats are dropped."""
 BINDING = 1e4
 """The energy of breaking a hint."""
 MAX_INDUCERS = 10_000
@@ -127,16 +126,9 @@ def _propose(
 def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progress) -> Reals:
     if not candidates:
         return np.zeros(0)
-    entropies, rings = [], []
-    for done, loop in enumerate(candidates):
-        progress(done / len(candidates), "Diffusing each surface")
-        figure = (
-            loop if loop.area > 0 else replace(loop, ring=loop.ring[::-1], real=loop.real[::-1])
-        )
-        entropies.append(own_layer([figure]).entropy)
-        rings.append(to_points(figure.ring))
+    progress(0, "Scoring surfaces")
+    rings = [to_points(loop.ring[:: 1 if loop.area > 0 else -1]) for loop in candidates]
     terms = {
-        "entropy": np.array(entropies),
         "surprise": LIKELIEST - builtin_prior("generic").log_likelihood(rings),
         "continuation": np.array([loop.continuation for loop in candidates]),
         "corners": np.array([loop.corners for loop in candidates]),

@@ -16,8 +16,8 @@ from napari_gestalt.surfaces.drawings.gratings import Reading
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.interpretation import BINDING, Interpretation, read_borders
-from napari_gestalt.surfaces.drawings.layers import joint_field
 from napari_gestalt.surfaces.drawings.regions import find_regions
+from napari_gestalt.surfaces.drawings.sources import joint_field
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.selection import select

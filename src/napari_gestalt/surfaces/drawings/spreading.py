@@ -16,11 +16,11 @@ from napari_gestalt.contours import curves
 from napari_gestalt.contours.curves import Curve, angle, area, shifted, to_points
 from napari_gestalt.surfaces.diffusion import solve
 from napari_gestalt.surfaces.drawings.candidates import Marked, relief_of
-from napari_gestalt.surfaces.drawings.inducers import Inducer
-from napari_gestalt.surfaces.drawings.layers import edge_system, open_sources
+from napari_gestalt.surfaces.drawings.inducers import BASE, Inducer
 from napari_gestalt.surfaces.drawings.level_sets import LevelSet, zero_level
 from napari_gestalt.surfaces.drawings.links import GAP, Links, gaussian
 from napari_gestalt.surfaces.drawings.loops import link_energies
+from napari_gestalt.surfaces.drawings.sources import edge_system, open_sources
 
 CELLS = 128
 """Cells along the image's longer side."""
@@ -41,7 +41,7 @@ UNLINKED = 3.0
 """The cost, in nats, of two inducers in a row that do not continue each other."""
 CONCAVE = -0.5
 """A border that turns by fewer radians than this is the rim of the ink, seen from outside."""
-DEEP = 0.12
+DEEP = 0.06
 """The least area of a surface over its free border, as a share of the image's shorter side."""
 FEWEST_CONES, CONES_APART = 5, 3.0
 """A ball has at least so many cones on its rim, each within so many of their lengths of another."""
@@ -69,7 +69,7 @@ def spread_surfaces(
 
 def spiked_surfaces(inducers: list[Inducer]) -> Iterator[LevelSet]:
     """Balls that cones stand on. Their bases lie unevenly, so the evidence is where they point."""
-    bases = np.flatnonzero([one.is_base for one in inducers])
+    bases = np.flatnonzero([one.kind == BASE for one in inducers])
     if len(bases) < FEWEST_CONES:
         return
     points = to_points(np.array([inducers[k].point for k in bases]))

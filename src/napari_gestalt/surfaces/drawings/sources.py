@@ -1,76 +1,22 @@
-"""A surface's own diffusion, in which no other surface's edges are sources or barriers."""
+"""Equation (2) on a coarse grid, with sources along sub-pixel borders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from napari_gestalt.arrays import Labels, Reals
+from napari_gestalt.arrays import Labels
 from napari_gestalt.compute import kernel
-from napari_gestalt.contours.curves import Curve, normals, to_points, unit
-from napari_gestalt.surfaces.diffusion import Window, solve, solve_window
-from napari_gestalt.surfaces.drawings.candidates import Candidate, Marked
-from napari_gestalt.surfaces.entropy import entropy
+from napari_gestalt.contours.curves import Curve, normals, unit
+from napari_gestalt.surfaces.diffusion import Window, solve
+from napari_gestalt.surfaces.drawings.candidates import Marked
 
-DECAY = 0.25
-"""The decay length sqrt(2 mu / nu), as a share of the square root of the surface's area."""
 JOINT_DECAY = 0.07
-"""The same for the picture of a whole organisation, as a share of the image's side."""
-CELLS = (48, 160)
-"""Cells along a layer's surface: usually, and at most for a thin one."""
+"""The decay length in the picture of a whole organisation, as a share of the image's side."""
 GUIDE, GUIDE_ANCHOR = 0.08, 80.0
 """Across a gap, faint sources rise by `GUIDE` a cell from the continuation of the edges, with this
 lambda. Without them a border sags into its surface."""
-
-
-@dataclass(frozen=True, eq=False)
-class SurfaceField:
-    """Geiger's P on a grid whose first cell is at `origin` and whose cells are `cell` pixels."""
-
-    field: Window
-    origin: complex
-    cell: float
-
-    def at(self, curve: Curve) -> Reals:
-        """P at points of the image."""
-        places = to_points((curve - self.origin) / self.cell).T
-        return np.asarray(ndimage.map_coordinates(self.field, places, float, 1, "nearest"))
-
-    @property
-    def entropy(self) -> float:
-        """The mean entropy of the figure, in bits."""
-        figure = self.field[self.field > 0].clip(max=1)
-        return float(entropy(figure).mean()) if len(figure) else 1.0
-
-    def border(self, ring: Curve, real: NDArray[np.bool_]) -> Curve:
-        """The ring with its illusory points moved to the level P = 0."""
-        step = normals(ring) * self.cell / 2
-        outer, inner = self.at(ring - step), self.at(ring + step)
-        slide = np.divide(outer + inner, outer - inner, np.zeros(len(ring)), where=inner > outer)
-        # An edge fixes the border more finely than a cell does, so its pull fades over a few.
-        reach = 2 * round(2 * self.cell) + 1
-        free = 1 - ndimage.maximum_filter1d(real.astype(float), reach, mode="wrap")
-        slide = ndimage.uniform_filter1d(slide.clip(-2, 2) * free, reach, mode="wrap")
-        return np.asarray(ring + step * slide)
-
-
-def own_layer(loops: Sequence[Candidate]) -> SurfaceField:
-    """Diffuse one surface, given its outer loop and then its holes."""
-    ring, area = loops[0].ring, max(sum(loop.area for loop in loops), 1)
-    extent = complex(np.ptp(ring.real), np.ptp(ring.imag))
-    longest, thickness = max(extent.real, extent.imag), area / sum(len(loop.ring) for loop in loops)
-    cell = float(np.clip(thickness / 5, longest / CELLS[1], longest / CELLS[0]))
-    decay = DECAY * np.sqrt(area) / cell
-    margin = 1.5 * decay + 2
-    origin = complex(ring.real.min(), ring.imag.min()) - margin * cell * (1 + 1j)
-    shape = int(extent.real / cell + 2 * margin) + 2, int(extent.imag / cell + 2 * margin) + 2
-    sources = _sources([(loop.ring, loop.real) for loop in loops], shape, origin, cell)
-    field = np.zeros(shape, np.float32)
-    solve_window(*edge_system(sources, np.sign(sources), decay), field, 1e-4)
-    return SurfaceField(field, origin, cell)
 
 
 def joint_field(rings: Sequence[Marked], labels: Labels, cells: int) -> tuple[Window, int]:
