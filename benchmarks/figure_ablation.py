@@ -22,7 +22,7 @@ from napari_gestalt.surfaces.drawings import gratings, interpretation, organisat
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.workflows import figure, stimuli
 
-BLURS = (0.5, 1.0, 2.0)
+BLURS, AREAS = (0.5, 1.0, 2.0), (2.0, 6.0, 20.0)
 
 
 def _nothing(*_):
@@ -36,19 +36,25 @@ def _rim_share(owners, ground):
 
 
 @contextmanager
-def without(part, fitted=None):
-    """Take one part out. `fitted` is the blur in pixels, or the typical surprise in nats."""
+def without(part, **fitted):
+    """Take one part out. Its stand-in has a `blur` in pixels, or `area` or `surprise` in nats."""
     surface = interpretation.SURFACE
+    backdrop_energy = organisation._backdrop_energy
+
+    def by_area(labels, borders):
+        return backdrop_energy(labels, borders) + fitted["area"] * (labels > 0).mean()
+
     no_entropy = [
         (gratings, "_entropy", _rim_share),
         (organisation, "BACKDROP", Energy.weighted({"concavity": 6.0, "enclosed": 4.0})),
+        (organisation, "_backdrop_energy", by_area),
     ]
 
     def blurred(anchor, load, *_):
-        return ndimage.gaussian_filter(load, fitted) / ndimage.gaussian_filter(anchor, fitted)
+        return np.divide(*(ndimage.gaussian_filter(a, fitted["blur"]) for a in (load, anchor)))
 
     def unsurprised(terms):
-        return surface(terms | {"surprise": np.full_like(terms["surprise"], fitted)})
+        return surface(terms | {"surprise": np.full_like(terms["surprise"], fitted["surprise"])})
 
     changes = {
         "nothing": [],
@@ -72,10 +78,19 @@ def without(part, fitted=None):
         yield
 
 
-def fit_blur(cases):
+def fit_area():
+    makers, scores = (hard_drawings.stripes, hard_drawings.card_under_discs), []
+    cases = [make(np.random.default_rng(seed)) for make in makers for seed in range(8)]
+    for area in AREAS:
+        with without("entropy", area=area):
+            scores.append(sum(bool(hard_drawings.errors(case)) for case in cases))
+    return AREAS[np.argmin(scores)]
+
+
+def fit_blur(cases, area):
     scores = []
     for blur in BLURS:
-        with without("diffusion", blur):
+        with without("diffusion", blur=blur, area=area):
             scores.append(figures.silhouette_ious(cases).mean())
     return BLURS[np.argmax(scores)]
 
@@ -106,12 +121,13 @@ def main(folder, count):
     seeds = range(figures.FIRST_SEED, figures.FIRST_SEED + count)
     families = [ng.stimulus(n, s, sides=(100, 400)) for n in stimuli.FAMILIES[:-1] for s in seeds]
     hard = {m.__name__: [m(np.random.default_rng(s)) for s in seeds] for m in hard_drawings.MAKERS}
-    fitted = {"diffusion": fit_blur(read_cases(folder / "train")), "prior": fit_surprise()}
+    fitted = {"area": fit_area(), "surprise": fit_surprise()}
+    fitted["blur"] = fit_blur(read_cases(folder / "train"), fitted["area"])
     test = read_cases(folder / "test")
     print(f"{fitted}; {len(families)} of the families, and {count} of each hard drawing")
     print("| without | gratings: mean IoU | below 0.8 | families | hard drawings | of which |")
     for part in ("nothing", "inducers", "diffusion", "entropy", "prior"):
-        with without(part, fitted.get(part)):
+        with without(part, **fitted):
             ious = figures.silhouette_ious(test)
             wrong = {n: sum(bool(hard_drawings.errors(c)) for c in own) for n, own in hard.items()}
             which = ", ".join(f"{name} {number}" for name, number in wrong.items() if number)

@@ -109,6 +109,4 @@ if __name__ == "__main__":
     hard_table(count)
     if options.gratings:
         ious = silhouette_ious(read_cases(options.gratings))
-        print(
-            f"\ngratings: mean IoU {ious.mean():.3f}, {(ious >= 0.8).sum()} of {len(ious)} reach 0.8"
-        )
+        print(f"\ngratings: mean IoU {ious.mean():.3f}; {(ious < 0.8).sum()} are below 0.8")

@@ -66,8 +66,8 @@ class FigureWidget(Tool):
             label="Method",
             tooltip="The paper's is one diffusion with one figure. It takes any image.",
         )
-        self.nu = _weight_box("Decay (nu)", NU, "How fast a hypothesis fades with distance.")
-        self.mu = _weight_box("Smoothness (mu)", MU, "How strongly neighbours pull together.")
+        self.nu = _weight_box("nu", NU, "Decay: how fast a hypothesis fades with distance.")
+        self.mu = _weight_box("mu", MU, "Smoothness: how strongly neighbours pull together.")
         self.method.changed.connect(self._offer_weights)
         self.flipper = Flipper(self)
         self.area = area_choice()

@@ -69,12 +69,12 @@ def figure_ground(
     >>> seen.table["depth"], seen.table["illusory_fraction"].round(1)
     (array([0, 1, 1, 1, 1]), array([0.5, 0. , 0. , 0. , 0. ]))
     """
-    weights = check_method(method, nu, mu)
+    nu, mu = check_method(method, nu, mu)
     image = as_image(image)
     grey = image.greys(fill=nearest_filled)
     checked = [as_hint(hint, grey.shape[-2:]) for hint in as_list(hints, "hints")]
     if method == "paper":
-        return by_plane(partial(paper_figure, hints=checked, **weights), grey, progress=progress)
+        return by_plane(partial(paper_figure, hints=checked, nu=nu, mu=mu), grey, progress=progress)
     if grey.ndim == 3:
         return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
     progress(0, "Reading the drawing")
@@ -86,16 +86,16 @@ def figure_ground(
     return replace(result, alternatives=Alternatives(others))
 
 
-def check_method(method: str, nu: float | None, mu: float | None) -> dict[str, float]:
+def check_method(method: str, nu: float | None, mu: float | None) -> tuple[float, float]:
     """The checked nu and mu that a method runs with."""
     if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"There is no method {method!r}; choose from {', '.join(METHODS)}.")
     if method != "paper" and (nu is not None or mu is not None):
         raise InputError("nu and mu belong to the method `paper`; choose it, or leave them out.")
-    return {
-        "nu": real_number(NU if nu is None else nu, "nu", 0, HEAVIEST),
-        "mu": real_number(MU if mu is None else mu, "mu", 0, HEAVIEST),
-    }
+    return (
+        real_number(NU if nu is None else nu, "nu", 0, HEAVIEST),
+        real_number(MU if mu is None else mu, "mu", 0, HEAVIEST),
+    )
 
 
 def _result(organisation: Organisation, grey: Window, progress: Progress = silent) -> FigureGround:

@@ -12,7 +12,7 @@ from napari_gestalt.arrays import Reals
 from napari_gestalt.contours import curves
 from napari_gestalt.contours.curves import Curve, angle, shifted, to_points, unit
 from napari_gestalt.surfaces.drawings.borders import Border
-from napari_gestalt.surfaces.drawings.inducers import BASE, RELIEF, Inducer
+from napari_gestalt.surfaces.drawings.inducers import RELIEF, Inducer
 from napari_gestalt.surfaces.drawings.links import CONCAVE, Links, gaussian
 from napari_gestalt.surfaces.drawings.loops import link_energies
 
@@ -132,15 +132,15 @@ def make_candidate(
     return Candidate(ring, real, tuple(hides), tuple(carries), continuation, corners)
 
 
-def with_spikes(surface: Candidate, inducers: list[Inducer]) -> Candidate:
-    """The surface, with the cones that stand within its border explained as well."""
+def with_spikes(surface: Candidate, blunt: list[Inducer], cones: set[Border]) -> Candidate:
+    """The surface, with the blunt ends within its border explained too if cones make that."""
     own = {one.border for one in surface.hides + surface.carries}
-    blunt = [one for one in inducers if one.is_blunt and one.border not in own]
-    cones = {one.border for one in inducers if one.border in own and one.kind == BASE}
-    if not blunt or surface.area < 0 or 2 * len(cones) <= len(own):
+    if surface.area < 0 or 2 * len(cones & own) <= len(own):
         return surface
     inside = shapely.contains_xy(surface.polygon, to_points(np.array([one.point for one in blunt])))
-    bears = tuple(one for one, within in zip(blunt, inside, strict=True) if within)
+    bears = tuple(
+        one for one, within in zip(blunt, inside, strict=True) if within and one.border not in own
+    )
     return replace(surface, bears=bears, corners=surface.corners - BORNE * len(bears))
 
 

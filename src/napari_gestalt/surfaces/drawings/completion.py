@@ -168,7 +168,7 @@ def _round_closure(cut: Cut) -> Curve | None:
     trim = min(border.scale, 1 + count // 30)
     rim = np.arange(cut.stop + trim, cut.start + count - trim + 1) % count
     circle = _circle(border.ring[rim[border.facing[rim] != FRAME]])
-    if circle is None or cut.line:
+    if circle is None:
         return None
     start, stop = border.ring[[cut.start % count, cut.stop % count]] - circle[0]
     turn = angle(start, stop) % (2 * np.pi)
@@ -180,7 +180,8 @@ def _round_closure(cut: Cut) -> Curve | None:
 def _whole_ring(border: Border) -> list[WholeRing]:
     """The outer and the inner circle, if a border is that of more than half of a ring."""
     ring = border.ring
-    if curves.area(ring) <= 0 or (circle := _circle(_rim(ring))) is None:
+    solid = border.width > 0.3 * np.ptp(ring.real)
+    if solid or curves.area(ring) <= 0 or (circle := _circle(_rim(ring))) is None:
         return []
     radii = np.abs(ring - circle[0])
     outer, inner = circle[1], np.quantile(radii, 0.1)
@@ -218,18 +219,17 @@ def _join(
     """For each cut, the hidden path from its start, and the cut at whose stop that comes out."""
     tips, reach, joins = {}, {}, {}
     for cut in cuts:
-        (dive, _, ahead), (rise, _, behind) = tip_of(cut, 1), tip_of(cut, -1)
         framed = _on_frame(cut, 1), _on_frame(cut, -1)
+        closes = not (any(framed) or cut.line)
+        if closes and (path := _round_closure(cut)) is not None and hidden(path, cut.fronts):
+            joins[cut] = path, cut
+            continue
+        (dive, _, ahead), (rise, _, behind) = tip_of(cut, 1), tip_of(cut, -1)
         tips[cut] = dive, rise
         reach[cut] = min((ahead, behind)[k] for k in (0, 1) if all(framed) or not framed[k])
-        if any(framed) or cut.line:
-            continue
-        paths = [_round_closure(cut)]
-        if not (dive.straight and rise.straight and sum(turns(dive, rise)) > SHARPEST):
-            paths.append(_continue(dive, rise))
-        for path in paths:
-            if path is not None and cut not in joins and hidden(path, cut.fronts):
-                joins[cut] = path, cut
+        parallel = dive.straight and rise.straight and sum(turns(dive, rise)) > SHARPEST
+        if closes and not parallel and hidden(path := _continue(dive, rise), cut.fronts):
+            joins[cut] = path, cut
     open_ = [cut for cut in cuts if cut not in joins]
     for a, b in _partners(open_, tips, tones):
         if a in joins or b in joins:

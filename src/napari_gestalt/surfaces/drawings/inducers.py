@@ -266,7 +266,8 @@ def _line_ends(border: Border) -> Iterator[Inducer]:
 def _rounded_bites(border: Border, regions: Labels, sharp: list[Inducer]) -> Iterator[Inducer]:
     """Bites whose corners are worn off: deep pockets of the convex hull, between their flanks."""
     ring, count = border.ring, len(border.ring)
-    if border.slender or border.hidden or area(ring) < SMALLEST_BLOB:
+    bitten = len(border.concave) == 1 and len(border.convex) == 2 and len(sharp)
+    if bitten or border.slender or border.hidden or area(ring) < SMALLEST_BLOB:
         return
     hull = np.sort(ConvexHull(to_points(ring)).vertices)
     pockets = [

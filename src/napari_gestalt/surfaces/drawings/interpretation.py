@@ -1,6 +1,6 @@
 """The illusory surfaces that a drawing may have against one backdrop, and their energies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,8 @@ from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate, with_spikes
 from napari_gestalt.surfaces.drawings.dashes import dashed_outlines
 from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
-from napari_gestalt.surfaces.drawings.inducers import Inducer, find_inducers
+from napari_gestalt.surfaces.drawings.inducers import BASE, Inducer, find_inducers
+from napari_gestalt.surfaces.drawings.level_sets import LevelSet
 from napari_gestalt.surfaces.drawings.links import end_spacing, find_links
 from napari_gestalt.surfaces.drawings.loops import find_loops
 from napari_gestalt.surfaces.drawings.regions import InkRegions
@@ -113,14 +114,25 @@ def _propose(
                 hint.concerns(found) if hint else found.continuation + found.corners < HOPELESS
             ):
                 candidates.append(found)
-    loops = {frozenset(one.hides) for one in candidates}
+    closed = (one for one in candidates if one.continuation < 0 < one.area)
+    if {one.border for one in inducers} - {one.border for loop in closed for one in loop.hides}:
+        spread = spread_surfaces(inducers, links, belief, spacing, regions.labels.shape)
+        candidates += _beyond_loops(spread, candidates)
     candidates += spiked_surfaces(inducers)
-    for found in spread_surfaces(inducers, links, belief, spacing, regions.labels.shape):
-        # A loop through the same inducers has the more exact border, but cannot leave the frame.
-        known = not found.leaves and any(loop >= set(found.hides) for loop in loops)
-        if not known and found.continuation + found.corners < HOPELESS:
-            candidates.append(found)
-    return [with_spikes(one, inducers) for one in candidates]
+    blunt = [one for one in inducers if one.is_blunt]
+    cones = {one.border for one in blunt if one.kind == BASE}
+    return [with_spikes(one, blunt, cones) for one in candidates]
+
+
+def _beyond_loops(spread: Iterable[LevelSet], loops: list[Candidate]) -> list[Candidate]:
+    """A loop through the same inducers has the more exact border, but cannot leave the frame."""
+    known = {frozenset(loop.hides) for loop in loops}
+    return [
+        one
+        for one in spread
+        if one.continuation + one.corners < HOPELESS
+        and (one.leaves or not any(loop >= set(one.hides) for loop in known))
+    ]
 
 
 def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progress) -> Reals:

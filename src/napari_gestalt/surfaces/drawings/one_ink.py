@@ -10,7 +10,7 @@ from napari_gestalt.arrays import Mask
 from napari_gestalt.contours import curves
 from napari_gestalt.contours.curves import Curve, Tips, angle, area, span, to_points, unit
 from napari_gestalt.surfaces import grouping
-from napari_gestalt.surfaces.drawings.borders import CORNER, Border, peaks, turn_over
+from napari_gestalt.surfaces.drawings.borders import CORNER, FRAME, Border, peaks, turn_over
 from napari_gestalt.surfaces.drawings.completion import BorderEnd, Cut, tip_of
 from napari_gestalt.surfaces.drawings.depth import HIDDEN, REAL, Layering, Surface, paint
 from napari_gestalt.surfaces.drawings.links import relatable
@@ -112,7 +112,9 @@ def _shapes(borders: list[Border]) -> list[Whole]:
     if not any(len(one.concave) for one in borders) or any(one.slender for one in borders):
         return []
     borders = sorted(map(_notched, borders), key=lambda border: -area(border.ring))
-    outer = borders[0].ring
+    outer, framed = borders[0].ring, borders[0].facing == FRAME
+    if np.count_nonzero(framed & ~np.roll(framed, 1)) > 1:  # It is a stripe, and goes on.
+        return []
     if not 2 <= sum(len(border.concave) for border in borders) <= MOST_NOTCHES:
         return []
     paths, ends, needed = [], [], []

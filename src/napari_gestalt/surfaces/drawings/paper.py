@@ -226,7 +226,7 @@ def _regions(image: Floats, edge: Floats, progress: Progress) -> InkRegions:
     backdrop = backdrops(ink)[0]
     inked = np.abs(ink.planes[0] - backdrop) > ink.threshold
     flat = 2 * np.count_nonzero(inked & (edge < FLAT)) > np.count_nonzero(inked)
-    return find_regions(ink, backdrop, within(progress, 0.2, 1), by_tone=flat)
+    return find_regions(ink, backdrop, within(progress, 0.2, 1), by_tone=bool(flat))
 
 
 def _cut(border: Border, first: int) -> list[EdgeInducer]:

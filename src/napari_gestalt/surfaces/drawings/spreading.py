@@ -60,11 +60,11 @@ def spread_surfaces(
     sources = _compatible(inducers, belief, max(shape) / CELLS)
     for (ring, framed), held, places in _spread(inducers, sources, spacing, shape, 0j):
         chain = [inducers[k] for k in held]
-        deep = area(ring) > DEEP * min(shape) * max(np.count_nonzero(~framed), 4) * framed.any()
+        deep = area(ring) > DEEP * min(shape) * max(int((~framed).sum()), 4) * framed.any()
         if deep and _turn(chain, framed, places) > CONCAVE:
             gaps = _gaps(held, places, (ring, framed), inducers, spacing, energies)
             real, relief = framed | _beside(ring, chain), relief_of(chain, belief[held], 1)
-            yield LevelSet(ring, real, tuple(chain), (), gaps, -relief, leaves=framed.any())
+            yield LevelSet(ring, real, tuple(chain), (), gaps, -relief, leaves=bool(framed.any()))
 
 
 def spiked_surfaces(inducers: list[Inducer]) -> Iterator[LevelSet]:
@@ -135,7 +135,7 @@ def _beside(ring: Curve, chain: list[Inducer]) -> Mask:
 def _compatible(inducers: list[Inducer], belief: Reals, cell: float) -> Indices:
     """One hypothesis for each piece of border: the most believed, and of those the simplest."""
     chosen, taken = [], set[object]()
-    for k in np.lexsort(([len(one.claims) for one in inducers], -belief.round(1))):
+    for k in np.lexsort((np.array([len(one.claims) for one in inducers]), -belief.round(1))):
         beside_line = not inducers[k].is_end and inducers[k].border.width < 1.5 * cell
         if belief[k] > BELIEVED and not beside_line and taken.isdisjoint(inducers[k].claims):
             chosen.append(k)
