@@ -94,7 +94,9 @@ def figure_1():
         sources = [on_edges(ink, truth & ~ink), mouths(ink)]
         fields = [ng.diffuse(ink, sources[0], nu=8 / gap**2), alone(sources[1], gap / 2)]
         seen = ng.figure_ground(drawing.image)
-        shapes = [fields[0] > 0, fields[1] > 0, illusory(seen)]
+        paper = ng.figure_ground(ink, method="paper", nu=8 / gap**2)
+        pieces = np.isin(paper.labels, paper.labels[truth & ~ink]) & (paper.labels > 0) & ~ink
+        shapes = [fields[0] > 0, fields[1] > 0, pieces, illusory(seen)]
         rows.append([sides, support, *(f"{iou(shape, truth):.2f}" for shape in shapes)])
         if len(rows) == 1:
             figure, axes = panels(2, 4)
@@ -105,7 +107,7 @@ def figure_1():
                 show(axes[k, 2], fields[k], "(c) diffusion")
                 show(axes[k, 3], 2.0 * shapes[k] - 1, "(d) threshold")
             save(figure, "1")
-    table(["sides", "support", "every edge", "own layer", "`figure_ground`"], rows)
+    table(["sides", "support", "every edge", "own layer", "`paper`", "`layers`"], rows)
 
 
 def figure_2():
@@ -219,8 +221,32 @@ def gallery():
         ),
         "T-junctions": plate(pile, [0, 120, 200]),
         "crosses: nothing": stimuli.crosses(SIZE).image,
+        "one ink": plate(
+            [pile[0], pile[1], shapely.Polygon([(1.7, -1.7), (1.6, 0.1), (-0.1, -0.9)])]
+        ),
+        "dashes": plate(
+            [
+                shapely.LineString(arc).buffer(0.025, cap_style="flat")
+                for arc in (sketches.regular(180) * [0.05, 0.038]).reshape(18, 10, 2)[:, :7]
+            ]
+        ),
+        "cones": plate(
+            [
+                shapely.affinity.rotate(
+                    shapely.Polygon([(0.9, -0.15), (0.9, 0.15), (1.7, 0)]), turn, (0, 0)
+                )
+                for turn in range(0, 360, 40)
+            ]
+        ),
+        "out of the frame": plate(
+            [
+                disc((r, c), 0.4) - box(-1.2, -0.7, 3, 0.7)
+                for r in (-1.2, 0, 1.2)
+                for c in (-0.7, 0.7)
+            ]
+        ),
     }
-    figure, axes = panels(2, 4, 2.3)
+    figure, axes = panels(3, 4, 2.3)
     for panel, (name, image) in zip(axes.flat, drawings.items(), strict=True):
         show_seen(panel, image, ng.figure_ground(image), name)
     save(figure, "gallery")

@@ -95,7 +95,7 @@ def test_plain_patterns_are_neither_illusory_nor_parted(image):
 )
 def test_a_drawing_needs(part, make):
     case = make(np.random.default_rng(2))
-    with ablation.without(part, blur=1, area=6):
+    with ablation.without(part):
         assert hard.errors(case)
     assert not hard.errors(case)
 
@@ -103,5 +103,5 @@ def test_a_drawing_needs(part, make):
 def test_entropy_finds_a_figure_that_has_more_of_the_frame_than_its_ground():
     body = Y > 8 + 0.006 * (X - 60) ** 2
     assert iou(ng.figure_ground(image := shifted(body, 4).T).labels > 0, body.T) > 0.9
-    with ablation.without("entropy", area=6):
+    with ablation.without("entropy"):
         assert iou(ng.figure_ground(image).labels > 0, body.T) < 0.1

@@ -8,9 +8,7 @@ from scipy import sparse
 
 from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, within
-from napari_gestalt.contours.curves import to_points
 from napari_gestalt.errors import InputError
-from napari_gestalt.prior import builtin_prior
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate, with_spikes
 from napari_gestalt.surfaces.drawings.dashes import dashed_outlines
@@ -24,13 +22,8 @@ from napari_gestalt.surfaces.drawings.spreading import spiked_surfaces, spread_s
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.selection import select
 
-SURFACE = Energy.weighted(
-    {"surprise": 0.035, "continuation": 1.0, "corners": 1.0, "clutter": 1.4},
-    constant=4.9,
-)
+SURFACE = Energy.weighted({"continuation": 1.0, "corners": 1.0, "clutter": 1.4}, constant=6.8)
 """The energy of an illusory surface, in nats, against taking its inducers as they look."""
-LIKELIEST = 177.0
-"""In nats: the greatest log likelihood among the generic prior's examples, which costs nothing."""
 PATCH = 0.3
 """The weight of a loop that runs backwards. Unless it is a hole, it only says that some lines stop
 there, which keeps their ends from chance alliances but must not outbid a surface."""
@@ -115,7 +108,8 @@ def _propose(
             ):
                 candidates.append(found)
     closed = (one for one in candidates if one.continuation < 0 < one.area)
-    if {one.border for one in inducers} - {one.border for loop in closed for one in loop.hides}:
+    bitten = {one.border for loop in closed for one in loop.hides if one.kind == "corner"}
+    if any(one.border not in bitten for one in inducers):
         spread = spread_surfaces(inducers, links, belief, spacing, regions.labels.shape)
         candidates += _beyond_loops(spread, candidates)
     candidates += spiked_surfaces(inducers)
@@ -139,9 +133,7 @@ def _score(candidates: list[Candidate], inducers: list[Inducer], progress: Progr
     if not candidates:
         return np.zeros(0)
     progress(0, "Scoring surfaces")
-    rings = [to_points(loop.ring[:: 1 if loop.area > 0 else -1]) for loop in candidates]
     terms = {
-        "surprise": LIKELIEST - builtin_prior("generic").log_likelihood(rings),
         "continuation": np.array([loop.continuation for loop in candidates]),
         "corners": np.array([loop.corners for loop in candidates]),
         "clutter": np.zeros(len(candidates)),

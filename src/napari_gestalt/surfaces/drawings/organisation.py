@@ -17,14 +17,12 @@ from napari_gestalt.surfaces.drawings.hints import Constraint, Hint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.interpretation import BINDING, Interpretation, read_borders
 from napari_gestalt.surfaces.drawings.regions import find_regions
-from napari_gestalt.surfaces.drawings.sources import joint_field
 from napari_gestalt.surfaces.energy import Energy
-from napari_gestalt.surfaces.entropy import entropy
 from napari_gestalt.surfaces.selection import select
 
 SHARPNESS = 20.0
-"""What a ground costs, in nats, for each bit of entropy that it leaves."""
-BACKDROP = Energy.weighted({"entropy": SHARPNESS, "concavity": 6.0, "enclosed": 4.0})
+"""What a grating costs as the ground, in nats, for each bit of entropy that it leaves."""
+BACKDROP = Energy.weighted({"area": 2.0, "concavity": 6.0, "enclosed": 4.0})
 """The energy of taking everything but one tone as figure."""
 REVERSAL = 1.0
 """The energy, in nats, of a reading in which a rare tone is the backdrop."""
@@ -176,15 +174,10 @@ def _backdrop_energy(labels: Labels, borders: list[Border]) -> float:
     if not borders:
         return BINDING
     drawn = [border.facing != FRAME for border in borders]
-    field, _ = joint_field(
-        [(b.ring[at], at[at]) for b, at in zip(borders, drawn, strict=True) if at.any()],
-        labels,
-        128**2,
-    )
     turns = np.concatenate([[0], *(b.turn[at] for b, at in zip(borders, drawn, strict=True))])
     frame = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
     terms = {
-        "entropy": entropy(field[field > 0]).mean() if (field > 0).any() else 1,
+        "area": (labels > 0).mean(),
         "concavity": np.tanh(-turns / 0.02).mean(),
         "enclosed": (frame == 0).mean() < 0.05,
     }

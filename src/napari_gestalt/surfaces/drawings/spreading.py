@@ -43,6 +43,8 @@ CONCAVE = -0.5
 """A border that turns by fewer radians than this is the rim of the ink, seen from outside."""
 DEEP = 0.06
 """The least area of a surface over its free border, as a share of the image's shorter side."""
+MARGIN = 0.2
+"""Less than this share of the image beyond a row of line ends is only the page's margin."""
 FEWEST_CONES, CONES_APART = 5, 3.0
 """A ball has at least so many cones on its rim, each within so many of their lengths of another."""
 ON_RIM = 0.13
@@ -61,6 +63,8 @@ def spread_surfaces(
     for (ring, framed), held, places in _spread(inducers, sources, spacing, shape, 0j):
         chain = [inducers[k] for k in held]
         deep = area(ring) > DEEP * min(shape) * max(int((~framed).sum()), 4) * framed.any()
+        if framed.any() and all(one.is_end for one in chain):
+            deep &= area(ring) > MARGIN * shape[0] * shape[1]
         if deep and _turn(chain, framed, places) > CONCAVE:
             gaps = _gaps(held, places, (ring, framed), inducers, spacing, energies)
             real, relief = framed | _beside(ring, chain), relief_of(chain, belief[held], 1)
