@@ -1,6 +1,6 @@
 """Hide a part of each outline, and compare `complete` with a chord, a spline and an ellipse.
 
-usage: python benchmarks/completion.py DATA [--split test] [--most 300] [--picture FILE]
+usage: python benchmarks/completion.py DATA [--split test] [--most 200] [--picture FILE]
 
 DATA holds the five `SETS`. Each prior is the built-in one, or is learned from the train split.
 A second table cuts whole objects with a border, and compares the areas from `complete_cut`.
@@ -109,7 +109,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", default="test")
-    parser.add_argument("--most", type=int, default=300, help="outlines drawn from each set")
+    parser.add_argument("--most", type=int, default=200, help="outlines drawn from each set")
     parser.add_argument("--picture", type=Path)
     options = parser.parse_args()
     sets, shown = {}, []

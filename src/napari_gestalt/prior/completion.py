@@ -21,7 +21,7 @@ from napari_gestalt.prior.state import EDGE_COLUMN, EDGE_ROW, ROWS
 # Chosen together on the training outlines of five sets, with 15, 30 and 50 % hidden.
 TRUST = 0.2
 """The weight of the ribs' and the whole shape's energy. The covariance has counted some of it."""
-CAUTION = 10.0
+CAUTION = 12.0
 """In nats per whole outline hidden. The one best guess leans to less: to add area that is not
 there costs more overlap than the chance of a long hidden part gains."""
 PAIRS, MORE_PAIRS, FEWEST = 40, 160, 12
@@ -39,8 +39,8 @@ class Completions:
 
     Attributes
     ----------
-    arcs
-        (n, gaps, POINTS). There may be none.
+    arcs, calm
+        (n, gaps, POINTS), and the same with half of their random deviation. There may be none.
     weights, areas, hidden
         The probability (n,) of each, its area, and the share of its outline that is hidden.
     evidence
@@ -48,6 +48,7 @@ class Completions:
     """
 
     arcs: Curve
+    calm: Curve
     weights: Reals
     areas: Reals
     hidden: Reals
@@ -56,7 +57,7 @@ class Completions:
     def central(self, caution: float = CAUTION) -> Curve:
         """Smooth arcs (gaps, POINTS) amid the others: a mean in which far ones count little."""
         weights = self.weights * np.exp(-caution * self.hidden)
-        arcs = self.arcs.reshape(len(weights), -1)
+        arcs = self.calm.reshape(len(weights), -1)
         centre = weights @ arcs / weights.sum()
         for _ in range(MEDIAN_STEPS):
             apart = np.linalg.norm(arcs - centre, axis=1) + 1e-100
@@ -87,7 +88,8 @@ def hidden_arcs(
         if simple.sum() >= FEWEST:
             break
     if not simple.any():
-        return Completions(arcs[:0], areas[:0], areas[:0], areas[:0], -np.inf)
+        return Completions(arcs[:0], arcs[:0], areas[:0], areas[:0], areas[:0], -np.inf)
+    calm = (0.75 * arcs + 0.25 * np.roll(arcs, pairs, axis=0))[simple]
     arcs, areas = arcs[simple], areas[simple]
     # The covariance holds what the contour's potentials say, so they are not counted again.
     distant = replace(prior.tables, terms=prior.tables.region).energies(states[simple])
@@ -95,7 +97,7 @@ def hidden_arcs(
     weights, hidden = np.exp(costs.min() - costs), np.abs(np.diff(arcs)).sum(axis=(1, 2))
     evidence = proposals.evidence - costs.min() + np.log(weights.sum() / pairs)
     hidden /= hidden + sizes.sum()
-    return Completions(arcs, weights / weights.sum(), areas, hidden, float(evidence))
+    return Completions(arcs, calm, weights / weights.sum(), areas, hidden, float(evidence))
 
 
 @kernel
@@ -140,10 +142,11 @@ def _closed(
         ring[-1] = ring[0]
         polygon = spaced(spaced(ring, nodes + 1), nodes + 1)
         length, area = lengths(polygon)[-1], 0.0
+        for k in range(1, len(ring) - 2):
+            area += ((ring[k] - ring[0]).conjugate() * (ring[k + 1] - ring[0])).imag / 2
         for i in range(nodes):
             edge = (polygon[i + 1] - polygon[i]) * (nodes / length)
             states[m, EDGE_ROW, i + 1], states[m, EDGE_COLUMN, i + 1] = edge.real, edge.imag
-            area += ((polygon[i] - polygon[0]).conjugate() * edge).imag * length / (2 * nodes)
         areas[m] = area
         simple[m] = area > 0 and not _crosses(ring, hidden)
     return states, simple, areas

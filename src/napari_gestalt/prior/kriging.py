@@ -18,9 +18,9 @@ from napari_gestalt.prior.gaps import POINTS
 from napari_gestalt.prior.moments import GRID, power_law_table
 from napari_gestalt.prior.state import ONE, unsigned
 
-SEEN, HIDDEN = 20, 15
+SEEN, HIDDEN = 24, 15
 """About how many points stand for all that is seen, and for all that is hidden."""
-LAYOUTS = 160
+LAYOUTS = 128
 CROWDED = 60
 """With more points than this, as many gaps need, there are fewer layouts: each costs their cube."""
 MOST_HIDDEN = 0.75
@@ -34,10 +34,10 @@ FOREIGN = 5e-3
 # Chosen together on the training outlines of five sets, with 15, 30 and 50 % hidden.
 NOISE = 1e-3
 """The deviation of a seen point, as a share of the seen length."""
-EVIDENCE = 0.4
+EVIDENCE = 0.39
 """The weight of the seen points' log likelihood. Steps of equal length tie their two coordinates
 together, and the Gaussian counts both."""
-SPREAD, TAILS = 1.2, 5
+SPREAD, TAILS = 1.35, 5
 """Draws are so much wider than the Gaussian's, and follow Student's t with these degrees of
 freedom: what is hidden may be rougher than what is seen."""
 JITTER, ROUNDING = 0.15, 0.5
@@ -49,8 +49,17 @@ it, down to that share."""
 
 @dataclass(frozen=True, eq=False)
 class Proposals:
-    """Draws (n, gaps, POINTS) of the `arcs`, the log likelihood of the seen stretches, and how
-    far, from 0 to 1, those are of the prior's kind and need no added roughness."""
+    """Draws of the hidden arcs.
+
+    Attributes
+    ----------
+    arcs
+        (2 pairs, gaps, POINTS). The second half deviates in the opposite way to the first.
+    evidence
+        The log likelihood of the seen stretches.
+    fit
+        How far, from 0 to 1, those are of the prior's kind and need no added roughness.
+    """
 
     arcs: Curve
     evidence: float

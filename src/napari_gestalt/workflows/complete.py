@@ -1,6 +1,6 @@
 """Close an open or partly hidden outline with the shape prior."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -80,8 +80,8 @@ def complete(
     if len(paths) == 1 and gap < CLOSED / prior.nodes and is_simple(seen):
         rings = [orient(seen)] * (samples + 1) if _holds(to_curve(seen), known) else []
     else:
-        drawn = _completions(one_loop(paths), prior, known, samples, random)
-        rings = [to_points(ring) for ring in drawn]
+        tried = (_completions(order, prior, known, samples, random) for order in _orders(paths))
+        rings = [to_points(ring) for ring in next(filter(None, tried), [])]
     if not rings:
         holding = "" if known is None else " and holds the point inside"
         raise InputError(f"No outline was found that closes this without crossing it{holding}.")
@@ -99,6 +99,14 @@ def by_nearest_point(
         distances = np.linalg.norm(points[:, None] - path, axis=2).mean(axis=1)
         groups.setdefault(int(distances.argmin()), []).append(path)
     return [(group, points[nearest]) for nearest, group in groups.items()]
+
+
+def _orders(paths: list[Curve]) -> Iterator[list[Curve]]:
+    """Ways round the stretches: the best continued, then others in case that must cross itself."""
+    yield one_loop(paths)
+    if len(paths) > 1:
+        yield paths
+        yield [*paths[:-1], paths[-1][::-1].copy()]
 
 
 def _completions(
