@@ -196,6 +196,13 @@ def contours(session: Session) -> None:
     session.viewer.scene.camera.center = (240, 240)
     session.viewer.scene.camera.zoom *= 1.7
     session.save("widget-contours")
+    for layer in session.begin("nuclei")[1:]:
+        layer.visible = False
+    widget = session.open("Trace outlines", uncut=True, faults=True)
+    session.press(widget)
+    session.press(widget, widget.review.forth)
+    session.viewer.scene.camera.zoom /= 2
+    session.save("widget-faults")
 
 
 def sample(session: Session) -> None:
