@@ -198,10 +198,12 @@ def contours(session: Session) -> None:
     session.save("widget-contours")
     for layer in session.begin("nuclei")[1:]:
         layer.visible = False
-    widget = session.open("Trace outlines", uncut=True, faults=True)
+    widget = session.open("Trace outlines", faults=True)
     session.press(widget)
-    session.press(widget, widget.review.forth)
-    session.viewer.scene.camera.zoom /= 2
+    for _, remark in widget.review.found.tour:
+        session.press(widget, widget.review.forth)
+        if remark.startswith(("dented", "too concave", "too ragged")):
+            break
     session.save("widget-faults")
 
 
