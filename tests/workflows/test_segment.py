@@ -136,6 +136,14 @@ def test_smooth_blobs_are_nuclei_up_to_every_border():
     assert agreement(ng.segment(ndimage.gaussian_filter(light, 2)).labels, truth) == 1
 
 
+def test_smooth_nuclei_with_few_grey_levels_are_all_found():
+    centres = [(35 + 60 * i, 40 + 70 * j) for i in range(4) for j in range(3)]
+    truth = nuclei_of(centres, 13, (254, 220), 1.0)[1]
+    light = ndimage.gaussian_filter((truth > 0) * (9.0 + 5 * (truth % 4)), 3.5)
+    image = np.round(light + 0.3 + 0.2 * grain(truth.shape, 4))
+    assert agreement(ng.segment(image).labels, truth) == 1
+
+
 def test_without_entropy_doubtful_surfaces_explain_as_much_as_sharp_ones(monkeypatch):
     model = ng.load("nuclei").segmenter
     plane = model.read(ng.as_image(IMAGE[:200, :200]))[1][0]

@@ -8,6 +8,7 @@ from napari_gestalt.compute import fast_kernel
 SPIKE = 4.0  # how many of its neighbours' ranges a pixel must stand out by to be a defect
 BULK = (0.03, 0.97)  # the quantiles between which most of a plane lies
 GLARING = 4.0  # ranges of that bulk by which a line must lie outside it to drown its neighbours
+FEWEST_LEVELS = 5  # of a rounded image; with fewer it is a mask or a drawing
 
 
 def blur(plane: Floats, passes: int = 1) -> Floats:
@@ -80,3 +81,18 @@ def without_glaring_lines(plane: Floats) -> Floats:
     capped = plane.clip(low - reach, high + reach)
     wide = dilate(-dilate(-(capped != plane).astype(np.float32), 2), 4) > 0
     return np.where(wide, plane, capped)
+
+
+def without_terraces(plane: Floats) -> Floats:
+    """A smooth plane that was rounded to few levels, with the steps between those made slopes.
+
+    No pixel moves by more than rounding can have moved it. Noise leaves no terraces.
+    """
+    some = plane[:: 1 + len(plane) // 128]
+    steps = np.abs(np.diff(some))[some[:, 1:] > some.min()]
+    if not 0 < np.count_nonzero(steps) < len(steps) / 2:
+        return plane
+    level = steps[steps > 0].min()
+    if np.ptp(some) < FEWEST_LEVELS * level:
+        return plane
+    return np.asarray(plane + np.clip(blur(plane, 5) - plane, -level / 2, level / 2))

@@ -6,21 +6,20 @@ from napari_gestalt.arrays import Floats, Mask
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.evidence.maps import Evidence
 from napari_gestalt.evidence.noise import structured
-from napari_gestalt.image.filters import without_glaring_lines, without_spikes
+from napari_gestalt.image.filters import without_glaring_lines, without_spikes, without_terraces
 from napari_gestalt.image.zoom import zoomed
 from napari_gestalt.surfaces.sizes import Elongation
 from napari_gestalt.surfaces.superpixels import rough_diameters
 
 
 class Plane:
-    """(C, H, W) channels without hot pixels and lines. No zoom of them is made or read twice."""
+    """(C, H, W) channels without hot pixels, lines and terraces. No zoom is read twice."""
 
     def __init__(self, channels: Floats, evidence: Evidence, strand: Elongation | None) -> None:
         self._strand = strand
         self.evidence, self.shape = evidence, channels.shape[1:]
-        self._pixels = {
-            1.0: np.stack([without_glaring_lines(without_spikes(plane)) for plane in channels])
-        }
+        clean = [without_terraces(without_glaring_lines(without_spikes(one))) for one in channels]
+        self._pixels = {1.0: np.stack(clean)}
         self._maps: dict[float, Floats] = {}
         self._diameters: dict[float, Floats] = {}
 
