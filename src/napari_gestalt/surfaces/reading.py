@@ -27,7 +27,9 @@ OUTSCORED = 0.2  # of the best score so far; a feed with less is not read at fin
 CLEAR = 0.25  # score from which others can be outscored
 FINEST_USUAL = 0.5  # the zoom beyond which only planes with small objects, or none, are read
 SMALL = 0.7  # working sizes below which objects call for a finer zoom
-STRAY = 0.2  # nats for each octave by which a size lies outside those that the model has seen
+STRAY = 0.2
+"""Nats for a size one octave outside those that the model has seen. Further out the cost grows with
+the square, or a sharp colony would pass for one object."""
 NOTHING, FIELD = 0.02, 300**2
 """The score of "nothing here" on so many zoomed pixels. One sharp object in noise has more."""
 PARTS = 2.0  # octaves below a size from which objects would be its parts
@@ -87,7 +89,8 @@ def choose_reading(
     """The feed and size with the best score over some planes. `diameter` fixes the size."""
     votes = {feed: np.zeros(len(OCTAVES)) for feed in rivals}
     surveys = {feed: _survey(planes, working, diameter) for feed, planes in rivals.items()}
-    allowed = np.exp(-STRAY * abs(OCTAVES - OCTAVES.clip(*np.log2(seen))))
+    outside = abs(OCTAVES - OCTAVES.clip(*np.log2(seen)))
+    allowed = np.exp(-STRAY * outside * outside.clip(1))
     if diameter is not None:
         allowed = np.exp(-(((OCTAVES - np.log2(diameter)) / SPREAD) ** 2) / 2)
     scores, rounds = dict(votes), 0
