@@ -11,7 +11,7 @@ from napari_gestalt.contours import extract_contours, resample
 from napari_gestalt.image.filters import without_spikes
 from napari_gestalt.image.zoom import zoomed
 from napari_gestalt.prior import builtin_prior
-from napari_gestalt.training.augmentation import contrast_of, grainy
+from napari_gestalt.training.augmentation import contrast_of, grainy, relight
 from napari_gestalt.training.crops import Crop, crops_of, cut_out, mixture
 from napari_gestalt.training.example import Example, as_mask
 from napari_gestalt.training.invention import Stock
@@ -241,6 +241,19 @@ def aperture(data):
     return draw
 
 
+def overview(examples):
+    """Whole images, as small as the coarsest octaves show them."""
+
+    def draw(random):
+        example = examples[random.integers(len(examples))]
+        zoom = WORKING * 2 ** random.uniform(-0.4, 1.6) / min(example.valid.shape)
+        crop = cut_out(example, zoom, False, random)
+        plane = relight(crop.image[0], crop.image[0] > crop.image.mean(), random)
+        return replace(crop, image=plane[None])
+
+    return draw
+
+
 def close_up(examples):
     """Crops that one object nearly fills, often with the grain of few photons."""
 
@@ -310,12 +323,16 @@ def speckled(draw):
     def changed(random):
         crop = draw(random)
         plane, inside = crop.image[0], crop.labels.any(axis=0)
-        radius = random.uniform(0.8, 3)
-        specks = spots(plane.shape, radius * random.uniform(1.5, 4.5), radius, random)
+        radius = random.uniform(0.8, 4)
+        specks = spots(plane.shape, radius * random.uniform(1.2, 4.5), radius, random)
+        specks += random.random() ** 2 * 3 * smooth(specks, radius * random.uniform(1.5, 4))
         specks *= np.exp(
             random.uniform(0, 0.5) * clouds(plane.shape, spread(random, 15, 80), random)
         )
-        strength = random.uniform(0.05, 0.22) * (contrast_of(plane, inside) or 1) / specks.std()
+        if random.random() < 0.4:  # The cell around a nucleus may be clear of them.
+            specks *= 1 - np.minimum(2 * smooth(inside.astype(np.float32), 3 * radius), 1)
+        strength = random.uniform(0.05, 0.25) * (contrast_of(plane, inside) or 1)
+        strength /= specks.std() or 1
         return replace(crop, image=(plane + strength * specks)[None].astype(np.float32))
 
     return changed
@@ -338,8 +355,9 @@ def nuclei(data, **options):
     )
     cells = source(invented(data, "cytoplasm", 150, "cells"), 1, 0.3, **options)
     worms = source(real(data, "worms"), 1, 0.5, **options)
+    wells = mixture([(1, aperture(data)), (1, overview(real(data, "worms")))])
     others = mixture(
-        [(4, grey(bright, -1)), (2, cells), (3, worms), (2, aperture(data)), (3, speckled(blank))]
+        [(4, grey(bright, -1)), (2, cells), (3, worms), (4, wells), (4, speckled(blank))]
     )
     sparse = [
         one
@@ -350,7 +368,7 @@ def nuclei(data, **options):
     return mixture(
         [
             (82, bright),
-            (6, speckled(source(sparse, **options))),
+            (10, speckled(source(sparse, **options))),
             (9, lone),
             (
                 6,
@@ -360,7 +378,7 @@ def nuclei(data, **options):
                     + real(data, "nuclei_mixed") * 10
                 ),
             ),
-            (11, emptied(others)),
+            (13, emptied(others)),
         ]
     )
 

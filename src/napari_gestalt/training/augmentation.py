@@ -29,8 +29,10 @@ def relight(image: Floats, foreground: Mask, random: Random) -> Floats:
     image += contrast * random.random() ** 2 * slope(shape, random)
     if random.random() < 0.5:
         image += contrast * NOISE * random.random() ** 2 * random.standard_normal(shape, np.float32)
-    if contrast and random.random() < 0.15:
-        image = np.round(image * (random.uniform(10, 60) / contrast))
+    if contrast and random.random() < 0.2:
+        if random.random() < 0.5:  # Denoised and then rounded, it has flat terraces.
+            image = smooth(image.astype(np.float32), random.uniform(1, 3))
+        image = np.round(image * (spread(random, 8, 60) / contrast))
     return image.astype(np.float32, copy=False)
 
 
