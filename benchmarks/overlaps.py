@@ -1,6 +1,7 @@
 """Print the tables of docs/overlaps.md: whole objects, and what each part adds to them.
 
 usage: python benchmarks/overlaps.py DATA [--models DIR] [--split test] [--only TABLE ...]
+                                     [--picture FILE]
 
 DATA holds piles_nuclei, piles_red_cells, cervix, worms and nuclei. The cervix model is learned on
 its train split; the others are built in. --models keeps what is learned for another run.
@@ -33,7 +34,7 @@ from napari_gestalt.training.crops import crops_of
 from napari_gestalt.training.example import as_mask
 from napari_gestalt.training.invention import Stock
 from napari_gestalt.training.layout import unit_shapes
-from napari_gestalt.training.piles import invent_pile
+from napari_gestalt.training.piles import LOOKS, invent_pile
 from napari_gestalt.workflows.examples import gather
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
@@ -42,7 +43,9 @@ import fit_overlaps
 JOBS = {"piles_nuclei": "nuclei", "piles_red_cells": "nuclei", "cervix": "cervix", "worms": "worms"}
 """Each set, and that on which its model learned."""
 OF_THE_PRIOR = (*FEATURES, "irregularity")
-CROPS, STEPS = 300, 3000
+COLOURS = {"real": "limegreen", "illusory": "magenta", "hidden": "dodgerblue"}
+CROPS, STEPS, MOST = 200, 3000, 12
+"""For the ablation: the crops and steps of a refit, and the images of each set that are scored."""
 
 
 @cache
@@ -59,9 +62,9 @@ def model(name):
     return ng.load(path)
 
 
-def scored(name, chosen, masks):
+def scored(name, chosen, masks, most=None):
     total = Tally()
-    for case in cases(name, OPTIONS.split):
+    for case in cases(name, OPTIONS.split)[:most]:
         given = case.labels.any(axis=0) if masks else case.image
         total.add(case, (ng.split if masks else ng.segment)(given, chosen, overlaps=True))
     return total
@@ -154,13 +157,18 @@ def refitted_grouper(without=(), with_loops=True):
 
 
 def ablation():
-    readings, read = {}, Segmenter.read
+    readings, detections, read, detect = {}, {}, Segmenter.read, Segmenter._detect
 
     def read_once(self, image, *rest):
         key = id(self.evidence), image.pixels.tobytes(), reading.entropy
         if key not in readings:
             readings[key] = read(self, image, *rest)
         return readings[key][0], dict(readings[key][1])
+
+    def detect_once(self, plane, prior, zoom, *rest):
+        if (self, plane, zoom) not in detections:
+            detections[self, plane, zoom] = detect(self, plane, prior, zoom, *rest)
+        return detections[self, plane, zoom]
 
     def undrawn(self, chosen, _):
         return self.regions[chosen]
@@ -190,25 +198,51 @@ def ablation():
     for title, (grouper, without, changes) in variants.items():
         models = {name: refitted_model(name, without) for name in set(JOBS.values())}
         changes += [(Segmenter, "read", read_once), (wholes, "fitted_grouper", lambda g=grouper: g)]
+        changes += [(Segmenter, "_detect", detect_once)]
         with ExitStack() as stack:
             for change in changes:
                 stack.enter_context(mock.patch.object(*change))
-            totals = [scored(name, models[own], "piles" in name) for name, own in JOBS.items()]
+            totals = [
+                scored(name, models[own], "piles" in name, MOST) for name, own in JOBS.items()
+            ]
         row(title, *(", ".join(figures(total)) for total in totals))
 
 
-TABLES = accuracy, order, ablation
+def picture(path):
+    import matplotlib.pyplot as plt
+
+    shapes = unit_shapes(ng.builtin_prior("nuclei").sample(36, seed=9))
+    figure, axes = plt.subplots(1, 3, figsize=(10.5, 3.5), layout="constrained")
+    for seed, (axis, look) in enumerate(zip(axes, LOOKS, strict=True)):
+        image = invent_pile(shapes, 32, 190, look, np.random.default_rng(seed), False).image[0]
+        result = (
+            ng.split(image > 0, overlaps=True)
+            if look == "mask"
+            else ng.segment(image, overlaps=True)
+        )
+        axis.imshow(image, "gray", vmax=1.5 * image.max() if look == "mask" else None)
+        for one in result.stretches:
+            axis.plot(*one.points.T[::-1], color=COLOURS[one.kind], lw=1.2)
+        axis.plot(*result.inducers.points.T[::-1], ".", color="gold", ms=4)
+        axis.axis("off")
+    figure.savefig(path, dpi=100)
+
+
+TABLES = ablation, accuracy, order
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--models", type=Path)
     parser.add_argument("--split", default="test")
-    parser.add_argument("--only", nargs="+", choices=[table.__name__ for table in TABLES])
+    parser.add_argument("--picture", type=Path)
+    parser.add_argument("--only", nargs="*", choices=[table.__name__ for table in TABLES])
     OPTIONS = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         OPTIONS.models = OPTIONS.models or Path(scratch)
         OPTIONS.models.mkdir(parents=True, exist_ok=True)
         for table in TABLES:
-            if not OPTIONS.only or table.__name__ in OPTIONS.only:
+            if OPTIONS.only is None or table.__name__ in OPTIONS.only:
                 table()
+    if OPTIONS.picture:
+        picture(OPTIONS.picture)

@@ -4,7 +4,7 @@ from scipy import ndimage
 from skimage import draw
 
 import napari_gestalt as ng
-from napari_gestalt.surfaces.overlaps import loops
+from napari_gestalt.surfaces.overlaps import loops, wholes
 from napari_gestalt.surfaces.overlaps.occlusion import _depths
 
 SHAPE = (170, 250)
@@ -120,3 +120,10 @@ def test_odd_masks_lose_no_pixel(shape, share):
 def test_objects_that_hide_each_other_in_turn_are_level():
     front, back = np.array([[0, 1], [1, 2], [2, 0], [2, 3], [3, 4]]).T
     assert _depths(front, back, 6).tolist() == [0, 0, 0, 1, 2, 0]
+
+
+def test_a_prior_that_suits_the_objects_draws_their_hidden_parts_better(monkeypatch):
+    masks, draw, wrong = pairs(0), wholes.Wholes.drawn, ng.builtin_prior("worms")
+    own = matched(ng.split(masks.any(axis=0), overlaps=True), masks)[1].mean()
+    monkeypatch.setattr(wholes.Wholes, "drawn", lambda self, chosen, _: draw(self, chosen, wrong))
+    assert matched(ng.split(masks.any(axis=0), overlaps=True), masks)[1].mean() < own - 0.003

@@ -70,7 +70,8 @@ class Silhouette:
                 continue
             ring = spaced(ring, count + 1)[:-1]
             owners = superpixels[pixels(ring + INSET * normals(ring), superpixels.shape)]
-            cuts, turn = _inducers(ring, owners)
+            urgency, turn = _inducers(ring, owners)
+            cuts = _spread(np.argsort(-urgency, kind="stable")[: np.count_nonzero(urgency)], count)
             twice, stops = np.tile(ring, 2), np.append(cuts[1:], cuts[:1] + count)
             following += [len(paths) + (k + 1) % len(cuts) for k in range(len(cuts))]
             paths += [twice[start : stop + 1] for start, stop in zip(cuts, stops, strict=True)]
@@ -101,8 +102,8 @@ class Silhouette:
 
 
 @kernel
-def _inducers(ring: Curve, owners: Numbered) -> tuple[Indices, Reals]:
-    """Where a ring is cut, deepest notches first and then changes of owner; and its turns."""
+def _inducers(ring: Curve, owners: Numbered) -> tuple[Reals, Reals]:
+    """How much each point calls for a cut, notches above changes of owner; and the turns."""
     count = len(ring)
     turns, urgency = np.empty((count, 2)), np.zeros(count)
     for i in range(count):
@@ -116,11 +117,16 @@ def _inducers(ring: Curve, owners: Numbered) -> tuple[Indices, Reals]:
             urgency[i] = 10 - turn
         elif owners[i - 2] != owners[(i + 1) % count] and owners[i - 2] and owners[i]:
             urgency[i] = 4 - turn
+    return urgency, turns
+
+
+@kernel
+def _spread(places: Indices, count: int) -> Indices:
+    """Those places on a ring of `count` points that lie `APART` from the earlier ones."""
     cut, free = np.zeros(count, np.bool_), np.ones(count, np.bool_)
-    for _ in range(np.count_nonzero(urgency)):
-        at = urgency.argmax()
-        cut[at], urgency[at] = free[at], 0.0
-        if cut[at]:
+    for at in places:
+        if free[at]:
+            cut[at] = True
             for step in range(1 - APART, APART):
                 free[(at + step) % count] = False
-    return np.flatnonzero(cut), turns
+    return np.flatnonzero(cut)

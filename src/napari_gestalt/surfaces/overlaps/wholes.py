@@ -11,7 +11,7 @@ from scipy import sparse
 
 from napari_gestalt.arrays import Indices, Numbered, Reals
 from napari_gestalt.compute import Progress, parallel_map, within
-from napari_gestalt.contours.curves import Curve
+from napari_gestalt.contours.curves import Curve, unit
 from napari_gestalt.contours.regions import Regions, areas, from_lists
 from napari_gestalt.perceptron import logistic
 from napari_gestalt.prior import Prior
@@ -30,11 +30,13 @@ WORTH = 0.33  # the chance of being a good outline from which a whole candidate 
 EXPLAINED = 0.5  # reward for a typical object's perimeter of a mask, all of which needs an owner
 WHOLENESS = 0.5  # a candidate counts as its area to this power, or its halves would outvote it
 SAY = 0.3  # of the model in an image, since it alone knows debris from objects
+MOST_LOST = 0.3  # share of a loop that may lie outside its clump
 OWNS = 0.6  # share of a stretch from which a plain candidate claims it
 TWINS, INSIDE = 0.5, 0.8  # the IoU, and the share of the smaller, from which two are rivals
 GROUND = 1.0  # nats for each pixel of hidden border that lies a pixel out on the ground
 SPREAD = 0.2  # least deviation of the logarithm of an object's area from the typical one
 EDGE = 0.1  # nats for each pixel of it that lies on a clear edge
+SWELL = 0.5  # pixels by which a hidden part is widened, or objects share less than they should
 BLUR = 1.5  # pixels over which a notch is rounded
 
 
@@ -70,7 +72,7 @@ class Wholes:
         energies = link(link_terms)
         found = loops.find_loops(pile, links, energies)
         regions, lost = loops.enclosed(found, pile.scene.zones)
-        kept = np.flatnonzero(lost < 0.3)
+        kept = np.flatnonzero(lost < MOST_LOST)
         found = [found[k] for k in kept]
         own = terms.loop_terms(found, links, energies, pile) | {"lost": lost[kept]}
         chains = [np.zeros(0, np.intp), *(links.first[loop.links] for loop in found)]
@@ -89,22 +91,20 @@ class Wholes:
     def terms(self, which: Indices, energy: Energy, prior: Prior) -> Terms:
         """Every term of some candidates, among them what the model's own `energy` says."""
         regions, plain = self.regions[which], self.pile.plain.shape[0]
-        measured, rings = self.pile.scene.measure(regions)
+        measured, rings = (scene := self.pile.scene).measure(regions)
         shapes = shape_terms(rings, prior)
-        scene = self.pile.scene
         stored = entropy_terms(regions, scene.weights) if scene.with_entropy else {}
         good, match = np.arcsinh(energy.outputs(measured | shapes | stored))
         # Each prior has potentials of its own, so only their sum can be compared among models.
         shapes = {name: values for name, values in shapes.items() if "energy" not in name}
+        unranked = prior.percentiles is None
         return {
             **measured,
             **shapes,
             **terms.agreement_terms(self.pile, regions),
             **terms.border_terms(self.pile, rings),
             **{name: values[which] for name, values in self.grouping.items()},
-            "irregularity": prior.irregularity(rings)
-            if prior.percentiles is not None
-            else good * 0 + 0.5,
+            "irregularity": np.full(len(which), 0.5) if unranked else prior.irregularity(rings),
             "model: good": good,
             "model: match": match,
             "loop": which >= plain,
@@ -164,7 +164,9 @@ class Wholes:
             if not len(ways.arcs):
                 return loop
             # Good continuation errs in other ways than the prior, and their mean less than either.
-            return replace(loop, arcs=(loop.arcs + ways.central(caution=0)) / 2)
+            arcs = (loop.arcs + ways.central(caution=0)) / 2
+            bow = np.sqrt(np.abs(np.sin(np.linspace(0, np.pi, arcs.shape[1]))))
+            return replace(loop, arcs=arcs - 1j * SWELL * bow * unit(np.gradient(arcs, axis=1)))
 
         found = [draw(self.loops[k - plain]) for k in chosen[chosen >= plain]]
         regions = loops.enclosed(found, pile.scene.zones)[0]
