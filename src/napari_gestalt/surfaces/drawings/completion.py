@@ -192,7 +192,7 @@ def _whole_ring(border: Border) -> list[WholeRing]:
     if radii.min() < max(inner - 1.5, 2) or ends.sum() > 3 * (outer - inner) or gap > np.pi:
         return []
     seen, unseen = (
-        np.exp(1j * (start + np.linspace(*limits, 128))) for limits in ((gap, 2 * np.pi), (0, gap))
+        np.exp(1j * (start + np.linspace(a, b, 128))) for a, b in ((gap, 2 * np.pi), (0, gap))
     )
     return [
         WholeRing(
@@ -228,8 +228,8 @@ def _join(
         tips[cut] = dive, rise
         reach[cut] = min((ahead, behind)[k] for k in (0, 1) if all(framed) or not framed[k])
         parallel = dive.straight and rise.straight and sum(turns(dive, rise)) > SHARPEST
-        if closes and not parallel and hidden(path := _continue(dive, rise), cut.fronts):
-            joins[cut] = path, cut
+        if closes and not parallel and hidden(onward := _continue(dive, rise), cut.fronts):
+            joins[cut] = onward, cut
     open_ = [cut for cut in cuts if cut not in joins]
     for a, b in _partners(open_, tips, tones):
         if a in joins or b in joins:

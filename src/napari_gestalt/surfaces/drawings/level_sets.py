@@ -56,7 +56,7 @@ def zero_level(
     # The field is continued past the frame, so that a ring turns squarely where it meets it.
     margin = int(3 * smoothing / cell) + 2
     padded = np.pad(np.pad(field, margin, "edge"), 1, constant_values=-1)
-    rings = []
+    rings: list[Marked] = []
     for points in find_contours(padded, 0, positive_orientation="high"):
         ring = evenly(to_curve((points - margin - 0.5) * cell - 0.5))[:-1]
         smooth = ndimage.gaussian_filter1d(to_points(ring), smoothing, axis=0, mode="wrap")
@@ -68,5 +68,6 @@ def zero_level(
         if abs(area(ring := to_curve(inside))) >= least:
             ring = evenly(np.append(ring, ring[0]))[:-1]
             points = to_points(ring)
-            rings.append((ring, ((points < -0.4) | (points > np.subtract(shape, 0.6))).any(axis=1)))
+            framed = ((points < -0.4) | (points > np.subtract(shape, 0.6))).any(axis=1)
+            rings.append((ring, np.asarray(framed)))
     return sorted(rings, key=lambda marked: -area(marked[0]))

@@ -1,7 +1,7 @@
 """Organisations of a drawing: a backdrop and a set of illusory surfaces, ranked by energy."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -80,7 +80,9 @@ def organise(
     tones, best = backdrops(drawing), []
     for k, tone in enumerate(tones):
         step = within(progress, k / len(tones), (k + 1) / len(tones))
-        best += against(drawing, tone, readings, hints, step, weigh=len(tones) > 1)
+        # A rival tone against which the image is too busy to be a drawing is no backdrop.
+        with suppress(InputError) if k else nullcontext():
+            best += against(drawing, tone, readings, hints, step, weigh=len(tones) > 1)
     return ranked(best)
 
 
