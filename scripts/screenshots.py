@@ -196,13 +196,16 @@ def contours(session: Session) -> None:
     session.viewer.scene.camera.center = (240, 240)
     session.viewer.scene.camera.zoom *= 1.7
     session.save("widget-contours")
-    for layer in session.begin("nuclei")[1:]:
-        layer.visible = False
+    labels = session.begin("nuclei")[1]
+    merged = np.array(labels.data)
+    beside = merged[np.roll(merged == 129, 3, axis=1) & (merged != 129)]
+    merged[merged == np.bincount(beside[beside > 0]).argmax()] = 129
+    labels.data, labels.visible = merged, False
     widget = session.open("Trace outlines", faults=True)
     session.press(widget)
-    for _, remark in widget.review.found.tour:
+    for outline, _ in widget.review.found.tour:
         session.press(widget, widget.review.forth)
-        if remark.startswith(("dented", "too concave", "too ragged")):
+        if outline.label == 129:
             break
     session.save("widget-faults")
 

@@ -77,11 +77,11 @@ class Chains:
         """Move one chain from each count of moves to the next, and yield the energy gained."""
         draws = draw_moves(self.generators[chain], marks[-1] - marks[0], field.roughness)
         room = new_discs(self.nodes), new_sides(self.nodes)
-        state, fixed = self.states[chain], self.fixed[chain]
-        whole = field.strata, self.homes[chain], self.crossings[chain]
+        state, home = self.states[chain], self.homes[chain]
+        limits = self.fixed[chain], field.strata, home, self.crossings[chain]
         for start, stop in pairwise(marks):
             part = draws[start - marks[0] : stop - marks[0]]
-            yield run_chain(state, field.contour, field.region, *room, part, fixed, *whole)
+            yield run_chain(state, field.contour, field.region, *room, part, *limits)
 
     def run(
         self, field: Field, sweeps: float, takes: int = 1, progress: Progress = silent

@@ -119,7 +119,7 @@ def _show_faults(found: FoundObjects, faults: Faults) -> None:
     """Add a layer of each judged outline's sides, coloured by their blame, and a tour."""
     rows = np.flatnonzero(np.isfinite(faults.oddness))
     sides = np.stack([faults.points, np.roll(faults.points, -1, axis=1)], axis=2)
-    blame = (faults.blame + np.roll(faults.blame, -1, axis=1)) / 2
+    blame = np.sqrt(np.maximum(faults.blame, np.roll(faults.blame, -1, axis=1)))
     groups = [(sides[row], found.outlines[row].frame) for row in rows]
     # Half of all typical shapes have an oddness above 0.5, so colour starts well beyond that.
     colours = ALARM.map(blame[rows].ravel() * faults.oddness[rows].repeat(blame.shape[1]) ** 8)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import shapely
@@ -160,7 +161,7 @@ def _as_paths(points: ArrayLike | Sequence[ArrayLike] | Outline) -> list[Curve]:
         several = np.ndim(points[0]) == 2  # type: ignore[index]
     except (TypeError, IndexError, KeyError, ValueError):
         several = False
-    given = list(points) if several else [points]  # type: ignore[arg-type]
+    given: list[Any] = list(points) if several else [points]  # type: ignore[arg-type]
     if len(given) > MOST_STRETCHES:
         raise InputError(f"An outline may have {MOST_STRETCHES} stretches, not {len(given):,}.")
     paths = []
