@@ -23,6 +23,7 @@ SLICES, SLICES_PIXELS = (2, 3), 2**19  # the size is found from as many as have 
 SIDE_VIEWS = 4  # sections from which the stretch is found
 ROUNDS, SETTLED = 3, 1.35  # measurements of the stretch, and the change below which it stands
 SQUASHED = 0.5  # of the calibrated stretch, to start from: a network cuts up what is too long
+FLATTER = 0.7  # quantile of the flatness that counts, since objects that merge along Z look deep
 FEWEST_SLICES = 1.5  # through an object, however far apart they are
 FEWEST_WHOLE = 5  # objects that the first and last slices do not cut, for only those to count
 
@@ -97,7 +98,7 @@ def _flatness(segmenter: Segmenter, views: Floats) -> float:
     weights = sizes * whole if whole.sum() >= FEWEST_WHOLE else sizes
     if not len(ratios):
         return 1
-    return float(np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf"))
+    return float(np.quantile(ratios, FLATTER, weights=weights, method="inverted_cdf"))
 
 
 def detail(channels: Floats, axis: int) -> Floats:
