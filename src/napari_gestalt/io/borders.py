@@ -16,7 +16,7 @@ def write_borders(path: Path, stretches: Sequence[Stretch], inducers: Sequence[I
     features = [_feature(one.points, one.kind, one.label, one.frame) for one in stretches]
     for frame, own in enumerate(inducers):
         rows = zip(own.points, own.kind.tolist(), own.label, own.hypothesis.tolist(), strict=True)
-        features += [_feature(*row, frame, hypothesis=words) for *row, words in rows]
+        features += [_feature(at, kind, id_, frame, hypothesis=how) for at, kind, id_, how in rows]
     with atomic(path) as draft:
         draft.write_bytes(orjson.dumps({"type": "FeatureCollection", "features": features}))
 

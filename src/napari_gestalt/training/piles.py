@@ -9,6 +9,7 @@ from napari_gestalt.contours import Points, fill_ring
 from napari_gestalt.contours.curves import spaced, to_curve, to_points
 from napari_gestalt.contours.regions import (
     Regions,
+    figure_of,
     largest_piece,
     main_ring,
     pack,
@@ -50,7 +51,7 @@ def invent_pile(
     else:
         labels = lay_out(varied, diameter, side, Crowding(cover), random)
         masks = regions_of(labels)[0].toarray().reshape(-1, side, side) > 0
-    image = masks.any(axis=0) if look == "mask" else _light(masks, diameter, look, random)
+    image = figure_of(masks) if look == "mask" else _light(masks, diameter, look, random)
     whole = pack([(mask, np.s_[:, :]) for mask in masks], (side, side))
     return Example(image[None].astype(np.float32), whole, np.ones((side, side), bool))
 
@@ -111,14 +112,14 @@ def grade_links(pile: Pile, objects: Regions) -> tuple[Terms, Reals]:
     middles = np.array([path[len(path) // 2] for path in silhouette.paths])
     following, places, fits = np.full(len(middles), -1), [], np.full(shares.shape, np.inf)
     for k in range(objects.shape[0]):
-        mask, top, left = window(objects[[k]].indices, *pile.depth.shape, 1)
+        mask, top, left = window(objects[[k]].indices, len(pile.depth), pile.depth.shape[1], 1)
         ring = to_curve(main_ring(mask)) + complex(top, left)
         places.append(np.abs(middles[:, None] - ring).argmin(axis=1))
         for own in np.flatnonzero(shares[k] > 0.3):
             fits[k, own] = np.abs(silhouette.paths[own][:, None] - ring).min(axis=1).mean()
     owners = np.where(np.isfinite(fits.min(axis=0)), fits.argmin(axis=0), -1)
     for k, place in enumerate(places):
-        own = np.flatnonzero(owners == k)
-        own = own[np.argsort(place[own])]
-        following[own] = np.roll(own, -1)
+        chain = np.flatnonzero(owners == k)
+        chain = chain[np.argsort(place[chain])]
+        following[chain] = np.roll(chain, -1)
     return terms, (following[links.first] == links.second).astype(float)

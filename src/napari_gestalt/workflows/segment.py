@@ -18,6 +18,7 @@ from napari_gestalt.surfaces.familiarity import tempered, warning_for
 from napari_gestalt.surfaces.layers import Layer, paint
 from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.reading import Reading
+from napari_gestalt.tables import Table
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
@@ -155,7 +156,7 @@ def _painted(
         lookup = np.zeros(len(layers) + 1, np.uint32)
         lookup[seen + 1] = numbers
         labels = lookup[labels]
-    table = {"label": numbers, "confidence": tempered(confidence[seen], reading)}
+    table: Table = {"label": numbers, "confidence": tempered(confidence[seen], reading)}
     if not overlaps:
         return Segmentation(labels, field, table)
     whole = [_whole(labels, label, layers[i]) for label, i in enumerate(seen, 1)]

@@ -1,8 +1,8 @@
 """What `segment` and `split` return with `overlaps`."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -44,10 +44,9 @@ def with_stretches_of(source: object, result: Segmentation) -> Segmentation:
         return result
     kept = {(outline.frame, outline.label) for outline in result.contours}
     stretches = [one for one in stretches if (one.frame, one.label) in kept]
-    if hasattr(result, "stretches"):
-        return replace(result, **{"stretches": stretches})
     parts = {part.name: getattr(result, part.name) for part in fields(result)}
-    return WholeObjects(**parts, stretches=stretches)
+    kind: Callable[..., Segmentation] = type(result) if "stretches" in parts else WholeObjects
+    return kind(**parts | {"stretches": stretches})
 
 
 def inducers_by_frame(stretches: Sequence[Stretch], shape: tuple[int, ...]) -> list[Inducers]:

@@ -19,6 +19,10 @@ def signed_depth(figure: Mask) -> Floats:
     return blur(inside - outside)
 
 
+def _gradient(plane: Floats) -> Floats:
+    return np.array(np.gradient(plane) if min(plane.shape) > 1 else [plane * 0] * 2, np.float32)
+
+
 class Edges:
     """The slope of the brightness, in units of the usual one inside the figure.
 
@@ -26,8 +30,7 @@ class Edges:
     """
 
     def __init__(self, plane: Floats, depth: Floats) -> None:
-        down, across = np.gradient(plane) if min(plane.shape) > 1 else (plane * 0, plane * 0)
-        inward = np.gradient(depth) if min(plane.shape) > 1 else (down, across)
+        (down, across), inward = _gradient(plane), _gradient(depth)
         rim, deep = np.abs(depth) < 1, depth > DEEP
         step = float((down * inward[0] + across * inward[1])[rim].sum() / max(rim.sum(), 1))
         slope = (down + 1j * across) * deep

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -66,7 +67,7 @@ def find_links(pile: Pile) -> tuple[grouping.Links, Terms]:
     onward, each = silhouette.following, np.arange(len(silhouette.paths))
     near = near[(zone[near.first] == zone[near.second]) & (near.second != onward[near.first])]
     half = angle(tails.heading, -heads.heading[onward]) / 2
-    parts = (near.first, each), (near.second, onward), (near.leave, half), (near.arrive, half)
+    parts: Any = (near.first, each), (near.second, onward), (near.leave, half), (near.arrive, half)
     links = grouping.Links(*map(np.concatenate, parts))
     arcs = continuations(tails.at(links.first), heads.at(links.second), 16)
     at = pile.flat(arcs)
@@ -159,7 +160,7 @@ def _bitten(pile: Pile) -> Iterator[list[Curve]]:
     """
     for k in np.flatnonzero(pile.chosen + pile.chances[0] > LIKELY):
         own = pile.plain.indices[pile.plain.indptr[k] : pile.plain.indptr[k + 1]]
-        mask, top, left = window(own, *pile.depth.shape, 1)
+        mask, top, left = window(own, len(pile.depth), pile.depth.shape[1], 1)
         ring = to_curve(main_ring(mask)) + complex(top, left)
         if (inner := pile.edges.deep.take(pile.flat(ring))).sum() < SHORTEST:
             continue

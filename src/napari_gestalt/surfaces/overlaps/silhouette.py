@@ -62,7 +62,7 @@ class Silhouette:
         cls, zones: Numbered, zoom: float, superpixels: Numbered, diameter: float
     ) -> "Silhouette":
         """That of `zones`, on the grid of the superpixels, which is theirs zoomed."""
-        paths, following, turns = [], list[int](), [np.zeros((0, 2))]
+        paths, following, turns = list[Curve](), list[int](), [np.zeros((0, 2))]
         for points in trace_all(zones.astype(np.uint32))[0]:
             ring = (to_curve(points) + (0.5 + 0.5j)) * zoom - (0.5 + 0.5j)
             ring = np.append(ring, ring[0])

@@ -78,7 +78,7 @@ def border_terms(pile: Pile, rings: list[Points]) -> Terms:
     deep, edge = pile.edges.deep[at], pile.edges.along(ring)
     inner = np.add.reduceat(deep, starts, dtype=float)
 
-    def mean(values: Reals) -> Reals:
+    def mean(values: np.ndarray) -> Reals:
         return np.asarray(np.add.reduceat(values * deep, starts) / (inner + 3))
 
     return {

@@ -74,7 +74,7 @@ class Wholes:
         regions, lost = loops.enclosed(found, pile.scene.zones)
         kept = np.flatnonzero(lost < MOST_LOST)
         found = [found[k] for k in kept]
-        own = terms.loop_terms(found, links, energies, pile) | {"lost": lost[kept]}
+        own = {**terms.loop_terms(found, links, energies, pile), "lost": lost[kept]}
         chains = [np.zeros(0, np.intp), *(links.first[loop.links] for loop in found)]
         claims = from_lists(np.concatenate(chains), np.cumsum(list(map(len, chains))), count)
         regions = sparse.vstack([pile.plain, regions[kept]], format="csr")
