@@ -99,7 +99,9 @@ def _line_spacing(plane: Floats) -> float:
 
 def _reduced(plane: Floats, cell: int) -> Floats:
     padded = np.pad(plane, [(0, -side % cell) for side in plane.shape], "edge")
-    return np.asarray(block_reduce(padded, cell, np.mean), np.float32)
+    reduced = block_reduce(padded, cell, np.mean)
+    # Lines thinner than a cell would look different wherever they fall among the cells.
+    return np.asarray(ndimage.gaussian_filter(reduced, 0.7 * (cell > 1)), np.float32)
 
 
 def _lined(plane: Floats, gratings: list[Grating]) -> Mask:
@@ -154,7 +156,14 @@ def _surfaces(
             for ring, _ in (first, *others)
             for end in _line_ends(ring, fields, own, gratings, cell)
         ]
-        if area(first[0]) > 0 and sum(behind for *_, behind in ends) >= FEWEST_ENDS / 2:
+        rim = [ring for ring, _ in (first, *others)]
+        # Where two gratings meet, their blur can pass for a sliver of a third.
+        sliver = own > 1 and sum(map(area, rim)) < period * cell * sum(map(len, rim)) / 3
+        if (
+            not sliver
+            and area(first[0]) > 0
+            and sum(behind for *_, behind in ends) >= FEWEST_ENDS / 2
+        ):
             relief = RELIEF["line end"] * len(ends)
             found.append(LevelSet(*first, (), (), 0, -relief, tuple(others), tuple(ends)))
     return found

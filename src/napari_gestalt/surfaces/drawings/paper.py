@@ -34,7 +34,7 @@ BESIDE = 2.0
 """A source lies within this many pixels of its inducer."""
 FLAT = 0.004
 """An image is of flat inks if half its ink has a smaller e(k): one grey level in 250."""
-JUNCTION = 8.0
+JUNCTION = 16.0
 """The cost of a concave junction of the figure, in bits for each pixel of a square as wide as its
 ink. The paper gives none, and without one the pac-men beat the square."""
 BITE = 1.5
