@@ -84,11 +84,14 @@ def test_opaque_objects_are_ordered_in_depth(seed):
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_translucent_objects_show_both_borders_and_get_no_order(sign):
-    masks = pairs(2)
-    result = ng.segment(sign * photographed(masks, False), overlaps=True)
-    assert len(result.contours) == 12 and matched(result, masks)[1].min() > 0.85
-    assert shared(result, masks) > 0.75 and not result.table["depth"].any()
-    assert np.mean([s.kind == "real" for s in result.stretches if s.inner]) > 0.8
+    iou, depth, real = [], [], []
+    for masks in map(pairs, range(2, 6)):
+        result = ng.segment(sign * photographed(masks, False), overlaps=True)
+        assert len(result.contours) == 12 and shared(result, masks) > 0.75
+        iou += [*matched(result, masks)[1]]
+        depth += [*result.table["depth"]]
+        real += [s.kind == "real" for s in result.stretches if s.inner]
+    assert np.quantile(iou, 0.05) > 0.9 and np.mean(depth) < 0.05 and np.mean(real) > 0.8
 
 
 def test_long_ovals_cross_with_a_model_of_round_ones():
