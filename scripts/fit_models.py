@@ -27,7 +27,6 @@ POOLS = {"nuclei": (pool.nuclei, 35000), "objects": (pool.objects, 7500)}
 """The models that must serve many kinds of image: their crops, and the steps taken on those."""
 
 RATE, CROPS, ENERGY_STEPS, STRANGE = 0.0015, 3000, 12000, 0.25
-CLOSE_UP = 150.0  # pixels across; the pools show larger objects than their sets have
 
 
 def learned(data, name):
@@ -48,18 +47,12 @@ def with_network(data, name, model, network):
     """The model with this network, and an energy that has also seen pictures of other things."""
     own = POOLS[name][0](data, turning=False)
     draw = mixture([(1 - STRANGE, own), (STRANGE, pool.strange(data))])
-    low, high = model.segmenter.sizes.seen
-    sizes = replace(model.segmenter.sizes, seen=(low, max(high, CLOSE_UP)))
+    sizes = model.segmenter.sizes
     graded = grade_candidates(
         draw, CROPS, network, pool.WORKING, sizes, model.prior, masks=False, seed=0, progress=silent
     )
     energy = fit_energy(*graded, ENERGY_STEPS, 0)
-    changes = {
-        "sizes": sizes,
-        "evidence": network,
-        "energy": energy,
-        "either_polarity": name == "nuclei",
-    }
+    changes = {"evidence": network, "energy": energy, "either_polarity": name == "nuclei"}
     return replace(model, segmenter=replace(model.segmenter, working=pool.WORKING, **changes))
 
 

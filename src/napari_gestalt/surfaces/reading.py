@@ -27,9 +27,7 @@ OUTSCORED = 0.2  # of the best score so far; a feed with less is not read at fin
 CLEAR = 0.25  # score from which others can be outscored
 FINEST_USUAL = 0.5  # the zoom beyond which only planes with small objects, or none, are read
 SMALL = 0.7  # working sizes below which objects call for a finer zoom
-STRAY = 0.2
-"""Nats for a size one octave outside those that the model has seen. Further out the cost grows with
-the square, or a sharp colony would pass for one object."""
+STRAY = 0.2  # nats for each octave by which a size lies outside those that the model has seen
 NOTHING, FIELD = 0.02, 300**2
 """The score of "nothing here" on so many zoomed pixels. One sharp object in noise has more."""
 PARTS = 2.0  # octaves below a size from which objects would be its parts
@@ -90,7 +88,7 @@ def choose_reading(
     votes = {feed: np.zeros(len(OCTAVES)) for feed in rivals}
     surveys = {feed: _survey(planes, working, diameter) for feed, planes in rivals.items()}
     outside = abs(OCTAVES - OCTAVES.clip(*np.log2(seen)))
-    allowed = np.exp(-STRAY * outside * outside.clip(1))
+    allowed = np.exp(-STRAY * outside)
     if diameter is not None:
         allowed = np.exp(-(((OCTAVES - np.log2(diameter)) / SPREAD) ** 2) / 2)
     scores, rounds = dict(votes), 0
@@ -102,7 +100,7 @@ def choose_reading(
                 continue
             votes[feed] = found
             weight = 1 if feed == next(iter(rivals)) else OTHER_FEED
-            scores[feed] = _unless_made_of_parts(_pooled(found)) * allowed * weight
+            scores[feed] = _unless_made_of_parts(_pooled(found), outside) * allowed * weight
         best, rounds = max(score.max() for score in scores.values()), rounds + 1
         if best > CLEAR:
             surveys = {f: s for f, s in surveys.items() if scores[f].max() > OUTSCORED * best}
@@ -134,14 +132,15 @@ def _survey(planes: Sequence[Plane], working: float, diameter: float | None) -> 
             return
 
 
-def _unless_made_of_parts(scores: Reals) -> Reals:
+def _unless_made_of_parts(scores: Reals, outside: Reals) -> Reals:
     """Each size's score, less as far as much smaller objects explain edges that it leaves unused.
 
-    That tells a colony from one large object, though both have a sharp outline.
+    That tells a colony from one large object, though both have a sharp outline. Parts count the
+    more, the more octaves a size lies `outside` those that the model has seen.
     """
     gap = round(PARTS / STEP)
     parts = np.pad(np.maximum.accumulate(scores)[:-gap], (gap, 0))
-    return scores * (1 - parts.clip(0, 1))
+    return scores * (1 - parts.clip(0, 1)) ** (1 + 2 * outside)
 
 
 def _pooled(votes: Reals) -> Reals:
