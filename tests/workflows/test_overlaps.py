@@ -94,6 +94,13 @@ def test_translucent_objects_show_both_borders_and_get_no_order(sign):
     assert np.quantile(iou, 0.05) > 0.9 and np.mean(depth) < 0.05 and np.mean(real) > 0.8
 
 
+def test_a_bright_translucent_object_is_not_put_in_front_of_a_faint_one():
+    masks = pairs(2)
+    light = np.tensordot(np.resize([1, 0.4], len(masks)), masks, 1)
+    result = ng.segment(np.random.default_rng(0).normal(light, 0.15), overlaps=True)
+    assert shared(result, masks) > 0.4 and not result.table["depth"].any()
+
+
 def test_long_ovals_cross_with_a_model_of_round_ones():
     masks = np.array([ellipse(85, x, (45, 7), turn) for x in (60, 180) for turn in (0, 1)])
     result = ng.split(masks.any(axis=0), overlaps=True)

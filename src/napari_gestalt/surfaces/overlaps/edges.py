@@ -43,8 +43,8 @@ class Edges:
         left = 1j * unit(np.gradient(curves, axis=-1))
         return np.arcsinh((self.slope[pixels(curves, self.slope.shape)] * left.conj()).real)
 
-    def strength(self, curve: Curve) -> float:
-        """How clearly a step or a line runs along a curve, or within a pixel of it."""
+    def beside(self, curve: Curve) -> Reals:
+        """The mean slope to the left along a curve, and along those a pixel to either side."""
         beside = curve + np.array([[-1j], [0], [1j]]) * unit(np.gradient(curve))
         known = self.deep[pixels(beside, self.deep.shape)].sum(axis=1)
-        return float(np.abs(self.along(beside).sum(axis=1) / (known + 1)).max())
+        return np.asarray(self.along(beside).sum(axis=1) / (known + 1))

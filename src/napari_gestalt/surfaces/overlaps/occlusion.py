@@ -32,6 +32,7 @@ from napari_gestalt.tables import Table
 
 SEEN = 1.3  # strength of an edge, as `Edges` gives it, from which a border is real
 CLEARER = 0.6  # by which the nearer object's border is stronger than the farther one's
+ADDS = 0.1  # usual rise into the fainter of two objects, from which a picture is translucent
 LEAST_LEFT = 0.1  # share of an object that stays visible whatever lies in front
 BESIDE = 1.2  # pixels from an outline to where its two sides are read
 MEET = 5.0  # pixels within which two outlines leave the silhouette at the same inducer
@@ -43,13 +44,17 @@ GOES_ON = {
 
 
 class _Run(NamedTuple):
-    """A part of an outline with one thing beside it: another object's id, or 0 for the ground."""
+    """A part of an outline with one thing beside it: another object's id, or 0 for the ground.
+
+    `edge` is how clearly a step or a line runs along it, and `rise` the step into its object.
+    """
 
     label: int
     beside: int
     curve: Curve
     inner: Curve
     edge: float
+    rise: float
 
 
 def explain(
@@ -110,10 +115,10 @@ def _runs(
         starts = np.flatnonzero(beside != shifted(beside, -1)).tolist() or [0]
         for start, stop in zip(starts, [*starts[1:], starts[0] + len(ring)], strict=True):
             curve, other = span(ring, start, stop), int(beside[start])
-            edge = edges.strength((curve + (0.5 + 0.5j)) * zoom - (0.5 + 0.5j)) if other else np.inf
-            yield _Run(
-                outline.label, other, curve, curve + BESIDE * span(inward, start, stop), edge
-            )
+            zoomed = (curve + (0.5 + 0.5j)) * zoom - (0.5 + 0.5j)
+            slopes = edges.beside(zoomed) if other else np.array([np.inf])
+            within = curve + BESIDE * span(inward, start, stop)
+            yield _Run(outline.label, other, curve, within, np.abs(slopes).max(), slopes.mean())
 
 
 def _kind(run: _Run, labels: Labels) -> str:
@@ -127,14 +132,22 @@ def _in_front(
     runs: list[_Run], ids: np.ndarray, common: sparse.csr_array
 ) -> tuple[Indices, Indices]:
     """The pairs of objects that overlap, and of which the first alone shows its border."""
-    row, longest = {id_: k for k, id_ in enumerate(ids.tolist())}, dict[tuple[int, int], float]()
+    row, longest = {id_: k for k, id_ in enumerate(ids.tolist())}, dict[tuple[int, int], _Run]()
     for run in sorted(runs, key=lambda run: len(run.curve)):
         if run.beside in row:
-            longest[row[run.label], row[run.beside]] = run.edge
+            longest[row[run.label], row[run.beside]] = run
+    crossing = {
+        (a, b): (run, longest[b, a])
+        for (a, b), run in longest.items()
+        if (b, a) in longest and common[a, b]
+    }
+    # Where objects are translucent, each adds to what it covers, even if too faintly for an edge.
+    rises = [min(one.rise, other.rise) for one, other in crossing.values()]
+    opaque = not rises or np.median(rises) < ADDS
     pairs = [
-        (a, b)
-        for (a, b), edge in longest.items()
-        if edge > SEEN and longest.get((b, a), np.inf) < min(SEEN, edge - CLEARER) and common[a, b]
+        pair
+        for pair, (one, other) in crossing.items()
+        if opaque and one.edge > SEEN and other.edge < min(SEEN, one.edge - CLEARER)
     ]
     front, back = np.array(pairs, np.intp).reshape(-1, 2).T
     return front, back

@@ -64,7 +64,7 @@ def volume_maps(
         wanted = np.arange(len(sections))
         if structure is not None:
             near = structure.any(axis=tuple({0, 1, 2} - {axis})).astype(np.float32)
-            wanted = np.flatnonzero(zoomed(near[None, None], (1, 1, ratios[axis]))[0, 0])
+            wanted = np.flatnonzero(zoomed(np.reshape(near, (1, 1, -1)), (1, 1, ratios[axis])))
         sides = [side for other, side in enumerate(shape) if other != axis]
         step = within(progress, axis / 3, (axis + 1) / 3)
         found = _read(sections, wanted[wanted < len(sections)], evidence, sides, step)
