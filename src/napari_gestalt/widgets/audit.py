@@ -13,7 +13,7 @@ from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.tool import count
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.audit import audit
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.sheets import flattened

@@ -38,7 +38,8 @@ from napari_gestalt.widgets.base.layers import alarm_layer, labels_layer
 from napari_gestalt.widgets.base.outputs import SOURCE, Output
 from napari_gestalt.widgets.base.plots import INK, Picture
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
+from napari_gestalt.widgets.base.tool import Tool, lacks_objects
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.compare import Comparison, compare
 from napari_gestalt.workflows.sheets import flattened
 

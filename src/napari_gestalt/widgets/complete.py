@@ -17,7 +17,8 @@ from napari_gestalt.widgets.base.inputs import DrawnShapes, Spots
 from napari_gestalt.widgets.base.layers import CYAN, MAGENTA, outlines_layer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
-from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.widgets.base.tool import Tool
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.complete import by_nearest_point, complete
 
 LINE = 0.005

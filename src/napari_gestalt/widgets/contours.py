@@ -14,7 +14,8 @@ from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.layers import ALARM, rib_layers, segments_layer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
-from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
+from napari_gestalt.widgets.base.tool import Tool, lacks_objects
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.cut import complete_cut
 from napari_gestalt.workflows.faults import object_faults
 from napari_gestalt.workflows.model import as_prior

@@ -20,7 +20,8 @@ from napari_gestalt.widgets.base.job import Work
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, found_objects
-from napari_gestalt.widgets.base.tool import Tool, count, lacks_image
+from napari_gestalt.widgets.base.tool import Tool, lacks_image
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.widgets.flipper import Flipper
 from napari_gestalt.workflows.figure import MU, NU, figure_ground
 from napari_gestalt.workflows.figure_result import FigureGround

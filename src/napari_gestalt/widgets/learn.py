@@ -34,7 +34,8 @@ from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.plots import Gallery, Histograms
 from napari_gestalt.widgets.base.shelf import StartChoice, save_model, shelf
 from napari_gestalt.widgets.base.stack_choice import StackChoice
-from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
+from napari_gestalt.widgets.base.tool import Tool, lacks_objects
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.widgets.preview import Preview
 from napari_gestalt.workflows.learn import learn
 from napari_gestalt.workflows.model import Model, as_model

@@ -30,8 +30,10 @@ from napari_gestalt.widgets.base.inputs import DrawnShapes, Pair, Pixels, image_
 from napari_gestalt.widgets.base.layers import labels_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer, fingerprint, set_visible
 from napari_gestalt.widgets.base.review import ask_path, open_table
-from napari_gestalt.widgets.base.stack_choice import StackChoice, as_stack, in_layer_units
-from napari_gestalt.widgets.base.tool import Tool, count, lacks_objects
+from napari_gestalt.widgets.base.stack_choice import StackChoice
+from napari_gestalt.widgets.base.stacks import as_stack, in_layer_units
+from napari_gestalt.widgets.base.tool import Tool, lacks_objects
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.filters import rows_of, without_rows
 from napari_gestalt.workflows.sheets import flattened
 from napari_gestalt.workflows.table import object_table

@@ -12,7 +12,8 @@ from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.widgets.base.segmentation import reading_in_words, segment_area
-from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.widgets.base.tool import Tool
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.result import Segmentation
 

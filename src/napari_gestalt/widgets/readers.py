@@ -24,9 +24,8 @@ from napari_gestalt.widgets.base.channels import CHANNEL
 from napari_gestalt.widgets.base.grid import placement
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW
 from napari_gestalt.widgets.base.outputs import SCENE, open_images
-from napari_gestalt.widgets.base.stack_choice import IMPLIED_SLICES
-from napari_gestalt.widgets.base.tool import count
-from napari_gestalt.widgets.base.wording import for_viewer
+from napari_gestalt.widgets.base.stacks import IMPLIED_SLICES
+from napari_gestalt.widgets.base.wording import count, for_viewer
 
 MOST_IMAGES = 64
 """Of one file. A plate may hold thousands, and napari slows with every layer."""

@@ -14,7 +14,8 @@ from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.plots import Gallery
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
-from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.widgets.base.tool import Tool
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.model import as_model
 
 

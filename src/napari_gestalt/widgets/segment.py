@@ -20,7 +20,8 @@ from napari_gestalt.widgets.base.inputs import Pixels, image_on, objects_of
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import found_objects, reading_in_words, segment_area
 from napari_gestalt.widgets.base.shelf import ModelChoice, StartChoice, shelf
-from napari_gestalt.widgets.base.stack_choice import StackChoice, as_stack
+from napari_gestalt.widgets.base.stack_choice import StackChoice
+from napari_gestalt.widgets.base.stacks import as_stack
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.segment import DIAMETERS

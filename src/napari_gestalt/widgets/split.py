@@ -10,7 +10,7 @@ from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import found_objects, reading_in_words
-from napari_gestalt.widgets.base.tool import count
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.split import split
 

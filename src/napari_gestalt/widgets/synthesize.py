@@ -13,7 +13,8 @@ from napari_gestalt.training.styles import STYLES
 from napari_gestalt.widgets.base.controls import automatic_number, overlaps_box, seed_box
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.shelf import ModelChoice
-from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.widgets.base.tool import Tool
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.synthesize import DIAMETERS, SIDES, synthesize
 
 Stacks = tuple[NDArray[np.uint16], NDArray[np.uint32]]

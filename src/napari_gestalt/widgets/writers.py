@@ -18,7 +18,7 @@ from napari_gestalt.widgets.base.axes import frames_of, frames_of_layer, layer_i
 from napari_gestalt.widgets.base.grid import CORNER
 from napari_gestalt.widgets.base.inputs import Shape, areas, shape_ids
 from napari_gestalt.widgets.base.outputs import open_images
-from napari_gestalt.widgets.base.tool import count
+from napari_gestalt.widgets.base.wording import count
 
 
 def save_outlines(path: str, layers: list[FullLayerData]) -> list[str]:

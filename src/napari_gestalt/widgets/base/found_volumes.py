@@ -16,7 +16,7 @@ from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.layers import alarm_layer
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
-from napari_gestalt.widgets.base.stack_choice import in_layer_units
+from napari_gestalt.widgets.base.stacks import in_layer_units
 from napari_gestalt.workflows.filters import Filter, rows_of, without_rows
 from napari_gestalt.workflows.table import object_table
 

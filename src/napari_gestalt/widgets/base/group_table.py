@@ -8,7 +8,7 @@ from magicgui.widgets import Container, show_file_dialog
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Shapes
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtWidgets import QAbstractButton, QHeaderView, QTableWidget, QTableWidgetItem
 
 from napari_gestalt.widgets.base.controls import button
 from napari_gestalt.widgets.base.outputs import is_picture, role_of
@@ -42,6 +42,8 @@ class GroupTable(Container):
             "Images with the same well, dish or animal count as one sample."
         )
         self.table.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
+        for corner in self.table.findChildren(QAbstractButton):
+            corner.setToolTip("Select every row.")
         self.table.setWordWrap(False)
         across, down = self.table.horizontalHeader(), self.table.verticalHeader()
         assert across is not None and down is not None

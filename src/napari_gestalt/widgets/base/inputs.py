@@ -32,7 +32,7 @@ from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.widgets.base.axes import layer_image
 from napari_gestalt.widgets.base.grid import Area, Grid, apply
 from napari_gestalt.widgets.base.outputs import SourceLayer, role_of
-from napari_gestalt.widgets.base.stack_choice import as_stack
+from napari_gestalt.widgets.base.stacks import as_stack
 from napari_gestalt.workflows.sheets import flattened
 
 CONTEXT = 128

@@ -26,8 +26,9 @@ from napari_gestalt.widgets.base.grid import CORNER, apply
 from napari_gestalt.widgets.base.inputs import DrawnShapes, image_on
 from napari_gestalt.widgets.base.layers import MAGENTA, shapes_layer
 from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible
-from napari_gestalt.widgets.base.stack_choice import as_stack
-from napari_gestalt.widgets.base.tool import Tool, count
+from napari_gestalt.widgets.base.stacks import as_stack
+from napari_gestalt.widgets.base.tool import Tool
+from napari_gestalt.widgets.base.wording import count
 
 CLOSE_UP, MARGIN = 4, 6
 """The view's shorter side, in lengths of the tour's box; and that box's margin, in pixels."""

@@ -17,8 +17,8 @@ from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.layers import image_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer
-from napari_gestalt.widgets.base.stack_choice import as_stack
-from napari_gestalt.widgets.base.tool import count
+from napari_gestalt.widgets.base.stacks import as_stack
+from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation

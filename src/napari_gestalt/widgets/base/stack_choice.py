@@ -1,21 +1,14 @@
-"""Asking whether a stack is a volume or a series, and reading it as that."""
+"""Asking whether a stack is a volume or a series."""
 
-from dataclasses import replace
 from enum import Enum
 
-import numpy as np
 from magicgui.widgets import ComboBox, Container
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
-from napari_gestalt.image import Image as NamedImage
-from napari_gestalt.image.units import Ruler
-from napari_gestalt.widgets.base.axes import rulers_of
 from napari_gestalt.widgets.base.controls import Remark
 from napari_gestalt.widgets.base.grid import Area, Grid
-
-IMPLIED_SLICES = "slices have no spacing"
-"""The key, in a layer's metadata, that says that its file's Z axis may as well be time."""
+from napari_gestalt.widgets.base.stacks import IMPLIED_SLICES, depth_axis
 
 QUESTION = "Is this a z-stack? Its file does not say. For objects in 3D, choose 'a volume'."
 
@@ -63,46 +56,10 @@ class StackChoice(Container):
         # A menu may still hold a layer that is being removed.
         if not (isinstance(layer, Image | Labels) and 2 < layer.ndim <= self._viewer.dims.ndim):
             return False
-        return (
-            layer in self._viewer.layers and _depth_axis(Grid.of(self._viewer, layer)) is not None
-        )
+        return layer in self._viewer.layers and depth_axis(Grid.of(self._viewer, layer)) is not None
 
 
 def _say_volume(layers: list[Layer]) -> bool:
     """Results take their axes' names from their image, so it is the one that can be in doubt."""
     named = any(name.lower() == "z" for layer in layers for name in layer.axis_labels)
     return named and not any(layer.metadata.get(IMPLIED_SLICES) for layer in layers)
-
-
-def _stacked_axes(grid: Grid) -> list[int]:
-    """The layer's axes along which the grid has several planes that are not channels."""
-    several = (grid.stop - grid.start)[:-2] > 1
-    return [int(axis) for axis in np.compress(several & ~grid.channels, grid.axes[:-2])]
-
-
-def _depth_axis(grid: Grid) -> int | None:
-    """The layer's axis that would go through the slices: the one named z, or the last but time."""
-    names = {axis: grid.place["axis_labels"][axis].lower() for axis in _stacked_axes(grid)}
-    axes = [axis for axis, name in names.items() if name not in ("t", "time")]
-    return max(axes, key=lambda axis: (names[axis] == "z", axis), default=None)
-
-
-def as_stack(image: NamedImage, grid: Grid, volume: bool) -> NamedImage:
-    """An image on a grid, as volumes or else as planes."""
-    if not volume or (depth := _depth_axis(grid)) is None:
-        return image.as_planes()
-    frames = tuple(
-        ("Z" if axis == depth else letter, size)
-        for axis, (letter, size) in zip(_stacked_axes(grid), image.frames, strict=True)
-    )
-    step = rulers_of(grid.array_place(), {"Z": depth}).get("Z", Ruler())
-    return replace(image, frames=frames, rulers={**image.rulers, "Z": step})
-
-
-def in_layer_units(image: NamedImage, grid: Grid) -> NamedImage:
-    """A volume to measure. Without units its slices follow the layer's scale, as its planes do."""
-    if image.spacing or not image.has_volumes:
-        return image
-    at = grid.axes.index(_depth_axis(grid) or 0)
-    step = np.linalg.norm(grid.matrix[:-1, at]) / grid.unit_size
-    return replace(image, rulers={"Z": Ruler.of(step, "um")})

@@ -258,8 +258,3 @@ def lacks_objects(layer: Layer | None) -> str:
 def lacks_image(layer: Layer | None) -> str:
     """The obstacle for a widget that needs an image."""
     return "Open an image, or try File > Open Sample > Gestalt." if layer is None else ""
-
-
-def count(number: int, noun: str) -> str:
-    """A number with its noun: '1 object', '2,000 objects'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
