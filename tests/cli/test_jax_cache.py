@@ -23,7 +23,8 @@ def test_a_second_process_compiles_nothing_and_says_nothing(run, crops, environm
     for folder in ("first", "second"):
         line = [sys.executable, "-m", "napari_gestalt", "segment", "images/a.png", "-o", folder]
         done = subprocess.run(line, env=environment, capture_output=True, text=True, check=True)
-        assert all(said.startswith(("Read", "warning")) for said in done.stderr.splitlines()[1:])
+        ours = "Read", "warning", "All the folder's results"
+        assert all(said.startswith(ours) for said in done.stderr.splitlines()[1:])
         kept.append({path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/**/*-cache")})
     assert kept[0] == kept[1] != {}
 

@@ -27,7 +27,9 @@ def test_the_files_are_the_functions_and_teach(run, learned_from, overlaps):
     assert len(labels) == 2
     for index in range(2):
         np.testing.assert_array_equal(images[index].pixels, expected.images[index])
-        np.testing.assert_array_equal(labels[index].squeeze(), expected.labels[index].squeeze())
+        np.testing.assert_array_equal(
+            labels[index].pixels.squeeze(), expected.labels[index].squeeze()
+        )
 
 
 def test_a_rerun_replaces_only_its_own_unedited_pairs(run):

@@ -71,8 +71,10 @@ def test_features_are_the_differences_that_they_claim_to_be():
 def test_energies_are_the_potentials_summed_over_the_nodes():
     prior, rings = builtin_prior("nuclei"), [blob(seed, 0.05) for seed in range(5)]
     values = describe(rings, prior.nodes)
-    for name, energies in prior.energies(rings).items():
-        np.testing.assert_allclose(energies, prior.potentials[name](values[name]).sum(1), atol=0.3)
+    energies = prior.energies(rings)
+    assert energies.keys() == {*prior.potentials, "whole_shape"}
+    for name, potential in prior.potentials.items():
+        np.testing.assert_allclose(energies[name], potential(values[name]).sum(1), atol=0.3)
 
 
 def test_the_way_a_polygon_is_written_does_not_matter():

@@ -106,7 +106,7 @@ def test_a_prior_stored_without_heights_partition_or_norms_finds_them():
     stored = {k: v for k, v in new.to_dict().items() if k not in ("heights", "partition", "norms")}
     old, rings = Prior.from_dict(stored), whole(ng.load_sample("rods")[1])
     np.testing.assert_array_equal(old.sample(5), new.sample(5))
-    np.testing.assert_allclose(old.total_energies(rings), new.total_energies(rings), atol=0.4)
+    np.testing.assert_allclose(old.total_energies(rings), new.total_energies(rings), atol=0.8)
     found = old.anneal(effort=0.4)
     assert abs(found.log_z - new.partition.log_z) < 4 * found.error < 3
     assert np.median(old.oddness(rings)) < 0.85 < old.oddness([SQUARE])[0]

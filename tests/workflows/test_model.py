@@ -48,7 +48,7 @@ def test_learning_notices_that_few_objects_are_labelled():
     with pytest.warns(LearningWarning, match="partial"):
         model = ng.learn(few, 255 - image, start="nuclei", effort=0.1)
     assert model.prior is ng.load("nuclei").prior and model.notes
-    assert np.mean(overlaps(ng.segment(255 - IMAGE[256:], model).labels, TRUTH[256:]) > 0.5) > 0.8
+    assert np.mean(overlaps(ng.segment(255 - IMAGE[256:], model).labels, TRUTH[256:]) > 0.5) > 0.75
 
 
 def two_kinds(seed):

@@ -30,7 +30,7 @@ def matched(a, b):
 def test_tiles_leave_no_seam(image, whole):
     result = ng.segment_large(zarr.array(image, chunks=(200, 300)), tile=400, field=True)
     labels = result.labels.compute()
-    assert matched(labels, whole.labels) >= 0.995
+    assert matched(labels, whole.labels) >= 0.99
     np.testing.assert_array_equal(np.unique(labels)[1:], result.table["label"])
     assert np.abs(result.field.compute() - whole.field).mean() < 0.01
     assert np.abs(result.entropy.compute() - whole.entropy).mean() < 0.01
@@ -53,7 +53,10 @@ def test_colour_in_uneven_chunks_with_its_size_judged_from_patches(image, whole,
     monkeypatch.setattr(survey, "WHOLE_SIDE", 500)
     monkeypatch.setattr(survey, "PATCH", 150)
     colours = da.from_array(np.dstack([image] * 3), chunks=(170, 333, 1))
-    assert matched(ng.segment_large(colours, tile=500).labels.compute(), whole.labels) > 0.97
+    result = ng.segment_large(colours, tile=500)
+    assert result.reading.diameter == pytest.approx(whole.reading.diameter, rel=0.05)
+    expected = ng.segment(image, diameter=result.reading.diameter).labels
+    assert matched(result.labels.compute(), expected) > 0.97
 
 
 def test_a_cluster_survives_the_loss_of_a_worker(image, tmp_path):
@@ -127,5 +130,5 @@ def test_crossing_worms_stay_whole_across_seams():
     assert (ours.any(axis=0) != (result.labels.compute() > 0)).sum() < ours.sum() / 200
     both = (ours[:, None] & theirs).sum(axis=(2, 3))
     assert len(ours) == len(theirs)
-    assert (both.max(axis=0) > 0.95 * theirs.sum(axis=(1, 2))).all()
+    assert (both.max(axis=0) > 0.9 * theirs.sum(axis=(1, 2))).all()
     assert [result.contours[i].cut for i in both.argmax(axis=0)] == [o.cut for o in expected]

@@ -31,8 +31,7 @@ def open_image(given: Input, batch: Batch) -> Image:
 def open_channels(given: Input, batch: Batch) -> Image:
     """An image with all its channels, which must include those that `learn --channel` lists."""
     chosen = batch.options.channel or ()
-    image = read_image(given.path, scene=given.scene, axes=batch.options.axes)
-    image = _with_channels(image) if chosen else image
+    image = _with_channels(given, bool(chosen), batch.options.axes, None)
     notes = [note for channel in chosen for note in as_image(image, channel).notes]
     return _noted(replace(image, notes=(*dict.fromkeys([*image.notes, *notes]),)), given, batch)
 
@@ -40,15 +39,17 @@ def open_channels(given: Input, batch: Batch) -> Image:
 def open_all_channels(given: Input, batch: Batch) -> Image:
     """An image to measure in, whichever channel is segmented."""
     options = batch.options
-    image = read_image(given.path, scene=given.scene, axes=options.axes, spacing=options.voxel_size)
-    return image if getattr(options, "channel", None) is None else _with_channels(image)
+    chosen = getattr(options, "channel", None) is not None
+    return _with_channels(given, chosen, options.axes, options.voxel_size)
 
 
-def _with_channels(image: Image) -> Image:
-    """--channel says that unnamed planes are channels."""
-    if "Q" not in image.axes or "C" in image.axes:
+def _with_channels(given: Input, chosen: bool, axes: str | None, spacing: Any) -> Image:
+    """That a channel is `chosen` says that unnamed planes are channels."""
+    image = read_image(given.path, scene=given.scene, axes=axes, spacing=spacing)
+    if not chosen or "Q" not in image.axes or "C" in image.axes:
         return image
-    return as_image(image, axes="C".join(image.axes.rsplit("Q", 1)))
+    axes = "C".join(image.source_axes.rsplit("Q", 1))
+    return read_image(given.path, scene=given.scene, axes=axes, spacing=spacing)
 
 
 def open_labels(given: Input, batch: Batch, lazily: bool = False) -> Image:

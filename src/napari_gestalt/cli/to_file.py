@@ -122,6 +122,8 @@ def learn(options: Namespace, batch: Batch) -> None:
         if given.outline_set is None:
             labels = open_labels(given, batch)
             shape = labels.shape
+            if not labels.has_volumes:
+                as_labels(labels)  # Refused here, a picture in their place is named.
         else:
             outline_set = fitted(given.outline_set, image or valid, None)
             labels, shape = outline_set.outlines, outline_set.shape or ()
