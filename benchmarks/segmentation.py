@@ -157,7 +157,7 @@ def outlines():
         network = storage.network_from_dict(json.loads(OPTIONS.invented.read_bytes())["images"])
         starts["a network that saw only invented scenes"] = network
     for name, start in starts.items():
-        with mock.patch.object(learn, "_starts", return_value=[start]):
+        with mock.patch.object(learn, "_network_of", return_value=start):
             learned, seconds = timed(ng.learn, [case.labels for case in cases("nuclei", "train")])
         row(name, segmented("nuclei", learned), f"{seconds:.0f}")
 

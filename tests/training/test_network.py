@@ -55,14 +55,8 @@ def test_a_rewired_network_reads_the_other_channel():
 def test_learning_starts_from_the_channel_that_shows_the_objects():
     noise = np.random.default_rng(0).random(PLANE.shape, np.float32)
     start = ng.load("nuclei").segmenter.evidence
-    wired = fit_network.adapted([start], [example(np.concatenate([noise, -PLANE]), TRUTH)], 28, 0)
+    wired = fit_network.adapted(start, [example(np.concatenate([noise, -PLANE]), TRUTH)], 28, 0)
     assert np.array_equal(wired.weights["stem"], start.rewired(np.array([[0, -1]])).weights["stem"])
-
-
-def test_learning_starts_from_the_network_that_knows_the_objects_best():
-    untrained = network.Network.untrained(2, (32, 48, 64, 64), 0)
-    wired = fit_network.adapted([untrained, GREY], [example(PLANE, TRUTH)], 28, 0)
-    assert np.array_equal(wired.weights["head"], GREY.weights["head"])
 
 
 def test_training_that_does_harm_gives_back_its_start(monkeypatch):

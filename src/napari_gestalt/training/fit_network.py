@@ -24,7 +24,6 @@ COOLING = 0.4  # steps on all the examples with a falling rate, for each step be
 SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held out
 DRAWS = 30  # of those squares at most, until they hold some of the objects and leave most
 JUDGED, PROBED = 24, 6  # batches that judge a network, and that choose its inputs
-OTHER_START = 1.05  # times the loss of all but the first start, so that a tie goes to that one
 LEADERS = 4  # of the first inputs, which are tried with each second one
 
 
@@ -106,17 +105,10 @@ def _judges(
     return parallel_map(judge, range(count))
 
 
-def adapted(
-    starts: Sequence[Network], examples: Sequence[Example], working: float, seed: int
-) -> Network:
-    """The start that does best on the examples, with their channels wired to its inputs."""
+def adapted(start: Network, examples: Sequence[Example], working: float, seed: int) -> Network:
+    """The start, with the examples' channels wired to its inputs in the way that does best."""
     count, probes = len(examples[0].image), _judges(examples, working, False, seed, PROBED)
-    tried = [
-        (loss * (OTHER_START if index else 1), network)
-        for index, start in enumerate(starts)
-        for loss, network in _wirings(start, count, probes)
-    ]
-    return min(tried, key=lambda wiring: wiring[0])[1]
+    return min(_wirings(start, count, probes), key=lambda wiring: wiring[0])[1]
 
 
 def _wirings(start: Network, count: int, probes: Sequence[Batch]) -> list[tuple[float, Network]]:

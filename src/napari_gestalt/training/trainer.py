@@ -43,7 +43,7 @@ class Trainer:
 
     def from_images(
         self,
-        starts: Sequence[Network],
+        start: Network,
         examples: Sequence[Example],
         channels: tuple[str, ...],
         partial: bool | None,
@@ -53,7 +53,7 @@ class Trainer:
         if not any(example.objects.shape[0] for example in examples):
             raise InputError("No outline lies on its image. Check that they belong together.")
         working, notes = size_statistics(examples)[0], tuple[str, ...]()
-        start = adapted(starts, examples, working, self.seed)
+        start = adapted(start, examples, working, self.seed)
         if partial is not False:
             examples, notes = with_known_background(
                 examples, start, working, bool(partial), self.seed, within(progress, 0, 0.07)
@@ -69,10 +69,13 @@ class Trainer:
         ), notes
 
     def from_invented_scenes(self, start: Network, sizes: Reals, progress: Progress) -> Segmenter:
-        """For images of any style, from samples of the prior. `sizes` are diameters in pixels."""
+        """For images of any style, from samples of the prior. `sizes` are diameters in pixels.
+
+        Only the energy learns: more invented scenes would make the network forget real images.
+        """
         scenes = Stock.of_prior(self.prior, self.stock.sizes, self.seed).scenes(INVENTED)
-        wired = adapted([start], scenes, size_statistics(scenes)[0], self.seed)
-        fitted = self._fit(wired, scenes, INVENTED_EFFORT * self.effort, progress)
+        wired = adapted(start, scenes, size_statistics(scenes)[0], self.seed)
+        fitted = self._fit(wired, scenes, INVENTED_EFFORT * self.effort, progress, frozen=True)
         low, high = np.quantile(sizes, [0.25, 0.75]).tolist()
         return replace(fitted, sizes=replace(fitted.sizes, seen=(low, high)))
 
@@ -84,20 +87,16 @@ class Trainer:
         progress: Progress,
         *,
         masks: bool = False,
+        frozen: bool = False,
         strange: Sequence[Example] = (),
         channels: tuple[str, ...] = (),
     ) -> Segmenter:
         (working, sizes), seed, share = size_statistics(examples), self.seed, effort**0.5
-        step = within(progress, 0, 0.85)
-        network = fit_network(
-            start,
-            examples,
-            working,
-            masks=masks,
-            most_steps=int(effort * STEPS),
-            seed=seed,
-            progress=step,
-        )
+        network, steps, step = start, int(effort * STEPS), within(progress, 0, 0.85)
+        if not frozen:
+            network = fit_network(
+                start, examples, working, masks=masks, most_steps=steps, seed=seed, progress=step
+            )
         draw = crops_of(examples, working, masks, turning=False)
         if strange:
             draw = mixture(

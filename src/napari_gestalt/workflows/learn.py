@@ -72,7 +72,7 @@ def learn(
     effort = None if effort is None else real_number(effort, "The effort", 0.1, 4)
     check_seed(seed)
     earlier = None if start is None else as_model(start)
-    starts = _starts(earlier)
+    network = _network_of(earlier)
     groups, examples, names = gather(labels, images, valid, channel, within(progress, 0, 0.02))
     outlines = [outline for group in groups for outline in group]
     effort = effort or float(np.clip(len(outlines) / FULL_EFFORT_AT, LEAST_EFFORT, 1))
@@ -99,26 +99,19 @@ def learn(
     else:
         splitter = trainer.splitter(pretrained("masks"), examples, within(progress, 0.1, 0.18))
     if images is None:
-        segmenter = trainer.from_invented_scenes(starts[0], sizes, within(progress, 0.18, 1))
+        segmenter = trainer.from_invented_scenes(network, sizes, within(progress, 0.18, 1))
         return Model(prior, sizes, reach, splitter, segmenter)
     segmenter, notes = trainer.from_images(
-        starts, examples, names, partial, within(progress, 0.18, 1)
+        network, examples, names, partial, within(progress, 0.18, 1)
     )
     for note in notes:
         warnings.warn(note, LearningWarning, stacklevel=2)
     return Model(prior, sizes, reach, splitter, segmenter, notes)
 
 
-def _starts(start: Model | None) -> list[Network]:
-    """The given model's network; or the pretrained one, and those trained on from it at length."""
-    if own := _networks([start] if start else []):
-        return own
-    return [pretrained("images"), *_networks(map(as_model, ("nuclei", "objects")))]
-
-
-def _networks(models: Iterable[Model]) -> list[Network]:
-    found = [model.segmenter and model.segmenter.evidence for model in models]
-    return [evidence for evidence in found if isinstance(evidence, Network)]
+def _network_of(start: Model | None) -> Network:
+    evidence = start and start.segmenter and start.segmenter.evidence
+    return evidence if isinstance(evidence, Network) else pretrained("images")
 
 
 def _sizes(rings: list[Points]) -> tuple[Any, float]:
