@@ -53,12 +53,6 @@ def read_model(path: PathLike) -> dict[str, Any]:
     return contents
 
 
-def is_model(path: Path) -> bool:
-    """Whether a file starts as a model file does."""
-    with path.open("rb") as file:
-        return f'"{FORMAT}"'.encode() in file.read(100)
-
-
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"it holds {text}")

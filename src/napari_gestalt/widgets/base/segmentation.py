@@ -1,16 +1,14 @@
 """A `Segmentation` as layers, for every widget that makes one."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from napari.utils import Colormap
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.editing.crops import without_cut_objects
-from napari_gestalt.image.limits import check_size
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.grid import Grid
@@ -20,13 +18,10 @@ from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.stacks import as_stack
 from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.workflows.model import Model
-from napari_gestalt.workflows.planes import by_plane
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import segment
 from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, segment_large
 from napari_gestalt.workflows.whole import with_stretches_of
-
-S = TypeVar("S", bound=Segmentation)
 
 FIELD_PIXELS = 2**26
 """A result with more pixels has only its objects: the pictures take 10 bytes a pixel."""
@@ -42,16 +37,6 @@ FIELD_VIEWS = {
         ("field",), "The diffusion: orange is figure, and blue is ground."
     ),
 }
-
-
-def each_plane(function: Callable[[Grid, Progress], S], grid: Grid, progress: Progress) -> S:
-    """Join the results of `function` for each plane, so that only one is read at a time."""
-    check_size(grid.shape, "A result")
-    planes = iter(grid.planes())
-    stand_in = np.broadcast_to(0, grid.shape)
-    return by_plane(
-        lambda _, progress: function(next(planes), progress), stand_in, progress=progress
-    )
 
 
 def segment_area(
