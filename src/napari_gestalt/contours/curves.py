@@ -81,6 +81,11 @@ def evenly(path: Curve) -> Curve:
     return np.interp(np.linspace(0, along[-1], max(round(along[-1]), 2) + 1), along, path)
 
 
+def on_zoomed_grid(curve: Curve, zoom: float) -> Curve:
+    """Where a curve lies once its image is zoomed. Whole numbers are the pixels' centres."""
+    return (curve + (0.5 + 0.5j)) * zoom - (0.5 + 0.5j)
+
+
 def pixels(curve: Curve, shape: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The index of the nearest pixel to each point."""
     rows, columns = np.rint(curve.real).astype(np.intp), np.rint(curve.imag).astype(np.intp)

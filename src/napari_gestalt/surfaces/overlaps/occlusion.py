@@ -18,6 +18,7 @@ from napari_gestalt.contours import Outline
 from napari_gestalt.contours.curves import (
     Curve,
     normals,
+    on_zoomed_grid,
     pixels,
     shifted,
     span,
@@ -115,8 +116,7 @@ def _runs(
         starts = np.flatnonzero(beside != shifted(beside, -1)).tolist() or [0]
         for start, stop in zip(starts, [*starts[1:], starts[0] + len(ring)], strict=True):
             curve, other = span(ring, start, stop), int(beside[start])
-            zoomed = (curve + (0.5 + 0.5j)) * zoom - (0.5 + 0.5j)
-            slopes = edges.beside(zoomed) if other else np.array([np.inf])
+            slopes = edges.beside(on_zoomed_grid(curve, zoom)) if other else np.array([np.inf])
             within = curve + BESIDE * span(inward, start, stop)
             yield _Run(outline.label, other, curve, within, np.abs(slopes).max(), slopes.mean())
 

@@ -19,6 +19,7 @@ from napari_gestalt.contours.curves import (
     Tips,
     lengths,
     normals,
+    on_zoomed_grid,
     pixels,
     rough_tip,
     spaced,
@@ -64,7 +65,7 @@ class Silhouette:
         """That of `zones`, on the grid of the superpixels, which is theirs zoomed."""
         paths, following, turns = list[Curve](), list[int](), [np.zeros((0, 2))]
         for points in trace_all(zones.astype(np.uint32))[0]:
-            ring = (to_curve(points) + (0.5 + 0.5j)) * zoom - (0.5 + 0.5j)
+            ring = on_zoomed_grid(to_curve(points), zoom)
             ring = np.append(ring, ring[0])
             if (count := round(lengths(ring)[-1])) < 2 * APART:
                 continue
