@@ -1,4 +1,4 @@
-"""Reproduce the figures and claims of Geiger et al. for docs/geiger-paper.md.
+"""Reproduce the figures and claims of Geiger et al. for docs/method/geiger-paper.md.
 
     python scripts/geiger_figures.py
 

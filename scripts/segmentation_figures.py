@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/segmentation.md with the built-in models.
+"""Draw the pictures of docs/guides/segment.md with the built-in models.
 
 usage: python scripts/segmentation_figures.py DATA
 """
