@@ -107,16 +107,14 @@ def _from_colours(values: NDArray[Any]) -> NDArray[Any]:
 
 def _objects(plane: NDArray[np.uint32]) -> NDArray[np.uint32] | None:
     """The numbered pieces of a mask or of reused ids, or None for a plane that needs no change."""
-    # A few rows settle both questions for nearly every label image.
+    # A few rows settle the question for nearly every label image.
     rows = plane[:: max(1, len(plane) // 64)]
     if _two_valued(rows) and _two_valued(plane):
         from scipy import ndimage
 
         pieces, count = ndimage.label(plane, np.ones((3, 3)), output=np.uint32)
         return pieces if count > 1 else None
-    meetings = (rows[:, 1:] != rows[:, :-1]) & (rows[:, 1:] > 0) & (rows[:, :-1] > 0)
-    if np.count_nonzero(meetings) > np.count_nonzero(rows) / 4:
-        _refuse_photograph(plane)
+    refuse_photograph(plane)
     return separated(plane)
 
 
@@ -125,8 +123,12 @@ def _two_valued(values: NDArray[np.uint32]) -> bool:
     return not top or np.count_nonzero(values == top) == np.count_nonzero(values)
 
 
-def _refuse_photograph(plane: NDArray[np.uint32]) -> None:
-    """Grey values come in scattered specks, while even tiny objects have an id each."""
+def refuse_photograph(plane: NDArray[np.uint32]) -> None:
+    """Refuse grey values. They come in scattered specks, while tiny objects have an id each."""
+    rows = plane[:: max(1, len(plane) // 64)]
+    meetings = (rows[:, 1:] != rows[:, :-1]) & (rows[:, 1:] > 0) & (rows[:, :-1] > 0)
+    if np.count_nonzero(meetings) <= np.count_nonzero(rows) / 4:
+        return
     from skimage.measure import label
 
     top, left = (max(0, side // 2 - 512) for side in plane.shape)

@@ -16,11 +16,7 @@ MINOR = 0.1
 
 
 def separated(plane: NDArray[np.uint32]) -> NDArray[np.uint32] | None:
-    """The plane with an id for each piece of the reused ids, or None if there are none.
-
-    Where those ids hold most of the pixels they are classes, and so the rare ones are split too.
-    The first piece of an id keeps it, and the others take the lowest that are free.
-    """
+    """The plane with an id for each piece of the reused ids, or None if there are none."""
     if _most_tops(plane) < MANY:
         return None
     from skimage.measure import label
@@ -28,8 +24,17 @@ def separated(plane: NDArray[np.uint32]) -> NDArray[np.uint32] | None:
     pieces, count = label(plane, return_num=True)
     ids = np.zeros(count + 1, np.uint32)
     ids[pieces] = plane
-    areas = np.bincount(pieces.ravel())[1:]
-    used, first, owner = np.unique(ids[1:], return_index=True, return_inverse=True)
+    new = separate_ids(ids[1:], np.bincount(pieces.ravel())[1:])
+    return None if new is None else np.append(np.uint32(0), new)[pieces]
+
+
+def separate_ids(ids: NDArray[Any], areas: NDArray[Any]) -> NDArray[Any] | None:
+    """New ids for a plane's connected pieces, given in raster order; None if no id is reused.
+
+    Where reused ids hold most of the pixels they are classes, and so the rare ones are split too.
+    The first piece of an id keeps it, and the others take the lowest that are free.
+    """
+    used, first, owner = np.unique(ids, return_index=True, return_inverse=True)
     total, largest = np.bincount(owner, areas), np.zeros(len(used), int)
     np.maximum.at(largest, owner, areas)
     thirds = (areas >= SMALLEST) * np.where(areas >= MINOR * largest[owner], 3, 1)
@@ -38,8 +43,9 @@ def separated(plane: NDArray[np.uint32]) -> NDArray[np.uint32] | None:
         return None
     renamed = reused[owner] | (total[reused].sum() > total.sum() / 2)
     renamed[first] = False
-    ids[1:][renamed] = np.setdiff1d(np.arange(1, count + 1), used)[: renamed.sum()]
-    return np.asarray(ids[pieces])
+    new = ids.copy()
+    new[renamed] = np.setdiff1d(np.arange(1, len(ids) + 1), used)[: renamed.sum()]
+    return new
 
 
 def _most_tops(plane: NDArray[np.uint32]) -> int:

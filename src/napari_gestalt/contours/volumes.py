@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from napari_gestalt.arrays import Ints, Labels, Reals
-from napari_gestalt.contours.labels import as_ids
+from napari_gestalt.contours.labels import as_ids, refuse_photograph
 from napari_gestalt.contours.reused import MANY, MINOR
 from napari_gestalt.image import Image
 
@@ -30,14 +30,19 @@ def as_volume_labels(volume: Image | ArrayLike) -> Labels:
     from skimage.measure import label
 
     labels = as_ids(volume)
+    refuse_photograph(labels[len(labels) // 2])
     pieces, count = label(labels, return_num=True)
     inside = np.flatnonzero(labels)
     ids, sizes = np.zeros(count + 1, np.uint32), np.bincount(pieces.take(inside), minlength=1)
     ids[pieces.take(inside)] = labels.take(inside)
-    used = len(np.unique(ids[1:]))
-    is_mask = used == 1 < count
-    has_classes = np.count_nonzero(sizes > MINOR * sizes.max()) >= MANY * used > 0
-    return pieces.astype(np.uint32) if is_mask or has_classes else labels
+    return pieces.astype(np.uint32) if is_mask_or_classes(ids[1:], sizes[1:]) else labels
+
+
+def is_mask_or_classes(ids: NDArray[Any], sizes: NDArray[Any]) -> bool:
+    """Whether a volume's connected pieces, which have these ids and sizes, are its objects."""
+    used = len(np.unique(ids))
+    large = np.count_nonzero(sizes > MINOR * sizes.max(initial=0))
+    return used == 1 < len(ids) or bool(large >= MANY * used > 0)
 
 
 def runs_through_slices(labels: Labels) -> bool:

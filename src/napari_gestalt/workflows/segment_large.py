@@ -9,7 +9,7 @@ from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.surfaces.familiarity import warning_for
 from napari_gestalt.surfaces.reading import Reading
-from napari_gestalt.surfaces.segmenter import surveyed_frames
+from napari_gestalt.surfaces.segmenter import Segmenter, surveyed_frames
 from napari_gestalt.tiling import layout
 from napari_gestalt.tiling.layout import Place
 from napari_gestalt.tiling.mosaic import Mosaic
@@ -83,7 +83,7 @@ def segment_large(
         calls = [
             (windows.read(frame, place.window), place)
             for frame in windows.frames
-            for place in _places(shape, frame, model, reading.diameter, tile)
+            for place in tile_places(shape, frame, model, reading.diameter, tile)
         ]
         find = partial(_segment_tile, model=model, reading=reading, overlaps=overlaps, field=field)
         tiles = windows.map(find, calls, within(progress, 0.03, 0.98))
@@ -104,11 +104,16 @@ def _reading_of(sample: Image, model: Model, diameter: float | None) -> Reading:
     return model.image_reader().read(sample, diameter)[0]
 
 
-def _places(
-    shape: tuple[int, ...], frame: int, model: Model, diameter: float, tile: int | None
+def tile_places(
+    shape: tuple[int, ...],
+    frame: int,
+    model: Model,
+    diameter: float,
+    tile: int | None,
+    segmenter: Segmenter | None = None,
 ) -> list[Place]:
     """Tiles whose margins hold an object and the surroundings that its evidence depends on."""
-    zoom = model.image_reader().zoom(diameter)
+    zoom = (segmenter or model.image_reader()).zoom(diameter)
     margin = model.reach * diameter / model.diameter / 2 + CONTEXT / zoom
     return layout.cut_plane(shape, frame, side=tile, zoom=zoom, margin=margin, grid=GRID)
 

@@ -153,7 +153,7 @@ def segment_in_blocks(
 ) -> Any:
     """`segment_large` for an image that `has_volumes`."""
     # Imported here, because they load dask.
-    from napari_gestalt.tiling.blocks import VolumeMosaic, cut_volume
+    from napari_gestalt.tiling.blocks import VolumeMosaic
     from napari_gestalt.tiling.scheduling import runner_for
     from napari_gestalt.tiling.survey import busiest_block
     from napari_gestalt.tiling.windows import Windows
@@ -165,13 +165,7 @@ def segment_in_blocks(
             judge = partial(_reading_of, model=model, diameter=diameter, given=reading)
             [reading] = windows.map(judge, [(sample,)], within(progress, 0.02, 0.03))
         assert isinstance(reading, VolumeReading)
-        zooms = reading.zooms(model.image_reader().working)
-        sizes = model.image_reader().sizes
-        radius = sizes.strand.longest / 2 if sizes.strand else np.sqrt(sizes.largest / np.pi)
-        margin = (radius + CONTEXT) * reading.diameter
-        margins = margin / reading.stretch, margin, margin
-        most = min(BLOCK_VOXELS, BLOCK_LATTICE / np.prod(zooms))
-        places = cut_volume(volumes, image.shape[1:], margins, most, tile)
+        places = block_places(image, model.image_reader(), reading, tile)
         calls = [(windows.read_block(place.frames, place.window), place) for place in places]
         find = partial(_segment_block, model=model, reading=reading, field=field)
         blocks = windows.map(find, calls, within(progress, 0.03, 0.98))
@@ -179,6 +173,20 @@ def segment_in_blocks(
     mosaic.reading = reading.having_found(len(mosaic.table["label"]))
     mosaic.warning = warning_for(reading, mosaic.table["confidence"])
     return mosaic
+
+
+def block_places(
+    image: Image, segmenter: Segmenter, reading: VolumeReading, tile: int | None
+) -> list[Any]:
+    """Blocks whose margins hold an object and the surroundings that its evidence depends on."""
+    from napari_gestalt.tiling.blocks import cut_volume
+
+    sizes = segmenter.sizes
+    radius = sizes.strand.longest / 2 if sizes.strand else np.sqrt(sizes.largest / np.pi)
+    margin = (radius + CONTEXT) * reading.diameter
+    margins = margin / reading.stretch, margin, margin
+    most = min(BLOCK_VOXELS, BLOCK_LATTICE / np.prod(reading.zooms(segmenter.working)))
+    return cut_volume(image.volumes, image.shape[1:], margins, most, tile)
 
 
 def _reading_of(
