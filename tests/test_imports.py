@@ -13,7 +13,7 @@ import napari_gestalt as ng
 
 SOURCE = Path(ng.__file__).parent
 LAYERS = [
-    "errors arrays tables",
+    "errors arrays tables wording",
     "compute",
     "perceptron image",
     "contours",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -108,8 +108,3 @@ def _say(text: str) -> None:
     """Print above the bar. Control characters in a file's name must not reach the terminal."""
     shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
     tqdm.write(shown, file=sys.stderr)
-
-
-def counted(number: Any, noun: str) -> str:
-    """A number with its noun, such as "1 file" or "2,000 files"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.batch import Batch
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import OutlineSet, list_images, read_outlines
 from napari_gestalt.io.files import reading, refuse_pickle, stem
 from napari_gestalt.io.images import is_image, is_zarr
 from napari_gestalt.io.listing import is_outlines, label_files, raw_images, visible_entries
+from napari_gestalt.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

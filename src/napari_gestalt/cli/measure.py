@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input, distinct_names, find_labels
 from napari_gestalt.cli.pairing import Partners, image_stems
 from napari_gestalt.cli.reading import open_all_channels, open_labels
@@ -17,6 +17,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.io import write_table
 from napari_gestalt.tables import Table
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.filters import Filter, rows_of
 from napari_gestalt.workflows.measure_inputs import under_one_plane
 from napari_gestalt.workflows.rasterise import extent, fitted, grid_of, with_calibration

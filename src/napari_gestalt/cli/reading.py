@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input
 from napari_gestalt.cli.pairing import Partners
 from napari_gestalt.contours import to_window
@@ -12,6 +12,7 @@ from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.limits import check_size
 from napari_gestalt.io import read_image, read_labels
 from napari_gestalt.io.images import about_slices
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.rasterise import extent, fitted, grid_of, painted, with_calibration
 
 

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input
 from napari_gestalt.tables import Table
+from napari_gestalt.wording import counted
 
 if TYPE_CHECKING:
     from napari_gestalt.surfaces.reading import Reading

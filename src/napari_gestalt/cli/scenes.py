@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import napari_gestalt as ng
-from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.targets import check_folder
 from napari_gestalt.compute import parallel_map
 from napari_gestalt.contours.arguments import whole_number
@@ -13,6 +13,7 @@ from napari_gestalt.image import as_image
 from napari_gestalt.io import write_image
 from napari_gestalt.io.record import Origin, Record, hash_path, hash_values
 from napari_gestalt.io.record.swap import check_inside
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.synthesize import MOST_SCENES, Scenes
 
 SETTINGS = ("seed", "style", "side", "diameter", "overlaps")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import napari_gestalt as ng
-from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input, distinct_names, find_files, find_labels
 from napari_gestalt.cli.pairing import Partners
 from napari_gestalt.cli.reading import check_shapes, open_channels, open_labels, open_objects
@@ -30,6 +30,7 @@ from napari_gestalt.io.images import WRITTEN
 from napari_gestalt.io.listing import outline_files
 from napari_gestalt.io.outlines import OUTLINE_FORMATS
 from napari_gestalt.tables import Table
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.rasterise import fitted, grid_of, painted
 from napari_gestalt.workflows.table import join_object_tables, outlines_in, table_on
 from napari_gestalt.workflows.volume_labels import labelled_volumes, numbered_volumes

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import napari_gestalt as ng
-from napari_gestalt.cli.batch import Batch, counted
+from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input, find_images, find_labels
 from napari_gestalt.cli.outputs import asked_kinds, output_writers
 from napari_gestalt.cli.pairing import Partners
@@ -34,6 +34,7 @@ from napari_gestalt.io.record import (
     output_path,
 )
 from napari_gestalt.io.record.summary import SUMMARY, write_summary
+from napari_gestalt.wording import counted
 
 SETTINGS = (
     "diameter",

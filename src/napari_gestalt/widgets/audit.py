@@ -13,7 +13,7 @@ from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.audit import audit
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.sheets import flattened
@@ -71,11 +71,11 @@ class AuditWidget(ObjectsTool):
             unjudged = suspects.pop(UNFAMILIAR, 0)
             kinds = ", ".join(f"{reason} ({number:,})" for reason, number in suspects.most_common())
             verdict = f" Suspect: {kinds}." if kinds else " None looks wrong." * (not unjudged)
-            found.message = f"Checked {count(len(oddness), 'object')}.{verdict}"
+            found.message = f"Checked {counted(len(oddness), 'object')}.{verdict}"
             if unjudged:
                 found.warning = (
                     "Unfamiliar image: it does not look like what the model knows, so the oddness "
-                    f"of {count(unjudged, 'object')} says little. {WAY_OUT} To judge by shape "
+                    f"of {counted(unjudged, 'object')} says little. {WAY_OUT} To judge by shape "
                     "alone, set Image to '(shapes only)'."
                 )
             return found

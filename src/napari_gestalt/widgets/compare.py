@@ -39,7 +39,7 @@ from napari_gestalt.widgets.base.outputs import SOURCE, Output
 from napari_gestalt.widgets.base.plots import INK, Picture
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.compare import Comparison, compare
 from napari_gestalt.workflows.sheets import flattened
 
@@ -189,7 +189,7 @@ class CompareWidget(Tool):
         design = found.design
         left = int(design.cut.sum() + design.specks.sum())
         without = f", without {left:,} that are cut by the border or are specks" * bool(left)
-        return f"Compared {count(len(design.groups), 'object')}{without}."
+        return f"Compared {counted(len(design.groups), 'object')}{without}."
 
     def _classify(self) -> str:
         self.objects.reset_choices()

@@ -18,7 +18,7 @@ from napari_gestalt.widgets.base.layers import CYAN, MAGENTA, outlines_layer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.complete import by_nearest_point, complete
 
 LINE = 0.005
@@ -105,7 +105,7 @@ class CompleteWidget(Tool):
             ]
             found.add_outlines("completed", width=line)
             found.message = (
-                f"Closed {count(len(groups), 'outline')}. Yellow is the likeliest; the wider the "
+                f"Closed {counted(len(groups), 'outline')}. Yellow is the likeliest; the wider the "
                 "blue lines spread, the less certain it is."
             )
             return found

@@ -15,7 +15,7 @@ from napari_gestalt.widgets.base.layers import ALARM, rib_layers, segments_layer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.cut import complete_cut
 from napari_gestalt.workflows.faults import object_faults
 from napari_gestalt.workflows.model import as_prior
@@ -92,16 +92,16 @@ class ContoursWidget(Tool):
                 found.table |= columns
             if drawn:
                 found.add_labels("labels", flattened(outlines, grid.shape))
-                found.message = f"Filled in {count(len(outlines), 'object')}."
+                found.message = f"Filled in {counted(len(outlines), 'object')}."
                 if left_out := drawn_shapes - len(outlines):
                     found.message += (
-                        f" Left out {count(left_out, 'shape')} with no area, or lying elsewhere."
+                        f" Left out {counted(left_out, 'shape')} with no area, or lying elsewhere."
                     )
             else:
                 found.add_outlines()
                 cut = sum(outline.cut for outline in outlines)
                 found.message = (
-                    f"Traced {count(len(outlines), 'object')}, {cut:,} cut by the border."
+                    f"Traced {counted(len(outlines), 'object')}, {cut:,} cut by the border."
                 )
                 if uncut and cut:
                     left = np.isnan(found.table["seen"]).sum()
@@ -139,4 +139,4 @@ def _show_faults(found: FoundObjects, faults: Faults) -> None:
         )
         for row in rows[np.argsort(-faults.oddness[rows], kind="stable")]
     ]
-    found.message += f" Odd: {count(int(np.sum(faults.oddness > ODD)), 'shape')}."
+    found.message += f" Odd: {counted(int(np.sum(faults.oddness > ODD)), 'shape')}."

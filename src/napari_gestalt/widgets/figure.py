@@ -21,8 +21,8 @@ from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import FIELD_VIEWS, found_objects
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
-from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.widgets.flipper import Flipper
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.figure import MU, NU, figure_ground
 from napari_gestalt.workflows.figure_result import FigureGround
 from napari_gestalt.workflows.paper import PaperFigure
@@ -181,7 +181,7 @@ class FigureWidget(Tool):
             self.reading.reset_choices()
         self.others_button.visible = False
         self._reading_menu.visible = len(readings) > 1
-        return f"Found {count(len(readings) - 1, 'other reading')}."
+        return f"Found {counted(len(readings) - 1, 'other reading')}."
 
     def _show_reading(self, reading: FigureGround) -> None:
         last = self.review.found
@@ -207,7 +207,7 @@ def _found_objects(
     whole = ShowEntry(("outlines",), "Each surface with its hidden parts.")
     found.views |= {"whole surfaces": whole} | FIELD_VIEWS
     illusory = np.count_nonzero(found.table["illusory_fraction"] > ILLUSORY)
-    found.message = f"Found {count(len(found.outlines), 'surface')}, {illusory:,} illusory."
+    found.message = f"Found {counted(len(found.outlines), 'surface')}, {illusory:,} illusory."
     if isinstance(joined, PaperFigure):
         roles = "inducers", "hypotheses", "surfaces", "field"
         found.views = {"hypotheses": ShowEntry(roles, HOW_TO_FLIP)} | found.views

@@ -35,8 +35,8 @@ from napari_gestalt.widgets.base.plots import Gallery, Histograms
 from napari_gestalt.widgets.base.shelf import StartChoice, save_model, shelf
 from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
-from napari_gestalt.widgets.base.wording import count
 from napari_gestalt.widgets.preview import Preview
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.learn import learn
 from napari_gestalt.workflows.model import Model, as_model
 
@@ -249,7 +249,7 @@ class LearnWidget(Tool):
             self.gallery.display([])
             message = "Learned, with the shapes and sizes of the model that it started from."
         else:
-            message = f"Learned from {count(report.examples, 'whole object')}."
+            message = f"Learned from {counted(report.examples, 'whole object')}."
             message += " Its shapes match the examples only roughly." * (not report.converged)
         message += " Every widget now has the model."
         if self.image.value is not None and self.then_preview.value:

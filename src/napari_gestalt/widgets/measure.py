@@ -33,7 +33,7 @@ from napari_gestalt.widgets.base.review import ask_path, open_table
 from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.stacks import as_stack, in_layer_units
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.filters import rows_of, without_rows
 from napari_gestalt.workflows.sheets import flattened
 from napari_gestalt.workflows.table import object_table
@@ -170,7 +170,7 @@ class MeasureWidget(Tool):
         set_visible(layer, True)
         self.viewer.layers.selection = selected  # The user may be in the middle of painting.
         self.filter.tell(len(gone["label"]))
-        return f"Measured {count(len(kept['label']), 'object')}."
+        return f"Measured {counted(len(kept['label']), 'object')}."
 
     def _show_table(self) -> None:
         if self.measured is not None:

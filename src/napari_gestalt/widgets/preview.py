@@ -13,7 +13,7 @@ from napari_gestalt.widgets.base.layers import labels_layer, outlines_layer
 from napari_gestalt.widgets.base.outputs import Output, SourceLayer
 from napari_gestalt.widgets.base.segmentation import reading_in_words, segment_area
 from napari_gestalt.widgets.base.tool import Tool
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.result import Segmentation
 
@@ -67,7 +67,9 @@ class Preview:
             tool.viewer.layers.selection.active = layer
             self.reading.tell(reading_in_words(result, image))
             self.warning.tell(result.warning)
-            return f"{said} The preview has {count(len(result.table['label']), 'object')}.".lstrip()
+            return (
+                f"{said} The preview has {counted(len(result.table['label']), 'object')}.".lstrip()
+            )
 
         tool.start(work, show)
 
@@ -97,6 +99,8 @@ class Preview:
             layer.visible = examples.visible = self.keep_button.visible = False
             joined.visible = True
             tool.viewer.layers.selection.active = joined
-            return f"Added {count(outcome[1], 'object')}. Correct them if need be, and learn again."
+            return (
+                f"Added {counted(outcome[1], 'object')}. Correct them if need be, and learn again."
+            )
 
         tool.start(work, show)

@@ -25,7 +25,8 @@ from napari_gestalt.widgets.base.grid import placement
 from napari_gestalt.widgets.base.layers import CYAN, YELLOW
 from napari_gestalt.widgets.base.outputs import SCENE, open_images
 from napari_gestalt.widgets.base.stacks import IMPLIED_SLICES
-from napari_gestalt.widgets.base.wording import count, for_viewer
+from napari_gestalt.widgets.base.wording import for_viewer
+from napari_gestalt.wording import counted
 
 MOST_IMAGES = 64
 """Of one file. A plate may hold thousands, and napari slows with every layer."""
@@ -67,7 +68,7 @@ def _read_outlines(path: str) -> list[FullLayerData]:
     found, layers = read_outlines(path), []
     notes = list(found.notes)
     if found.skipped:
-        notes.append(f"Skipped {count(found.skipped, 'item')} with no area, such as lines.")
+        notes.append(f"Skipped {counted(found.skipped, 'item')} with no area, such as lines.")
     for group in found.sets:
         image = _image_under(group)
         if image is None:

@@ -15,7 +15,7 @@ from napari_gestalt.widgets.base.plots import Gallery
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.model import as_model
 
 
@@ -51,7 +51,7 @@ class SampleWidget(Tool):
             )
             if ribs:
                 found.layers += rib_layers(grid, outlines, progress)
-            found.message = f"Drew {count(number, 'shape')}."
+            found.message = f"Drew {counted(number, 'shape')}."
             return found
 
         self.start(work, self._show)

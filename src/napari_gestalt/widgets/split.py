@@ -10,7 +10,7 @@ from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.segmentation import found_objects, reading_in_words
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.split import split
 
@@ -59,7 +59,7 @@ class SplitWidget(ObjectsTool):
             found.views["before"] = ShowEntry((SOURCE,))
             sources = found.table["source"]
             before = len(set(zip(found.table.get("frame", 0 * sources), sources, strict=True)))
-            found.message = f"{count(before, 'object')} became {len(found.outlines):,}."
+            found.message = f"{counted(before, 'object')} became {len(found.outlines):,}."
             found.reading = reading_in_words(result, pair.image) if pair.image else ""
             return found
 

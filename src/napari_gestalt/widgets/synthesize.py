@@ -14,7 +14,7 @@ from napari_gestalt.widgets.base.controls import automatic_number, overlaps_box,
 from napari_gestalt.widgets.base.grid import Grid
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.synthesize import DIAMETERS, SIDES, synthesize
 
 Stacks = tuple[NDArray[np.uint16], NDArray[np.uint32]]
@@ -79,7 +79,7 @@ class SynthesizeWidget(Tool):
         )
         self.viewer.add_labels(labels, name="synthetic labels", opacity=0.3, **placed(labels))
         self.viewer.reset_view()
-        return f"Invented {count(len(images) if images.ndim == 3 else 1, 'image')}, with labels."
+        return f"Invented {counted(len(images) if images.ndim == 3 else 1, 'image')}, with labels."
 
 
 def _stacked(labels: list[NDArray[np.uint32]]) -> NDArray[np.uint32]:

@@ -18,7 +18,7 @@ from napari_gestalt.widgets.base.axes import frames_of, frames_of_layer, layer_i
 from napari_gestalt.widgets.base.grid import CORNER
 from napari_gestalt.widgets.base.inputs import Shape, areas, shape_ids
 from napari_gestalt.widgets.base.outputs import open_images
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 
 
 def save_outlines(path: str, layers: list[FullLayerData]) -> list[str]:
@@ -66,7 +66,7 @@ def _drawn(data: list[Any], attributes: dict[str, Any]) -> OutlineSet:
     ]
     outlines, columns = areas(shapes), {}
     if skipped := len(data) - len(outlines):
-        show_warning(f"Left out {count(skipped, 'shape')} with no area, such as lines.")
+        show_warning(f"Left out {counted(skipped, 'shape')} with no area, such as lines.")
     if "class" in attributes["features"]:
         kept = [not skipped or bool(areas([shape])) for shape in shapes]
         columns["class"] = attributes["features"]["class"].fillna("").to_numpy(str)[kept]

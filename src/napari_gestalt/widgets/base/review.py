@@ -28,7 +28,7 @@ from napari_gestalt.widgets.base.layers import MAGENTA, shapes_layer
 from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible
 from napari_gestalt.widgets.base.stacks import as_stack
 from napari_gestalt.widgets.base.tool import Tool
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 
 CLOSE_UP, MARGIN = 4, 6
 """The view's shorter side, in lengths of the tour's box; and that box's margin, in pixels."""
@@ -223,7 +223,7 @@ class Review(Container):
             self._offer_outlines()
             self._offer_tour()
             self._offer_filter()
-        return f"The filter leaves {count(len(self.found.outlines), 'object')}."
+        return f"The filter leaves {counted(len(self.found.outlines), 'object')}."
 
     def _offer_filter(self) -> None:
         self.filter.fit(self.found.table, self.found.grid.unit)

@@ -16,7 +16,7 @@ from napari_gestalt.widgets.base.inputs import Pixels
 from napari_gestalt.widgets.base.layers import image_layer
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.stacks import as_stack
-from napari_gestalt.widgets.base.wording import count
+from napari_gestalt.wording import counted
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import segment
@@ -91,13 +91,13 @@ def found_objects(
     else:
         volumes, result = result.grid, replace(result, labels=result.labels.reshape(grid.shape))
         found = FoundVolumes.of(source, grid, volumes, result.labels, table, progress, **beside)
-        where = f" in {count(len(volumes.volumes), 'volume')}"
+        where = f" in {counted(len(volumes.volumes), 'volume')}"
     found.views = views
     found.plan_tour()
     if result.field.size:
         _add_pictures(found, result)
     found.add_labels(role, result.labels)
-    found.message = f"Found {count(len(found.outlines), 'object')}{where}."
+    found.message = f"Found {counted(len(found.outlines), 'object')}{where}."
     found.warning = result.warning
     return found
 

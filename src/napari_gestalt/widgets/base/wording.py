@@ -23,8 +23,3 @@ def for_viewer(message: str) -> str:
     for pattern, words in SWAPS.items():
         message = re.sub(pattern, words, message)
     return message
-
-
-def count(number: int, noun: str) -> str:
-    """A number with its noun: '1 object', '2,000 objects'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
