@@ -5,37 +5,31 @@ contributions:
   commands:
     - id: napari-gestalt.segment
       title: Segment objects
-      python_name: napari_gestalt.widgets.segment:SegmentWidget
+      python_name: napari_gestalt.widgets.panels:SegmentObjects
     - id: napari-gestalt.learn
       title: Learn from examples
-      python_name: napari_gestalt.widgets.learn:LearnWidget
+      python_name: napari_gestalt.widgets.panels:LearnFromExamples
     - id: napari-gestalt.split
       title: Split clumps
-      python_name: napari_gestalt.widgets.split:SplitWidget
+      python_name: napari_gestalt.widgets.panels:SplitClumps
     - id: napari-gestalt.measure
       title: Measure objects
-      python_name: napari_gestalt.widgets.measure:MeasureWidget
+      python_name: napari_gestalt.widgets.panels:MeasureObjects
     - id: napari-gestalt.audit
       title: Audit labels
-      python_name: napari_gestalt.widgets.audit:AuditWidget
-    - id: napari-gestalt.compare
-      title: Compare shapes
-      python_name: napari_gestalt.widgets.compare:CompareWidget
+      python_name: napari_gestalt.widgets.panels:AuditLabels
     - id: napari-gestalt.contours
       title: Trace outlines
-      python_name: napari_gestalt.widgets.contours:ContoursWidget
+      python_name: napari_gestalt.widgets.panels:TraceOutlines
     - id: napari-gestalt.sample
       title: Sample shapes
-      python_name: napari_gestalt.widgets.sample:SampleWidget
-    - id: napari-gestalt.synthesize
-      title: Synthesize images
-      python_name: napari_gestalt.widgets.synthesize:SynthesizeWidget
+      python_name: napari_gestalt.widgets.panels:SampleShapes
     - id: napari-gestalt.complete
       title: Complete outlines
-      python_name: napari_gestalt.widgets.complete:CompleteWidget
+      python_name: napari_gestalt.widgets.panels:CompleteOutlines
     - id: napari-gestalt.figure
       title: Illusory figures
-      python_name: napari_gestalt.widgets.figure:FigureWidget
+      python_name: napari_gestalt.widgets.panels:IllusoryFigures
 
     - id: napari-gestalt.open_nuclei
       title: Nuclei (real, with labels)
@@ -103,6 +97,7 @@ contributions:
       layer_types: [labels, "shapes?"]
       filename_extensions: [.ome.tif, .tif, .zarr]
 
+  # Each opens one of three panels, at a tab: see widgets/panels.py.
   widgets:
     - command: napari-gestalt.segment
       display_name: Segment objects
@@ -119,17 +114,11 @@ contributions:
     - command: napari-gestalt.audit
       display_name: Audit labels
       tabify: true
-    - command: napari-gestalt.compare
-      display_name: Compare shapes
-      tabify: true
     - command: napari-gestalt.contours
       display_name: Trace outlines
       tabify: true
     - command: napari-gestalt.sample
       display_name: Sample shapes
-      tabify: true
-    - command: napari-gestalt.synthesize
-      display_name: Synthesize images
       tabify: true
     - command: napari-gestalt.complete
       display_name: Complete outlines
@@ -147,13 +136,11 @@ contributions:
     napari/layers/measure:
       - command: napari-gestalt.measure
       - command: napari-gestalt.audit
-      - command: napari-gestalt.compare
       - command: napari-gestalt.contours
     napari/layers/annotate:
       - command: napari-gestalt.complete
     napari/layers/visualize:
       - command: napari-gestalt.sample
-      - command: napari-gestalt.synthesize
 
   sample_data:
     - key: nuclei

@@ -19,6 +19,11 @@ def empty_shelf():
     shelf.clear()
 
 
+@pytest.fixture(autouse=True)
+def no_rehearsals(monkeypatch):
+    monkeypatch.setattr("napari_gestalt.widgets.base.panel.warm_up", lambda _: None)
+
+
 @pytest.fixture
 def viewer(qapp):
     """A viewer without a window or OpenGL."""

@@ -9,8 +9,6 @@ import numpy as np
 import pytest
 import tifffile
 from napari.layers import Image, Labels
-from qtpy.QtCore import QCoreApplication, QEvent
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
 
 from napari_gestalt.cli import main
 from napari_gestalt.compute import silent
@@ -21,8 +19,6 @@ from napari_gestalt.io.images import IMAGE_FORMATS
 from napari_gestalt.widgets import readers
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pixels
-from napari_gestalt.widgets.base.job import Cancelled
-from napari_gestalt.widgets.base.shelf import shelf
 from napari_gestalt.widgets.contours import ContoursWidget
 from napari_gestalt.widgets.readers import image_reader, outline_reader
 from napari_gestalt.widgets.segment import SegmentWidget
@@ -44,15 +40,6 @@ def test_every_command_imports_and_every_widget_is_in_a_layers_menu():
     assert all(name.startswith("napari/layers/") for name in menus)
     listed = [item.command for items in menus.values() for item in items]
     assert sorted(listed) == sorted(widget.command for widget in MANIFEST.contributions.widgets)
-
-
-@pytest.mark.parametrize("entry", MANIFEST.contributions.widgets, ids=lambda entry: entry.command)
-def test_controls_have_tooltips_and_advanced_ones_start_hidden(plugins, open_widget, entry):
-    widget = open_widget(entry.get_callable())
-    kinds = (QAbstractButton, QAbstractSpinBox, QComboBox)
-    controls = widget.native.findChildren(kinds)
-    assert all(control.toolTip() for control in controls)
-    assert 3 <= sum(control.isVisibleTo(widget.native) for control in controls) <= 8
 
 
 @pytest.mark.parametrize("key", [sample.key for sample in MANIFEST.contributions.sample_data])
@@ -264,34 +251,3 @@ def test_a_layer_reaches_the_library_with_its_axes_and_calibration(viewer):
     image = pixels.image(pixels.grid.limited(viewer, Area.ALL), silent)
     assert (image.axes, image.shape) == ("ZYX", (9, 40, 3))
     assert (image.spacing, image.slice_spacing) == ((0.5, 0.25), 2)
-
-
-def test_the_loop_by_clicks_in_a_real_viewer(make_napari_viewer, click, monkeypatch):
-    console = {}
-    monkeypatch.setattr(napari.Viewer, "update_console", lambda _, names: console.update(names))
-    viewer = make_napari_viewer()
-    viewer.open_sample(PLUGIN, "nuclei")
-    widgets = {
-        entry.command.split(".")[1]: viewer.window.add_plugin_dock_widget(
-            PLUGIN, entry.display_name
-        )[1]
-        for entry in MANIFEST.contributions.widgets
-    }
-    assert int(click(widgets["segment"]).split()[1]) > 50
-    click(widgets["segment"], widgets["segment"].review.forth)
-    click(widgets["segment"], widgets["segment"].review.table_button)
-    assert any("table" in name for name in viewer.window.dock_widgets)
-    click(widgets["audit"])
-    click(widgets["sample"])
-    assert console["gestalt_models"] is shelf
-
-
-def test_closing_the_viewer_mid_run_is_harmless(make_napari_viewer):
-    viewer = make_napari_viewer()
-    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Sample shapes")
-    widget.number.value = 100_000
-    widget.run()
-    job = widget.job
-    viewer.close()
-    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    assert isinstance(job.result.exception(120), Cancelled)

@@ -7,6 +7,7 @@ from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import as_labels, trace_labels
+from napari_gestalt.io.samples import load_sample
 from napari_gestalt.surfaces.familiarity import WAY_OUT
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.found_volumes import FoundVolumes
@@ -41,6 +42,11 @@ class AuditWidget(ObjectsTool):
             advanced=[self.area],
             results=[self.review],
         )
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        image, labels = load_sample("nuclei")
+        return audit(labels, image=image, progress=progress)
 
     def launch(self) -> None:
         pair = self.pair()

@@ -19,8 +19,10 @@ from napari_gestalt.comparison import wording
 from napari_gestalt.comparison.figures import COLOURS, telling_svg, term_svg
 from napari_gestalt.comparison.inputs import read_images
 from napari_gestalt.compute import Progress, within
+from napari_gestalt.contours import as_labels, trace_labels
 from napari_gestalt.image.units import Ruler, Spacing
 from napari_gestalt.io import OutlineSet, write_table
+from napari_gestalt.io.samples import load_sample
 from napari_gestalt.widgets.base.controls import (
     Remark,
     button,
@@ -151,6 +153,11 @@ class CompareWidget(Tool):
         if len({member.group for member in self.groups.members}) < 2:
             return "Two groups are needed. Open labels or outlines, or add a folder, and name them."
         return ""
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        outlines = trace_labels(as_labels(load_sample("nuclei")[1]))
+        return compare({"one": outlines[:20], "other": outlines[20:40]}, progress=progress)
 
     def launch(self) -> None:
         members, seed = self.groups.members, self.seed.value

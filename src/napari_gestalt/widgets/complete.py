@@ -73,6 +73,12 @@ class CompleteWidget(Tool):
         self.hand_over(layer, "add_path")
         return "Drag along what you can see of each object, then press Complete."
 
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        turn = np.linspace(0, 4, 20)
+        arc = 10 * np.column_stack([np.sin(turn), np.cos(turn)])
+        return complete([arc], "nuclei", samples=1, progress=progress)
+
     def launch(self) -> None:
         drawing, model = DrawnShapes(self.viewer, self.paths.value), self.model.chosen
         samples, seed, grid = self.samples.value, self.seed.value, drawing.grid

@@ -6,6 +6,8 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Shapes
 
 from napari_gestalt.compute import Progress, within
+from napari_gestalt.contours import as_labels, trace_labels
+from napari_gestalt.io.samples import load_sample
 from napari_gestalt.prior import BUILTIN_PRIORS, Faults
 from napari_gestalt.tables import Table
 from napari_gestalt.widgets.base.controls import LayerChoice, area_choice, objects_choice, ribs_box
@@ -18,6 +20,7 @@ from napari_gestalt.widgets.base.tool import Tool, lacks_objects
 from napari_gestalt.wording import counted
 from napari_gestalt.workflows.cut import complete_cut
 from napari_gestalt.workflows.faults import object_faults
+from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.model import as_prior
 from napari_gestalt.workflows.sheets import flattened
 
@@ -72,6 +75,10 @@ class ContoursWidget(Tool):
         self.run_button.text = "Fill in as labels" if drawn else "Trace outlines"
         self.canvas.visible, self.uncut.visible = drawn, not drawn
         self.model.visible = self.faults.value or (self.uncut.value and not drawn)
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        return measure(trace_labels(as_labels(load_sample("nuclei")[1]), progress=progress))
 
     def launch(self) -> None:
         drawn, ribs = isinstance(self.objects.value, Shapes), self.ribs.value

@@ -27,6 +27,7 @@ from napari_gestalt.workflows.figure import MU, NU, figure_ground
 from napari_gestalt.workflows.figure_result import FigureGround
 from napari_gestalt.workflows.paper import PaperFigure
 from napari_gestalt.workflows.planes import by_frame
+from napari_gestalt.workflows.stimuli import kanizsa
 
 HINTS = {True: ("figure hints", "#ffb347"), False: ("ground hints", "#2f7fe0")}
 
@@ -114,6 +115,10 @@ class FigureWidget(Tool):
             choice.value = self.new_layer(Points, name, self.image.value, face_color=colour)
         self.hand_over(choice.value, "add")
         self.say(f"Click on the {name.split()[0]}, then press Find surfaces.")
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        return figure_ground(kanizsa().image, progress=progress).contours
 
     def launch(self) -> None:
         image = Pixels(self.viewer, self.image.value)

@@ -36,6 +36,7 @@ from napari_gestalt.widgets.base.shelf import StartChoice, save_model, shelf
 from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
 from napari_gestalt.widgets.preview import Preview
+from napari_gestalt.widgets.segment import SegmentWidget
 from napari_gestalt.wording import counted
 from napari_gestalt.workflows.learn import learn
 from napari_gestalt.workflows.model import Model, as_model
@@ -53,6 +54,7 @@ class LearnWidget(Tool):
     """`learn` from a Labels or Shapes layer. The model goes on the shelf."""
 
     model: Model
+    rehearse = staticmethod(SegmentWidget.rehearse)
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)

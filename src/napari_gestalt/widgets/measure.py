@@ -12,6 +12,7 @@ from napari_gestalt.arrays import Labels as Ids
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours.labels import as_ids, as_labels
 from napari_gestalt.image.units import Ruler
+from napari_gestalt.io.samples import load_sample
 from napari_gestalt.io.tables import write_table
 from napari_gestalt.tables import Table
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice
@@ -109,6 +110,11 @@ class MeasureWidget(Tool):
         layers = [layer for layer in (self.image.value, self.objects.value) if layer is not None]
         calibrated = any(Ruler.of(1, layer.units[-1]).micrometres for layer in layers)
         self.ring.native.setSuffix(" µm" if calibrated else " px")
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        image, labels = load_sample("nuclei")
+        return object_table("", labels, {}, image=image, progress=progress)
 
     def launch(self) -> None:
         self._measure(lambda: "")

@@ -16,6 +16,7 @@ from napari_gestalt.widgets.base.review import Review
 from napari_gestalt.widgets.base.shelf import ModelChoice
 from napari_gestalt.widgets.base.tool import Tool
 from napari_gestalt.wording import counted
+from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.model import as_model
 
 
@@ -38,6 +39,10 @@ class SampleWidget(Tool):
             pictures=[self.gallery],
             results=[self.review],
         )
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        return measure(as_model(None).sample(1, progress=progress))
 
     def launch(self) -> None:
         choice, number = self.model.chosen, self.number.value

@@ -6,6 +6,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Shapes
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.io.samples import load_sample
 from napari_gestalt.widgets.base.borders import add_overlaps
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice, reads_several
 from napari_gestalt.widgets.base.controls import (
@@ -23,8 +24,9 @@ from napari_gestalt.widgets.base.shelf import ModelChoice, StartChoice, shelf
 from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.stacks import as_stack
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
+from napari_gestalt.workflows.measure import measure
 from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.segment import DIAMETERS
+from napari_gestalt.workflows.segment import DIAMETERS, segment
 
 
 class CellModelChoice(StartChoice):
@@ -93,6 +95,11 @@ class SegmentWidget(Tool):
         self.model.visible, self.overlaps.visible = not seeded, not (seeded or self.stack.is_volume)
         self.cell_model.visible = seeded
         self.channels.follow(seeded or reads_several(self.model.chosen))
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        image, _ = load_sample("nuclei")
+        return measure(segment(image, progress=progress).contours, image=image)
 
     def launch(self) -> None:
         image, every_channel = self.channels.pixels(), self.channels.pixels_to_measure()

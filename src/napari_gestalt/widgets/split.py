@@ -3,6 +3,7 @@
 from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.io.samples import load_sample
 from napari_gestalt.widgets.base.borders import add_overlaps
 from napari_gestalt.widgets.base.controls import overlaps_box
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
@@ -38,6 +39,11 @@ class SplitWidget(ObjectsTool):
     def refresh(self) -> None:
         super().refresh()
         self.overlaps.visible = not self.stack.is_volume
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        image, labels = load_sample("nuclei")
+        return split(labels > 0, image=image, progress=progress).contours
 
     def launch(self) -> None:
         pair, overlaps = self.pair(), self.overlaps.value and not self.stack.is_volume

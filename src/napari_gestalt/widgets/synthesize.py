@@ -48,6 +48,10 @@ class SynthesizeWidget(Tool):
             advanced=[self.diameter, self.side, self.overlaps, self.seed],
         )
 
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        return synthesize("nuclei", 1, side=SIDES[0], progress=progress)
+
     def launch(self) -> None:
         choice, number = self.model.chosen, self.number.value
         options: dict[str, Any] = {

@@ -12,6 +12,7 @@ from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QScrollArea
 
+from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.widgets.base.controls import Fold, LayerChoice, Text, button, column, form, row
 from napari_gestalt.widgets.base.grid import placement
@@ -109,6 +110,11 @@ class Tool(Container):
         """Read the controls and `start` the job."""
         raise NotImplementedError
 
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        """Do the widget's work on a sample, so that the user's first run need not load kernels."""
+        return None
+
     def run(self) -> None:
         """What the main button does."""
         if self.job is None and not self.obstacle():
@@ -132,6 +138,10 @@ class Tool(Container):
             self.job.cancel()
             self._rest()
             self.say(message)
+
+    def close_down(self) -> None:
+        """The user has closed the widget."""
+        self.cancel()
 
     def poll(self) -> None:
         """Show the job's progress, or its result once it has one."""
@@ -212,7 +222,7 @@ class Tool(Container):
         self.refresh()
 
     def _follow_layers(self, event: Event) -> None:
-        if event.type not in ("inserted", "removed", "name", "data"):
+        if event.type not in ("inserted", "removed", "reordered", "name", "data"):
             return
         for layer in self._inputs:
             if layer not in self.viewer.layers:
@@ -228,7 +238,7 @@ class Tool(Container):
 
     def _reparented(self) -> None:
         if self.native.parent() is None:
-            self.cancel()
+            self.close_down()
 
     def _detach(self) -> None:
         """Qt has deleted the widget, so nothing may call into it any more."""
