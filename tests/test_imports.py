@@ -23,7 +23,7 @@ LAYERS = [
     "training io tiling",
     "comparison",
     "workflows",
-    "editing",
+    "editing teaching",
     "widgets cli",
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}

@@ -1,7 +1,9 @@
 """Learning a model from labelled examples."""
 
+import os
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.contours import Points, signed_area
 from napari_gestalt.contours.arguments import real_number
-from napari_gestalt.errors import LearningWarning
+from napari_gestalt.errors import InputError, LearningWarning
 from napari_gestalt.evidence.network import Network
 from napari_gestalt.io.files import PathLike
 from napari_gestalt.prior import Prior, learn_prior
@@ -17,6 +19,7 @@ from napari_gestalt.prior.examples import usable_by_index
 from napari_gestalt.prior.learning import Watch
 from napari_gestalt.prior.sampler import check_seed
 from napari_gestalt.training.invention import Stock
+from napari_gestalt.workflows.entries import arguments_of, read_entries
 from napari_gestalt.workflows.examples import gather
 from napari_gestalt.workflows.model import Model, as_model, pretrained
 
@@ -47,6 +50,7 @@ def learn(
     labels
         A label image or a list of outlines, or a list of those. A label stack paired with a 2D
         image holds objects that may overlap; paired with a stack, it holds frames.
+        Or a `TrainingSet` or its folder, which also holds the images and the valid masks.
     images
         The image of each. Without them, the model learns from scenes invented from its prior.
     valid
@@ -69,6 +73,8 @@ def learn(
     watch
         Called with the prior's histograms and potentials as they are learned.
     """
+    if isinstance(labels, str | os.PathLike):
+        labels, images, valid = _in_folder(labels, images, valid)
     effort = None if effort is None else real_number(effort, "The effort", 0.1, 4)
     check_seed(seed)
     earlier = None if start is None else as_model(start)
@@ -107,6 +113,19 @@ def learn(
     for note in notes:
         warnings.warn(note, LearningWarning, stacklevel=2)
     return Model(prior, sizes, reach, splitter, segmenter, notes)
+
+
+def _in_folder(folder: PathLike, images: Any, valid: Any) -> tuple[Any, Any, Any]:
+    if (
+        (isinstance(folder, str | Path) and not Path(folder).is_dir())
+        or images is not None
+        or valid is not None
+    ):
+        raise InputError(
+            "`learn` takes arrays, or a training folder that exists; open files with "
+            "`read_labels` and `read_image`."
+        )
+    return arguments_of(read_entries(Path(folder)))
 
 
 def _network_of(start: Model | None) -> Network:

@@ -1,6 +1,6 @@
 """The options of `learn`."""
 
-from argparse import ArgumentTypeError
+from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
 from napari_gestalt.cli.commands.base import Command
@@ -13,14 +13,21 @@ def _channels(text: str) -> list[int]:
     return [int(part) for part in text.split(",")]
 
 
+def _misuse(options: Namespace) -> str:
+    alone = len(options.inputs) == 1 and not (options.images or options.valid)
+    if options.output or (alone and (options.inputs[0] / "labels").is_dir()):
+        return ""
+    return "-o/--output is required, unless the input is one training folder (images/ and labels/)"
+
+
 COMMAND = Command(
-    module="to_file",
+    module="learning",
     example="learn labels --images images -o cells.json",
     about="Learn a model from labelled objects. It holds their shapes, their sizes and how they "
     "look: in their images or, without --images, in scenes that it invents. A label stack "
     "paired with a 2D image holds overlapping objects.",
-    inputs=("LABELS", LABELS),
-    output=("MODEL.json", "the model file"),
+    inputs=("LABELS", f"{LABELS}; or training folders, with images/, labels/ and any valid/"),
+    output=("MODEL.json", "the model file (default for a training folder: its model.json)"),
     options={
         "--images": {},
         "--valid": {"type": Path, "metavar": "DIR", "help": "masks of where labelling is complete"},
@@ -60,5 +67,7 @@ COMMAND = Command(
         "--seed": {},
         "--jobs": {},
     },
+    needs_output=False,
+    misuse=_misuse,
     exclusive=("--partial", "--complete"),
 )
