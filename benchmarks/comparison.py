@@ -1,6 +1,6 @@
 """The accuracy, false positives, power and speed of `compare`.
 
-python benchmarks/comparison.py DATA [accuracy] [false-positives] [pixel-grid] [speed]
+python -m benchmarks comparison DATA [accuracy] [false-positives] [pixel-grid] [speed]
 
 DATA holds red_cells, osteosarcoma, animals, fish, worms and nuclei, each with train and test.
 """

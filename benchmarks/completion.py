@@ -1,6 +1,6 @@
 """Hide a part of each outline, and compare `complete` with a chord, a spline and an ellipse.
 
-usage: python benchmarks/completion.py DATA [--split test] [--most 200] [--picture FILE]
+usage: python -m benchmarks completion DATA [--split test] [--most 200] [--picture FILE]
 
 DATA holds the five `SETS`. Each prior is the built-in one, or is learned from the train split.
 A second table cuts whole objects with a border, and compares the areas from `complete_cut`.

@@ -1,6 +1,6 @@
 """Time `extract_contours` against a regionprops and find_contours loop, and measure its error.
 
-usage: python benchmarks/contours.py
+usage: python -m benchmarks contours
 """
 
 import time

@@ -1,6 +1,6 @@
 """`diffuse` at 1,024 x 1,024 against PyAMG, conjugate gradients and SuperLU.
 
-    python benchmarks/diffusion.py
+    python -m benchmarks diffusion
 
 The peers are given the assembled matrix and the loosest tolerance that meets the accuracy;
 `diffuse` starts from the image.

@@ -1,6 +1,6 @@
 """What inducers, diffusion and entropy each add to `figure_ground`.
 
-    python benchmarks/figure_ablation.py GRATINGS
+    python -m benchmarks figure_ablation GRATINGS
 
 GRATINGS has the splits `train` and `test`. Each part gives way to the best plain stand-in that we
 know, whose constant is fitted on `train`.

@@ -1,7 +1,7 @@
 """`figure_ground` on every family of stimuli, and its speed.
 
-    python benchmarks/figures.py                               # 8 of each family
-    python benchmarks/figures.py --count 30 --gratings SPLIT   # the documented figures
+    python -m benchmarks figures                               # 8 of each family
+    python -m benchmarks figures --count 30 --gratings SPLIT   # the documented figures
 
 SPLIT has `images/` of abutting gratings, and their silhouettes in `labels/`.
 

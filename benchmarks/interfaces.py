@@ -1,6 +1,6 @@
 """Time each feature as a function and as a command, from a tiny input to ten times the usual.
 
-usage: python benchmarks/interfaces.py [FEATURE...]
+usage: python -m benchmarks interfaces [FEATURE...]
 
 The usual input is the 512 x 512 sample (125 nuclei), 100 samples, one Kanizsa square or one open
 outline. Commands include start-up and files. Run scripts/demo.py first, to compile `learn`.

@@ -1,6 +1,6 @@
 """Segment a large Zarr image in tiles: speed, peak memory, and agreement with the untiled result.
 
-usage: python benchmarks/large_image.py [--side 20000] [--images FOLDER]
+usage: python -m benchmarks large_image [--side 20000] [--images FOLDER]
 
 The large image is paved with mirrored copies of the first images in FOLDER, or of the sample.
 """

@@ -1,6 +1,6 @@
 """Time `measure` against scikit-image's `regionprops_table`, in CPU seconds.
 
-usage: python benchmarks/measuring.py
+usage: python -m benchmarks measuring
 """
 
 import time

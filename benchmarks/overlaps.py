@@ -1,6 +1,6 @@
-"""Print the tables of docs/overlaps.md: whole objects, and what each part adds to them.
+"""Overlapping objects: errors, depth order, and what each part adds.
 
-usage: python benchmarks/overlaps.py DATA [--models DIR] [--split test] [--only TABLE ...]
+usage: python -m benchmarks overlaps DATA [--models DIR] [--split test] [--only TABLE ...]
                                      [--picture FILE]
 
 DATA holds piles_nuclei, piles_red_cells, cervix, worms and nuclei. The cervix model is learned on

@@ -1,6 +1,6 @@
 """Learning and sampling with default settings: times, and how well fresh samples match.
 
-usage: python benchmarks/prior.py DATA [--scorer shapes.py]
+usage: python -m benchmarks prior DATA [--scorer shapes.py]
 
 DATA holds `nuclei`, `rods`, `worms` and `animals`. The scorer takes a GeoJSON file of samples, a
 train split and a test split, and prints JSON with `ks` and `novelty`.

@@ -1,6 +1,6 @@
 """Independent samples a second: collective moves against the paper's Algorithm I.
 
-usage: python benchmarks/sampler.py DATA [--seconds 8]
+usage: python -m benchmarks sampler DATA [--seconds 8]
 
 DATA holds `animals`. Algorithm I runs for `--seconds` in each row. Its chains start from exact
 samples and are compared with the exact spread, so a short run gives a lower bound on the ratio.

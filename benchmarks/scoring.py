@@ -1,6 +1,6 @@
 """The prior as one probability: realism, free chains, the partition function and oddness.
 
-usage: python benchmarks/scoring.py DATA
+usage: python -m benchmarks scoring DATA
 
 DATA holds `nuclei`, `rods`, `worms` and `animals`. The first three have built-in priors.
 """

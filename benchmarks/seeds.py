@@ -1,6 +1,6 @@
 """Cells from nuclei: errors on a labelled set whose channels are cytoplasm and nucleus.
 
-usage: python benchmarks/seeds.py SPLIT_DIR [MODEL.json]
+usage: python -m benchmarks seeds SPLIT_DIR [MODEL.json]
 """
 
 import sys

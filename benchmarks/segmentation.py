@@ -1,6 +1,6 @@
-"""Learn on each set's train split, and print every table of docs/segmentation.md.
+"""Learn on each set's train split, and score `segment`, `split` and `audit`.
 
-usage: python benchmarks/segmentation.py DATA [--peer SCRIPT] [--models DIR] [--only TABLE ...]
+usage: python -m benchmarks segmentation DATA [--peer SCRIPT] [--models DIR] [--only TABLE ...]
                                          [--invented NETWORK.json]
 
 DATA has a folder per set, each with train/ and test/ and in those images/ and labels/ (or masks/,

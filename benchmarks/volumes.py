@@ -1,8 +1,8 @@
 """Objects in 3D: errors, speed, and the memory of a large volume in blocks.
 
-usage: python benchmarks/volumes.py errors DATA [--model FILE] [--stardist FOLDER]
-       python benchmarks/volumes.py speed
-       python benchmarks/volumes.py large [--side 2048] [--filled 2048] [--workers N]
+usage: python -m benchmarks volumes errors DATA [--model FILE] [--stardist FOLDER]
+       python -m benchmarks volumes speed
+       python -m benchmarks volumes large [--side 2048] [--filled 2048] [--workers N]
 
 DATA holds `embryos`, and FOLDER the stardist package's `img3d.tif` and `mask3d.tif`. The large
 volume has 200 slices, with nuclei in a corner of the side `--filled` and noise elsewhere. With

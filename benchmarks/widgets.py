@@ -1,6 +1,6 @@
 """How the widgets feel: time to a result, the longest freeze, Cancel, and starting up.
 
-    xvfb-run -a python benchmarks/widgets.py [--first-start] [WIDGET...]
+    xvfb-run -a python -m benchmarks widgets [--first-start] [WIDGET...]
 
 The canvas is hidden, so that the figures are the plugin's and napari's, not the graphics card's.
 `--first-start` also times each widget with an empty numba cache, which takes some minutes.

@@ -1,6 +1,6 @@
 """Reproduce the experiments of Zhu (1999): a table of claims, and figures.
 
-usage: python benchmarks/zhu.py DATA [--figures docs/images]
+usage: python -m benchmarks zhu DATA [--figures docs/images]
 
 DATA holds `animals` and `fish`. Only statistics and samples are drawn, never the silhouettes.
 """

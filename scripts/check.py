@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from environment import PYTHON, install, install_graphics, install_newest, status_of
 
 PYTEST = "-m", "pytest", "-q", "-p", "no:cacheprovider"
+SPHINX = "-m", "sphinx", "--quiet", "--fresh-env", "--fail-on-warning"
 KERNEL_TESTS = "tests", "--ignore=tests/widgets"
 VIEWER_TESTS = "tests/widgets", "src", "README.md", "docs"
 FILE_TESTS = "tests/io", "tests/test_installed.py"
@@ -30,6 +31,7 @@ def other_statuses(folder):
         "lint": status_of(PYTHON, "-m", "ruff", "check", "."),
         "format": status_of(PYTHON, "-m", "ruff", "format", "--check", "."),
         "types": status_of(PYTHON, "-m", "mypy"),
+        "site": status_of(PYTHON, *SPHINX, "docs", "site"),
         "widgets and examples": status_of(*screen, PYTHON, *PYTEST, *VIEWER_TESTS, **variables),
         "installed": status_of(PYTHON, *PYTEST, "-m", "installed", "tests/test_installed.py"),
         "platforms": status_of(PYTHON, "scripts/platforms.py"),

@@ -65,7 +65,7 @@ def learn_gaussian(
 
 @dataclass(frozen=True)
 class Eta:
-    """The flat-tailed curve a (1 - 1 / (1 + (|z| / b)^gamma)) of figure 10, raised by `offset`.
+    """The flat-tailed curve `a (1 - 1 / (1 + (|z| / b)^gamma))` of figure 10, raised by `offset`.
 
     `error` is the root-mean-square difference from the potential that it was fitted to.
     """

@@ -69,7 +69,7 @@ def learn_prior(
     Parameters
     ----------
     outlines
-        `Outline`s or (n, 2) rings. Objects cut by the border, specks and coils are left out.
+        Outlines or (n, 2) rings. Objects cut by the border, specks and coils are left out.
     features
         Names from `FEATURES`, all of which are used. By default, pursuit chooses among them
         all, and with enough examples solidity and elongation also get a potential.

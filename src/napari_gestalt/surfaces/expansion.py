@@ -46,7 +46,7 @@ def coefficient(order: int) -> float:
 
 
 def level_density(field: ArrayLike, p: float = 0.5) -> float:
-    """n(p): the integral of ds / |grad p| along a level set, over the image's area.
+    """n(p): the integral of `ds / |grad p|` along a level set, over the image's area.
 
     The paper calls it the level set's length, which it is only where the slope is 1.
     """
