@@ -46,15 +46,27 @@ def fast_kernel(function: F) -> F:
     return _compiled(function, {"reassoc", "contract", "arcp", "nsz", "afn", "nnan", "ninf"})
 
 
-def _compiled(function: F, fastmath: bool | set[str]) -> F:
+def inner_kernel(function: F) -> F:
+    """A `kernel` that only other kernels call, and that is inlined into them."""
+    return _compiled(function, False, inner=True)
+
+
+def _compiled(function: F, fastmath: bool | set[str], inner: bool = False) -> F:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     # numba names its cache files after this, and would not notice a change in a callee's file.
     function.__qualname__ += f"_{_digest()}"
     # Each caller gets its own copy of a fast kernel, with its own order of sums. Unless they are
     # inlined, the copy loaded first serves all, and a seed gives other samples from the cache.
-    jit = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, forceinline=bool(fastmath))
-    compiled = jit(function)
+    compiled = numba.njit(
+        function,
+        nogil=True,
+        error_model="numpy",
+        fastmath=fastmath,
+        forceinline=inner or bool(fastmath),
+        no_cpython_wrapper=inner,
+        no_cfunc_wrapper=True,
+    )
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return cast(F, compiled)

@@ -18,13 +18,12 @@ def environment(monkeypatch, tmp_path):
     return os.environ
 
 
-def test_a_second_process_compiles_nothing_and_says_nothing(run, crops, environment, tmp_path):
-    kept = []
-    for folder in ("first", "second"):
-        line = [sys.executable, "-m", "napari_gestalt", "segment", "images/a.png", "-o", folder]
+def test_a_second_process_compiles_nothing_and_says_nothing(environment, tmp_path):
+    keep_compiled_networks()
+    line, kept = [sys.executable, "-c", "import jax; jax.jit(lambda x: x + 1)(1.0)"], []
+    for _ in range(2):
         done = subprocess.run(line, env=environment, capture_output=True, text=True, check=True)
-        ours = "Read", "warning", "All the folder's results"
-        assert all(said.startswith(ours) for said in done.stderr.splitlines()[1:])
+        assert not done.stderr
         kept.append({path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/**/*-cache")})
     assert kept[0] == kept[1] != {}
 

@@ -3,12 +3,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import napari_gestalt as ng
 from napari_gestalt.compute import silent
 from napari_gestalt.evidence import network, unet
 from napari_gestalt.evidence.contrast import local_contrast
-from napari_gestalt.training import fit_network
+from napari_gestalt.evidence.inference import Inference
+from napari_gestalt.training import fit_network, jax_layers
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.partial import take_census
 from napari_gestalt.workflows.model import pretrained
@@ -27,19 +29,36 @@ def test_the_convolutions_gradient_is_that_of_jax():
     x, filters = (random.normal(size=s).astype("f4") for s in ((2, 5, 7, 3), (3, 3, 3, 4)))
     ours, theirs = (
         jax.grad(lambda *given, f=f: jax.numpy.sin(f(*given)).sum(), (0, 1))(x, filters)
-        for f in (unet._convolved, unet._convolved.fun)
+        for f in (jax_layers._convolved, jax_layers._convolved.fun)
     )
     assert all(np.allclose(a, b, atol=1e-4) for a, b in zip(ours, theirs, strict=True))
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.integers(1, 3000), st.sampled_from(network.TILES))
-def test_tiles_cover_an_axis_once_and_keep_their_margins(size, side):
-    starts, firsts, lasts = np.array(network._spans(size, side)).T
-    assert firsts.tolist() == [0, *lasts[:-1]] and lasts[-1] == size <= starts[-1] + side
+@given(st.integers(1, 30000))
+def test_tiles_cover_an_axis_once_and_keep_their_margins(size):
+    starts, firsts, lasts, ends = np.array(network._spans(size)).T
+    assert firsts.tolist() == [0, *lasts[:-1]] and lasts[-1] == size == ends[-1]
+    assert (ends - starts).max() <= network.TILE + unet.STRIDE
     assert not (starts % network.STRIDE).any()
     assert (firsts - starts)[1:].min(initial=99) >= network.MARGIN
-    assert (starts + side - lasts)[:-1].min(initial=99) >= network.MARGIN
+    assert (ends - lasts)[:-1].min(initial=99) >= network.MARGIN
+
+
+@pytest.mark.parametrize(
+    ("channels", "widths", "shape"),
+    [(1, (32, 48, 64, 64), (83, 209)), (3, (5, 17, 24, 8), (1, 30))],
+)
+def test_the_kernels_give_the_maps_that_training_differentiates(channels, widths, shape):
+    random, start = np.random.default_rng(0), network.Network.untrained(channels, widths, 0)
+    weights = {
+        k: v + random.normal(0, 0.03, v.shape).astype("f4") for k, v in start.weights.items()
+    }
+    views = random.normal(size=(2 * channels, *shape)).astype("f4")
+    padded = np.pad(views, [(0, 0), *((0, -side % unet.STRIDE) for side in shape)])
+    raw = np.array(jax.jit(jax_layers.forward)(weights, padded[None]))[0, :, : shape[0], : shape[1]]
+    raw[:3] = expit(raw[:3])
+    assert np.allclose(Inference(weights)(views), raw, atol=1e-3)
 
 
 def test_local_contrast_ignores_gain_and_offset_and_follows_polarity():

@@ -9,7 +9,6 @@ from importlib import import_module
 from napari_gestalt.cli.parser import parse
 
 INTERRUPTED = 130
-RUN_NETWORKS = ("segment", "learn", "split", "audit")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # again, and once more on the way out, would take a third of a short command's time.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
-        if options.command in RUN_NETWORKS:
+        if options.command == "learn":
             from napari_gestalt.cli.jax_cache import keep_compiled_networks
 
             keep_compiled_networks()

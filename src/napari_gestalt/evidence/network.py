@@ -1,33 +1,25 @@
-"""Evidence from a small convolutional network. JAX is loaded when it first reads an image."""
+"""Evidence from a small convolutional network."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise, product
 
 import numpy as np
 
 from napari_gestalt.arrays import Floats, Reals
-from napari_gestalt.compute import Progress, parallel_map, silent
+from napari_gestalt.compute import Progress, parallel_map, silent, thread_count
 from napari_gestalt.evidence.contrast import PER_CHANNEL, local_contrast
+from napari_gestalt.evidence.inference import Inference
+from napari_gestalt.evidence.unet import MAPS, STRIDE, layer_shapes
 
-MAPS = 4
-STRIDE = 16  # pixels between the samples of the coarsest level
-TILES = (96, 192, 288)  # sides; JAX compiles once for each, so they are few
+TILE = 768  # the most pixels across what is read at once; it bounds the memory
 MARGIN = 24  # pixels at a tile's inner edges left to its neighbours; twice it is a multiple of 16
-FITTED = range(64, 513, 32)  # the sides of tiles that are fitted to a volume's sections
-TILES_PER_REPORT = 8
+TILES_PER_REPORT = 4
 WIDEST_LAYER = 256
 
-
-def layer_shapes(channels: int, widths: Sequence[int]) -> dict[str, tuple[int, int]]:
-    """The inputs and outputs of each layer, for four levels of these widths."""
-    shapes = {"stem": (9 * 4 * PER_CHANNEL * channels, widths[0])}
-    for level in (1, 2, 3):
-        finer, own = widths[level - 1], widths[level]
-        shapes[f"halve {level}"], shapes[f"double {level - 1}"] = (4 * finer, own), (own, 4 * finer)
-        for name in ("down", "up") if level < 3 else ("down",):
-            shapes[f"{name} {level} a"] = shapes[f"{name} {level} b"] = (9 * own, own)
-    return shapes | {"up 0": (9 * widths[0], widths[0]), "head": (widths[0], 4 * MAPS)}
+Span = tuple[int, int, int, int]
+"""Along one axis: where a tile starts, the range that is taken from it, and where it ends."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,28 +63,29 @@ class Network:
         stem = np.einsum("kiw,ij->kjw", stem, mix).reshape(-1, self.weights["stem"].shape[1])
         return Network({**self.weights, "stem": stem.astype(np.float32)})
 
-    def maps(self, channels: Floats, progress: Progress = silent, *, many: bool = False) -> Floats:
-        """See `Evidence`. For `many` planes of one shape, it pays to compile a tile that fits."""
-        from napari_gestalt.evidence.unet import predict
+    @cached_property
+    def _inference(self) -> Inference:
+        return Inference(self.weights)
 
-        views, shape = local_contrast(channels), channels.shape[1:]
-        side = min(TILES, key=lambda side: side**2 * np.prod([len(_spans(n, side)) for n in shape]))
-        height, width = map(_fitting, shape) if many else (side, side)
-        tiles = list(product(_spans(shape[0], height), _spans(shape[1], width)))
+    def maps(self, channels: Floats, progress: Progress = silent) -> Floats:
+        """See `Evidence`."""
+        views, shape, infer = local_contrast(channels), channels.shape[1:], self._inference
+        tiles = list(product(*map(_spans, shape)))
+        if len(tiles) == 1:
+            progress(0, "Reading edges")
+            return infer(views)
         maps = np.empty((MAPS, *shape), np.float32)
 
-        def read(tile: tuple[tuple[int, int, int], ...]) -> None:
-            (top, first, last), (left, begin, end) = tile
-            part = views[:, top : top + height, left : left + width]
-            part = np.pad(part, [(0, 0), (0, height - part.shape[1]), (0, width - part.shape[2])])
-            found = np.asarray(predict(self.weights, part))
+        def read(tile: tuple[Span, ...]) -> None:
+            (top, first, last, bottom), (left, begin, end, right) = tile
+            found = infer(views[:, top:bottom, left:right])
             maps[:, first:last, begin:end] = found[
                 :, first - top : last - top, begin - left : end - left
             ]
 
-        for start in range(0, len(tiles), TILES_PER_REPORT):
+        for start in range(0, len(tiles), step := TILES_PER_REPORT * thread_count()):
             progress(start / len(tiles), "Reading edges")
-            parallel_map(read, tiles[start : start + TILES_PER_REPORT])
+            parallel_map(read, tiles[start : start + step])
         return maps
 
     def zooms(self, channels: Floats, working: float) -> list[float]:
@@ -101,16 +94,13 @@ class Network:
         return [2.0**-count for count in range(halvings, -1, -1)]
 
 
-def _fitting(size: int) -> int:
-    """The side of the tiles that cover an axis with the least waste."""
-    return min(FITTED, key=lambda side: side * len(_spans(size, side)))
-
-
-def _spans(size: int, side: int) -> list[tuple[int, int, int]]:
-    """For each tile along an axis: where it starts, and the range that is taken from it."""
-    step = side - 2 * MARGIN
-    # The last tile ends with the image, since the network takes a wide blank for a border.
-    last = STRIDE * -(-max(size - side, 0) // STRIDE)
-    starts = [*range(0, last, step), last]
-    cuts = [0, *((one + side + other) // 2 for one, other in pairwise(starts)), size]
-    return list(zip(starts, cuts, cuts[1:], strict=False))
+def _spans(size: int) -> list[Span]:
+    """Tiles of about equal size along an axis, which start at multiples of `STRIDE`."""
+    inner = size - 2 * MARGIN
+    count = max(-(-inner // (TILE - 2 * MARGIN)), 1)
+    starts = [inner * index // count // STRIDE * STRIDE for index in range(count)]
+    cuts = [0, *(start + MARGIN for start in starts[1:]), size]
+    return [
+        (start, first, last, min(last + MARGIN, size))
+        for start, (first, last) in zip(starts, pairwise(cuts), strict=True)
+    ]

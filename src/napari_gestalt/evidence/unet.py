@@ -1,80 +1,60 @@
-"""The network's one definition, for training and inference. Importing this loads JAX."""
+"""The network's one definition: a U-Net of residual blocks, at half the resolution and below.
 
-from collections.abc import Mapping
-from typing import Any
+`inference.py` runs its layers in kernels, and training differentiates them in JAX.
+"""
 
-import jax
-import jax.numpy as jnp
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
-Weights = Mapping[str, Any]
-"""Each layer's matrix under its name, and its bias under "<name> bias". See `layer_shapes`."""
+from napari_gestalt.evidence.contrast import PER_CHANNEL
+
+MAPS = 4
+STRIDE = 16  # pixels between the samples of the coarsest level
+
+T = TypeVar("T")
 
 
-def forward(weights: Weights, views: jax.typing.ArrayLike) -> jax.Array:
-    """The raw outputs (N, maps, H, W) for (N, views, H, W), with sides divisible by 16.
+class Layers(Protocol[T]):
+    """The kinds of layer, each of which finds its weights by name."""
 
-    It is a U-Net of residual blocks that starts and ends at half the resolution.
-    """
+    def stem(self, views: T) -> T:
+        """Fold each 2 x 2 pixels into one, and convolve them."""
 
-    def dense(name: str, x: jax.Array) -> jax.Array:
-        return x @ weights[name] + weights[f"{name} bias"]
+    def convolve(self, name: str, x: T, onto: T | None = None) -> T:
+        """Rectify and convolve over 3 x 3 pixels. The result is added to any `onto`."""
 
-    def convolve(name: str, x: jax.Array) -> jax.Array:
-        filters = weights[name].reshape(3, 3, x.shape[-1], -1)
-        return _convolved(x, filters) + weights[f"{name} bias"]
+    def halve(self, name: str, x: T) -> T:
+        """Rectify, and mix each 2 x 2 pixels into one."""
 
-    def block(name: str, x: jax.Array) -> jax.Array:
-        return x + convolve(f"{name} b", jax.nn.relu(convolve(f"{name} a", jax.nn.relu(x))))
+    def double(self, name: str, x: T, onto: T) -> T:
+        """Rectify, mix each pixel into 2 x 2, and add those `onto` a finer level."""
 
-    skips = [convolve("stem", _folded(jnp.moveaxis(views, 1, -1)))]
+    def head(self, x: T) -> T:
+        """Rectify, and mix each pixel into 2 x 2 of every map."""
+
+
+def forward(layers: Layers[T], views: T) -> T:
+    """The raw maps for some views, whose sides are multiples of `STRIDE`."""
+
+    def block(name: str, x: T) -> T:
+        return layers.convolve(f"{name} b", layers.convolve(f"{name} a", x), x)
+
+    skips = [layers.stem(views)]
     for level in (1, 2, 3):
-        skips.append(
-            block(f"down {level}", dense(f"halve {level}", _folded(jax.nn.relu(skips[-1]))))
-        )
+        skips.append(block(f"down {level}", layers.halve(f"halve {level}", skips[-1])))
     x = skips.pop()
     for level in (2, 1, 0):
-        x = skips.pop() + _unfolded(dense(f"double {level}", jax.nn.relu(x)))
-        x = block(f"up {level}", x) if level else x + convolve("up 0", jax.nn.relu(x))
-    return jnp.moveaxis(_unfolded(dense("head", jax.nn.relu(x))), -1, 1)
+        x = layers.double(f"double {level}", x, skips.pop())
+        x = block(f"up {level}", x) if level else layers.convolve("up 0", x, x)
+    return layers.head(x)
 
 
-@jax.jit
-def predict(weights: Weights, views: jax.Array) -> jax.Array:
-    """The (maps, H, W) of one tile: three chances, and then the size."""
-    raw = forward(weights, views[None])[0]
-    return jnp.concatenate([jax.nn.sigmoid(raw[:3]), raw[3:]])
-
-
-@jax.custom_vjp
-def _convolved(x: jax.Array, filters: jax.Array) -> jax.Array:
-    layout = "NHWC", "HWIO", "NHWC"
-    return jax.lax.conv_general_dilated(x, filters, (1, 1), "SAME", dimension_numbers=layout)
-
-
-def _convolved_slopes(saved: tuple[jax.Array, ...], slope: jax.Array) -> tuple[jax.Array, ...]:
-    """The filters' gradient as one matrix product. XLA's own is much slower on a CPU."""
-    x, filters = saved
-    _, height, width, depth = x.shape
-    rows = jnp.pad(x, ((0, 0), (1, 1), (0, 0), (0, 0)))
-    rows = jnp.concatenate([rows[:, i : i + height] for i in (0, 1, 2)], -1)
-    columns = jnp.pad(slope, ((0, 0), (0, 0), (1, 1), (0, 0)))
-    columns = jnp.concatenate([columns[:, :, j : j + width] for j in (2, 1, 0)], -1)
-    product = rows.reshape(-1, 3 * depth).T @ columns.reshape(-1, columns.shape[-1])
-    backwards = _convolved(slope, filters[::-1, ::-1].swapaxes(2, 3))
-    return backwards, product.reshape(3, depth, 3, -1).swapaxes(1, 2)
-
-
-_convolved.defvjp(lambda x, filters: (_convolved(x, filters), (x, filters)), _convolved_slopes)
-
-
-def _folded(x: jax.Array) -> jax.Array:
-    """Each 2 x 2 pixels as one with four times the channels."""
-    count, height, width, depth = x.shape
-    x = x.reshape(count, height // 2, 2, width // 2, 2 * depth).swapaxes(2, 3)
-    return x.reshape(count, height // 2, width // 2, 4 * depth)
-
-
-def _unfolded(x: jax.Array) -> jax.Array:
-    count, height, width, depth = x.shape
-    x = x.reshape(count, height, width, 2, depth // 2).swapaxes(2, 3)
-    return x.reshape(count, 2 * height, 2 * width, depth // 4)
+def layer_shapes(channels: int, widths: Sequence[int]) -> dict[str, tuple[int, int]]:
+    """The inputs and outputs of each layer, for four levels of these widths."""
+    shapes = {"stem": (9 * 4 * PER_CHANNEL * channels, widths[0])}
+    for level in (1, 2, 3):
+        finer, own = widths[level - 1], widths[level]
+        shapes[f"halve {level}"], shapes[f"double {level - 1}"] = (4 * finer, own), (own, 4 * finer)
+        for name in ("down", "up") if level < 3 else ("down",):
+            shapes[f"{name} {level} a"] = shapes[f"{name} {level} b"] = (9 * own, own)
+    return shapes | {"up 0": (9 * widths[0], widths[0]), "head": (widths[0], 4 * MAPS)}

@@ -9,7 +9,7 @@ import numpy as np
 from napari_gestalt.arrays import Floats
 from napari_gestalt.evidence.contrast import local_contrast
 from napari_gestalt.evidence.maps import FOREGROUND, SIZE
-from napari_gestalt.evidence.network import MAPS
+from napari_gestalt.evidence.unet import MAPS
 from napari_gestalt.training.crops import Crop, Draw
 from napari_gestalt.training.targets import targets
 from napari_gestalt.training.textures import Random

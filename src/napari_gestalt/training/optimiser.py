@@ -13,10 +13,11 @@ from scipy.special import entr
 from napari_gestalt.arrays import Floats
 from napari_gestalt.compute import parallel_map
 from napari_gestalt.evidence.maps import FOREGROUND, SIZE
-from napari_gestalt.evidence.network import MAPS, Network
-from napari_gestalt.evidence.unet import Weights, forward
+from napari_gestalt.evidence.network import Network
+from napari_gestalt.evidence.unet import MAPS
 from napari_gestalt.perceptron import Perceptron
 from napari_gestalt.training.batches import Batch
+from napari_gestalt.training.jax_layers import Weights, forward
 
 MEMORY = 0.98  # of the running mean of the weights, for each step
 

@@ -5,14 +5,12 @@ Each section is a slab of the volume, which averages out much of its noise.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from napari_gestalt.arrays import Floats, Mask
 from napari_gestalt.compute import Progress, fast_kernel, parallel_map, silent, within
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND, Evidence
-from napari_gestalt.evidence.network import Network
 from napari_gestalt.evidence.noise import structured
 from napari_gestalt.image import Image
 from napari_gestalt.image.filters import without_spikes
@@ -33,12 +31,6 @@ def channels_of(volume: Image) -> Floats:
     tall = np.asarray(pixels).reshape(-1, *pixels.shape[2:])
     planes = replace(volume, pixels=tall, frames=(), valid=None).plane()
     return np.stack([without_spikes(plane) for plane in planes]).reshape(-1, *volume.shape)
-
-
-def _section_maps(evidence: Evidence, section: Floats) -> Floats:
-    """The maps of one (C, H, W) section among many of its shape."""
-    read = partial(evidence.maps, many=True) if isinstance(evidence, Network) else evidence.maps
-    return read(np.ascontiguousarray(section), silent)
 
 
 def volume_maps(
@@ -83,7 +75,7 @@ def _read(
     found = np.zeros((len(sections), 3, *sides), np.float32)
 
     def read(index: int) -> None:
-        maps = _section_maps(evidence, sections[index])[:3]
+        maps = evidence.maps(np.ascontiguousarray(sections[index]), silent)[:3]
         found[index] = zoomed(maps, (1, 1 / ENLARGED, 1 / ENLARGED), (3, *sides), smooth=False)
 
     for start in range(0, len(wanted), PER_REPORT):
