@@ -21,5 +21,10 @@ def join_tables(tables: Sequence[Table], column: str, keys: Sequence[Any]) -> Ta
     return joined
 
 
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns."""
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
 def _rows(table: Table) -> int:
     return len(next(iter(table.values())))

@@ -257,7 +257,7 @@ def test_a_plane_too_large_to_enlarge_goes_in_tiles(run, monkeypatch):
     small = ng.load_sample("nuclei")[0][::2, ::2]
     ng.write_image("small.png", small)
     monkeypatch.setattr("napari_gestalt.surfaces.segmenter.MAX_WORKING_PIXELS", 400**2)
-    monkeypatch.setattr("napari_gestalt.workflows.segment_large.WHOLE_PIXELS", 100**2)
+    monkeypatch.setattr("napari_gestalt.image.limits.WHOLE_PIXELS", 100**2)
     monkeypatch.setattr("napari_gestalt.tiling.layout.TILE", 384)
     with pytest.raises(ng.InputError, match="over the limit"):
         ng.segment(small, diameter=5)

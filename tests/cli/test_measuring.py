@@ -141,3 +141,18 @@ def test_large_labels_are_measured_from_their_file_as_volumes(run, monkeypatch):
     assert column("a.csv", "mean_0").tolist() == [40, 90]
     run("measure a.zarr --planes -o b.csv")
     assert len(rows("b.csv")) == 7
+
+
+def test_large_labels_are_audited_from_their_file_in_tiles(run, crops, monkeypatch):
+    ng.write_image("a.zarr", crops["a"][1], 0.5)
+    run("audit a.zarr --images images -o whole.csv")
+    monkeypatch.setattr("napari_gestalt.io.images.EAGER_PIXELS", 100)
+    monkeypatch.setattr("napari_gestalt.workflows.audit.as_labels", None)
+    run("audit a.zarr --images images --tile 100 -o tiled.csv")
+    whole, tiled = ({row["label"]: row for row in rows(f"{n}.csv")} for n in ("whole", "tiled"))
+    assert whole.keys() == tiled.keys() and len(whole) > 10
+    for label, row in whole.items():
+        assert float(tiled[label].pop("oddness")) == pytest.approx(
+            float(row.pop("oddness")), abs=0.1
+        )
+        assert tiled[label] | {"reason": ""} == row | {"reason": ""}

@@ -112,12 +112,11 @@ def test_audit_ranks_the_spoiled_objects_first_and_says_why(with_image):
     assert table["reason"][1] == "fragment" or not with_image
 
 
-@pytest.mark.parametrize("function", [ng.split, ng.audit])
-def test_labels_too_large_for_one_piece_are_refused(function, monkeypatch):
+def test_labels_too_large_to_split_in_one_piece_are_refused(monkeypatch):
     monkeypatch.setattr(sheets, "MAX_PLANE_PIXELS", 100)
     for labels in (discs([(30, 30)]), []):
         with pytest.raises(ng.InputError, match="100 x 140 pixels are over the limit"):
-            function(labels, shape=(100, 140))
+            ng.split(labels, shape=(100, 140))
 
 
 def test_audit_has_a_row_for_every_object_of_a_stack():

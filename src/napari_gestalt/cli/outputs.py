@@ -14,9 +14,9 @@ from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
+from napari_gestalt.image.limits import EAGER_PIXELS
 from napari_gestalt.io import OutlineSet, write_image, write_outlines, write_table
 from napari_gestalt.io.borders import write_borders
-from napari_gestalt.io.lazy import EAGER_PIXELS
 from napari_gestalt.io.record import LABELS, OUTPUTS, SUMMARISED, output_path
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.filters import rows_of

@@ -9,7 +9,6 @@ from napari_gestalt.cli.pairing import Partners
 from napari_gestalt.contours import to_window
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
-from napari_gestalt.image.limits import check_size
 from napari_gestalt.io import read_image, read_labels
 from napari_gestalt.io.images import about_slices
 from napari_gestalt.wording import counted
@@ -73,17 +72,18 @@ def _noted(image: Image, given: Input, batch: Batch, slices: bool = True) -> Ima
     return image
 
 
-def open_objects(given: Input, images: Partners, batch: Batch) -> tuple[Any, Image, Image | None]:
+def open_objects(
+    given: Input, images: Partners, batch: Batch, lazily: bool = False
+) -> tuple[Any, Image, Image | None]:
     """What `split` and `audit` take, in which outlines stay whole; its grid; and its image."""
     partner = images.of(given)
     image = open_image(partner, batch) if partner else None
     objects: Any
     if given.outline_set is None:
-        objects = grid = open_labels(given, batch)
+        objects = grid = open_labels(given, batch, lazily)
     else:
         outline_set = fitted(given.outline_set, image, batch.options.shape)
         shape = extent(outline_set)
-        check_size(shape, "A label image")
         outline_set = fitted(outline_set, None, shape)
         if tiny := sum(not to_window(outline)[0].any() for outline in outline_set.outlines):
             batch.note(f"{given}: left out {counted(tiny, 'outline')} too small to hold a pixel.")

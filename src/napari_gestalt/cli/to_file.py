@@ -1,7 +1,9 @@
 """The commands that write one file: contours, learn, sample, audit and complete."""
 
+import threading
 import warnings
 from argparse import Namespace
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,10 @@ from napari_gestalt.cli.reading import check_shapes, open_channels, open_labels,
 from napari_gestalt.cli.remarks import give_way_out
 from napari_gestalt.cli.targets import check_replaceable, check_target
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import as_labels, trace_labels
+from napari_gestalt.contours import as_labels
 from napari_gestalt.errors import InputError, LearningWarning
 from napari_gestalt.image import Image
+from napari_gestalt.image.limits import needs_tiles
 from napari_gestalt.io import (
     OutlineSet,
     read_outlines,
@@ -33,10 +36,9 @@ from napari_gestalt.tables import Table
 from napari_gestalt.wording import counted
 from napari_gestalt.workflows.rasterise import fitted, grid_of, painted
 from napari_gestalt.workflows.table import join_object_tables, outlines_in, table_on
-from napari_gestalt.workflows.volume_labels import labelled_volumes, numbered_volumes
+from napari_gestalt.workflows.verdicts import UNFAMILIAR
 
 OUTLINES_OR_LABELS = (*OUTLINE_FORMATS, *WRITTEN)
-UNFAMILIAR = "unfamiliar image"
 
 
 def contours(options: Namespace, batch: Batch) -> None:
@@ -172,18 +174,21 @@ def audit(options: Namespace, batch: Batch) -> None:
     images = Partners(options.images, inputs, batch)
     check_target(options.output, [".csv"], batch)
     names = dict(zip(inputs, distinct_names([given.name for given in inputs], inputs), strict=True))
+    turn = threading.Lock()  # The tiles of one image already fill this machine's cores.
 
     def rank(given: Input, progress: Progress) -> Table:
-        objects, grid, image = open_objects(given, images, batch)
+        objects, grid, image = open_objects(given, images, batch, lazily=True)
         settings = {"shape": grid.shape, "planes": options.planes, "progress": progress}
-        found = ng.audit(objects, model, image, **settings)
+        settings |= {"tile": options.tile, "scheduler": options.scheduler}
+        with turn if options.tile or needs_tiles(grid.shape) else nullcontext():
+            found = ng.audit(objects, model, image, **settings)
         if UNFAMILIAR in found["reason"]:
             batch.warn(f"{given}: {UNFAMILIAR}, so the model cannot judge its objects.")
-        if not options.planes and (solid := labelled_volumes(objects, image)):
-            return table_on(grid, names[given], numbered_volumes(*solid), found)
-        outlines = objects if isinstance(objects, list) else trace_labels(as_labels(objects))
-        ranked = outlines_in(found, outlines)
-        return table_on(grid, names[given], ranked, found)
+        if isinstance(objects, list):
+            return table_on(grid, names[given], outlines_in(found, objects), found)
+        planes = options.planes or (image is not None and image.shape != grid.shape)
+        labels = grid if isinstance(objects, Image) else objects
+        return table_on(grid, names[given], labels, found, planes=planes)
 
     if not (tables := batch.map(rank, inputs)):
         return

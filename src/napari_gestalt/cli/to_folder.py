@@ -1,6 +1,5 @@
 """The commands that write a label image per input: segment, split and figure."""
 
-import math
 import threading
 from argparse import Namespace
 from collections.abc import Callable
@@ -21,9 +20,9 @@ from napari_gestalt.cli.targets import check_folder
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
+from napari_gestalt.image.limits import needs_tiles
 from napari_gestalt.io import read_labels
 from napari_gestalt.io.files import normal_stem
-from napari_gestalt.io.lazy import EAGER_PIXELS
 from napari_gestalt.io.protection import Protection
 from napari_gestalt.io.record import (
     Origin,
@@ -69,7 +68,7 @@ def segment(options: Namespace, batch: Batch) -> None:
     from napari_gestalt.workflows.filters import Filter, filtered
     from napari_gestalt.workflows.measure import measure
     from napari_gestalt.workflows.measure_inputs import under_one_plane
-    from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, check_settings
+    from napari_gestalt.workflows.segment_large import check_settings
 
     model = _model(options)
     check_settings(model, options.diameter, options.tile, options.scheduler)
@@ -102,8 +101,7 @@ def segment(options: Namespace, batch: Batch) -> None:
 
     def find(image: Image, kinds: set[str], progress: Progress) -> Any:
         shared = {"diameter": options.diameter, "overlaps": options.overlaps, "progress": progress}
-        large = math.prod(image.shape[-2:]) > WHOLE_PIXELS or math.prod(image.shape) > EAGER_PIXELS
-        if not (large or options.tile or options.scheduler):
+        if not (needs_tiles(image.shape) or options.tile or options.scheduler):
             return ng.segment(image, model, **shared)
         shared |= {"tile": options.tile, "scheduler": options.scheduler, "field": "field" in kinds}
         with turn:

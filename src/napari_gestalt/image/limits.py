@@ -8,6 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.errors import InputError
 
+WHOLE_PIXELS = 1536**2
+"""The largest plane that is best read in one piece. Small objects are enlarged up to four times,
+and it then takes 3 GB."""
+
+EAGER_PIXELS = 2**26
+"""Larger images stay in their files, as dask arrays."""
+
 MAX_PLANE_PIXELS = 2**26
 """The largest plane that is worked on in one piece: 8,192 x 8,192."""
 
@@ -16,6 +23,11 @@ MAX_PIXELS = 2**30
 
 MAX_LAZY_PIXELS = 2**37
 """About 370,000 squared. Crowded with nuclei, the objects alone would take 13 GB."""
+
+
+def needs_tiles(shape: tuple[int, ...]) -> bool:
+    """Whether a plane, a series or a volume is best worked on in tiles."""
+    return math.prod(shape[-2:]) > WHOLE_PIXELS or math.prod(shape) > EAGER_PIXELS
 
 
 def check_size(shape: tuple[int, ...], what: str) -> None:

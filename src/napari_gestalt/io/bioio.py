@@ -7,8 +7,8 @@ from typing import Any
 
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
+from napari_gestalt.image.limits import EAGER_PIXELS
 from napari_gestalt.image.units import Ruler
-from napari_gestalt.io.lazy import EAGER_PIXELS
 from napari_gestalt.io.stored import only_scene, stored_image
 
 

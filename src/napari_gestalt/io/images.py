@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from napari_gestalt.contours.labels import as_ids, reuses_ids
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
+from napari_gestalt.image.limits import EAGER_PIXELS
 from napari_gestalt.io.files import PathLike, atomic, reading
-from napari_gestalt.io.lazy import EAGER_PIXELS
 
 IMAGE_FORMATS = {
     ".tif": "tiff",

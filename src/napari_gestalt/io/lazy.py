@@ -12,9 +12,6 @@ from napari_gestalt.image.lazy import as_dask
 from napari_gestalt.image.limits import MAX_PIXELS
 from napari_gestalt.io.files import reading
 
-EAGER_PIXELS = 2**26
-"""Larger images stay in their files, as dask arrays."""
-
 MAX_CHUNKS = 2**25
 """More would take hours to open, one by one."""
 

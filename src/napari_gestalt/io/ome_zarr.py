@@ -9,8 +9,9 @@ import zarr
 
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
+from napari_gestalt.image.limits import EAGER_PIXELS
 from napari_gestalt.image.units import Ruler, spacing_of
-from napari_gestalt.io.lazy import EAGER_PIXELS, check_chunks, open_lazily
+from napari_gestalt.io.lazy import check_chunks, open_lazily
 from napari_gestalt.io.stored import stored_image
 
 

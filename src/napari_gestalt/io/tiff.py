@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from napari_gestalt.image import Image
-from napari_gestalt.image.limits import check_size
-from napari_gestalt.io.lazy import EAGER_PIXELS, check_chunks, open_lazily
+from napari_gestalt.image.limits import EAGER_PIXELS, check_size
+from napari_gestalt.io.lazy import check_chunks, open_lazily
 from napari_gestalt.io.stored import only_scene, stored_image
 from napari_gestalt.io.tiff_metadata import LABELS_SOFTWARE, axes_of, channel_names, palette, rulers
 from napari_gestalt.io.tiff_series import acquired, opened, scenes_of

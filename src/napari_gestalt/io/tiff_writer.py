@@ -13,8 +13,7 @@ import tifffile
 
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
-from napari_gestalt.image.limits import MAX_PIXELS
-from napari_gestalt.io.lazy import EAGER_PIXELS
+from napari_gestalt.image.limits import EAGER_PIXELS, MAX_PIXELS
 from napari_gestalt.io.tiff_metadata import LABELS_SOFTWARE
 
 TILE, STRIP = 512, 64

@@ -1,22 +1,28 @@
 """A set of objects to measure, whether it came as outlines, planes of labels or volumes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from napari_gestalt.arrays import Ints, Labels
+from napari_gestalt.compute import Progress, parallel_map, silent
 from napari_gestalt.contours import Outline, as_labels, mark_cut, trace_labels
-from napari_gestalt.contours.labels import as_ids
+from napari_gestalt.contours.labels import as_ids, refuse_photograph
 from napari_gestalt.contours.volumes import CONTINUED
 from napari_gestalt.image import Image
 from napari_gestalt.image.limits import MAX_PLANE_PIXELS, check_size
-from napari_gestalt.measuring.runs import Runs, intersection, runs_of_block, runs_of_outlines, spans
+from napari_gestalt.measuring.crops import Cropper, painted_sheets
+from napari_gestalt.measuring.pieces import object_ids
+from napari_gestalt.measuring.runs import Runs, intersection, runs_of_block, runs_of_outlines
 from napari_gestalt.measuring.tiles import tile_boxes
+
+GROUP_SIDE = 1024
+"""In pixels. The objects that start in one such square are traced together, unless larger."""
 
 
 class Objects:
@@ -47,23 +53,22 @@ class Objects:
         """Each plane's own, in order of frame and id. Lazy labels are read piece by piece."""
         if math.prod(labels.shape[-2:]) <= MAX_PLANE_PIXELS:
             return cls._of_planes(labels)
-        return cls._of_tiles(labels, 1)
+        return cls.of_tiles(labels)
 
     @classmethod
-    def of_volumes(cls, labels: Image, depth: int) -> "Objects | None":
+    def of_tiles(cls, labels: Image, progress: Progress = silent) -> "Objects":
+        """The same, with no plane in memory as a whole, and no outline until it is needed."""
+        return cls._numbered(_stored_runs(labels, progress), 1)
+
+    @classmethod
+    def of_volumes(cls, labels: Image, depth: int, progress: Progress = silent) -> "Objects | None":
         """The same for volumes of `depth` frames; None if each slice has ids of its own."""
-        found = cls._of_tiles(labels, depth)
-        return None if _numbered_by_plane(found.runs, depth) else found
+        runs = _stored_runs(labels, progress)
+        return None if _numbered_by_plane(runs, depth) else cls._numbered(runs, depth)
 
     @classmethod
-    def _of_tiles(cls, labels: Image, depth: int) -> "Objects":
-        shape, stack = _stacked(labels.shape), labels.pixels[() if labels.frames else None]
-        blocks = [
-            runs_of_block(_ids(stack[box], labels), [axis.start for axis in box], shape)
-            for box in tile_boxes(stack)
-        ]
-        found = cls._of_runs(np.hstack(blocks), shape, depth)
-        return found._pieces() if len(np.unique(found.labels)) == 1 else found
+    def _numbered(cls, runs: Runs, depth: int) -> "Objects":
+        return cls._of_runs((object_ids(runs, depth), runs.start, runs.stop), runs.shape, depth)
 
     @classmethod
     def _of_planes(cls, labels: Image) -> "Objects":
@@ -83,7 +88,7 @@ class Objects:
         return objects
 
     @classmethod
-    def _of_runs(cls, runs: Ints, shape: tuple[int, int, int], depth: int) -> "Objects":
+    def _of_runs(cls, runs: Iterable[Ints], shape: tuple[int, int, int], depth: int) -> "Objects":
         ids, start, stop = runs
         frames = start // (depth * shape[1] * shape[2])
         keys, owner = np.unique(frames << 32 | ids, return_inverse=True)
@@ -98,54 +103,48 @@ class Objects:
 
     @cached_property
     def outlines(self) -> list[Outline]:
-        """Their outlines. Those of a very large plane are traced one by one."""
-        runs = self.runs.take(np.argsort(self.runs.owner, kind="stable"))
-        firsts = np.searchsorted(runs.owner, np.arange(runs.objects + 1))
-        return [
-            self._traced(index, runs.take(slice(*ends)))
-            for index, ends in enumerate(pairwise(firsts))
-        ]
+        """Their outlines. Those of a very large plane are traced in groups of neighbours."""
+        runs = self.runs
+        (_, row, column), owner = runs.places(), runs.owner
+        low, high = np.full((2, runs.objects), max(runs.shape)), np.zeros((2, runs.objects), int)
+        for axis, ends in enumerate([(row, row + 1), (column, column + runs.stop - runs.start)]):
+            np.minimum.at(low[axis], owner, ends[0])
+            np.maximum.at(high[axis], owner, ends[1])
+        alone = np.arange(1, runs.objects + 1) * (high - low > GROUP_SIDE).any(axis=0)
+        keys = np.array([self.frames, *low // GROUP_SIDE, alone])
+        group = np.unique(keys, axis=1, return_inverse=True)[1].ravel()[owner]
+        order = np.argsort(group, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1)[: len(order)]
+        traced = parallel_map(lambda some: self._traced(runs.take(some)), groups)
+        return sorted(chain.from_iterable(traced), key=lambda one: (one.frame, one.label))
 
-    def _traced(self, index: int, runs: Runs) -> Outline:
-        mask, (_, *corner) = window_of(runs)
-        [outline] = trace_labels(mask[0])
-        label, frame = int(self.labels[index]), int(self.frames[index])
-        moved = replace(outline.moved(corner), label=label, frame=frame, on_border=None)
-        return mark_cut(moved, self.shape) if outline.cut else moved
-
-    def _pieces(self) -> "Objects":
-        """The connected pieces of a mask, numbered. A lone piece keeps the mask's value."""
-        from scipy.sparse import coo_array, csgraph
-
-        runs, (_, height, width) = self.runs, self.shape
-        each = runs._replace(owner=np.arange(len(runs.owner)), objects=len(runs.owner))
+    def _traced(self, runs: Runs) -> list[Outline]:
+        """The outlines of some objects in a plane, traced in a box with a pixel of margin."""
         frame, row, column = runs.places()
-        wide = each._replace(
-            start=runs.start - (column > 0), stop=runs.stop + (runs.stop % width > 0)
-        )
-        links = []
-        for dz, dy in ((0, 0), (0, 1), (1, -1), (1, 0), (1, 1)):
-            some = wide.take((frame % self.depth + dz < self.depth) & ((row + dy) // height == 0))
-            shared, other = intersection(_shifted(some, (dz * height + dy) * width), each)
-            links.append([shared.owner, other])
-        ends = np.hstack(links)
-        graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (each.objects,) * 2)
-        count, piece = csgraph.connected_components(graph, directed=False)
-        if count <= len(self.labels):
-            return self
-        return self._of_runs(np.array([piece + 1, runs.start, runs.stop]), self.shape, self.depth)
+        top, left = max(row.min() - 1, 0), max(column.min() - 1, 0)
+        bottom = min(row.max() + 2, runs.shape[1])
+        right = min((column + runs.stop - runs.start).max() + 1, runs.shape[2])
+        check_size((bottom - top, right - left), "An object's box")
+        [[labels]] = painted_sheets(Cropper(runs).crop(frame[:1], (top, left, bottom, right)))
+        outlines = []
+        for outline in trace_labels(labels):
+            label = int(self.labels[outline.label - 1])
+            moved = replace(outline.moved((top, left)), label=label, frame=int(frame[0]))
+            outlines.append(mark_cut(moved, self.shape) if outline.cut else moved)
+        return outlines
 
 
-def window_of(runs: Runs) -> tuple[Labels, Ints]:
-    """Runs as a mask, with a pixel of margin where their planes go on, and its corner."""
-    places, lengths = np.array(runs.places()), runs.stop - runs.start
-    low = np.maximum(places.min(axis=1) - (0, 1, 1), 0)
-    high = places[0].max() + 1, places[1].max() + 2, (places[2] + lengths).max() + 1
-    shape = tuple(np.minimum(high, runs.shape) - low)
-    check_size(shape, "An object's box")
-    mask = np.zeros(shape, np.uint32)
-    mask.flat[spans(np.ravel_multi_index(tuple(places - low[:, None]), shape), lengths)[1]] = 1
-    return mask, low
+def _stored_runs(labels: Image, progress: Progress) -> Runs:
+    """The runs of labels in raster order, read tile by tile. Their owners are the stored ids."""
+    shape, stack = _stacked(labels.shape), labels.pixels[() if labels.frames else None]
+    blocks, boxes = [], tile_boxes(stack)
+    for index, box in enumerate(boxes):
+        progress(index / len(boxes), "Reading the labels")
+        ids = _ids(stack[box], labels)
+        refuse_photograph(ids[len(ids) // 2])
+        blocks.append(runs_of_block(ids, [axis.start for axis in box], shape))
+    owner, start, stop = np.hstack(blocks)
+    return Runs(owner, start, stop, 0, shape).take(np.argsort(start, kind="stable"))
 
 
 def _stacked(shape: tuple[int, ...]) -> tuple[int, int, int]:
@@ -156,13 +155,10 @@ def _ids(block: Any, labels: Image) -> Labels:
     return as_ids(replace(labels, pixels=np.asarray(block), frames=(("Q", len(block)),)))
 
 
-def _shifted(runs: Runs, by: int) -> Runs:
-    return runs._replace(start=runs.start + by, stop=runs.stop + by)
-
-
 def _numbered_by_plane(runs: Runs, depth: int) -> bool:
     """Whether slices were segmented one by one, so that an id means another object in each."""
     upper = runs.take(runs.places()[0] % depth < depth - 1)
-    shared, below = intersection(_shifted(upper, runs.shape[1] * runs.shape[2]), runs)
-    lengths = shared.stop - shared.start
-    return bool(lengths[shared.owner == below].sum() < CONTINUED * lengths.sum())
+    shared, below = intersection(upper.shifted(runs.shape[1] * runs.shape[2]), runs)
+    volume, lengths = shared.places()[0] // depth, shared.stop - shared.start
+    continued = np.bincount(volume, lengths * (shared.owner == below))
+    return bool((continued < CONTINUED * np.bincount(volume, lengths)).any())

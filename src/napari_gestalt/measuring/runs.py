@@ -34,6 +34,10 @@ class Runs(NamedTuple):
             owner=self.owner[which], start=self.start[which], stop=self.stop[which]
         )
 
+    def shifted(self, by: Any) -> "Runs":
+        """Moved on by so many raster positions."""
+        return self._replace(start=self.start + by, stop=self.stop + by)
+
     def sizes(self) -> Ints:
         """The number of pixels in each object."""
         return np.bincount(self.owner, self.stop - self.start, self.objects).astype(np.int64)

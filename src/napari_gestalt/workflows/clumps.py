@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_gestalt.arrays import Floats, Numbered
+from napari_gestalt.arrays import Floats, Labels, Numbered
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.surfaces.detections import Detections
@@ -17,15 +17,21 @@ class ClumpReader:
     Without an image, it is that of the first of them that holds anything.
     """
 
-    def __init__(self, model: Model, image: Image | None, progress: Progress) -> None:
+    def __init__(
+        self, model: Model, image: Image | None, progress: Progress, reading: Reading | None = None
+    ) -> None:
         self.prior, self.image = model.prior, image
         self.segmenter = model.splitter if image is None else model.image_reader()
-        self.reading: Reading | None = None
+        self.reading = reading
         self.zoomed: tuple[Floats | None, float] = None, 1.0
         """The image's brightness where objects were last detected, and its zoom."""
         self._latest: dict[int, Plane] = {}
-        if image is not None:
+        if image is not None and reading is None:
             self.reading, self._latest = self.segmenter.read(image, None, progress)
+
+    def pictures(self, sheets: Labels) -> list[Labels]:
+        """The sheets that are read together: all on an image, and else each by itself."""
+        return [sheets] if self.image is not None else list(sheets[:, None])
 
     def detect(
         self,
@@ -42,10 +48,10 @@ class ClumpReader:
                 self._latest = {frame: self.segmenter.plane(self.image, frame, reading)}
             plane = self._latest[frame]
         elif reading is not None and reading.score:
-            plane = self.segmenter.plane(_outlined(clumps), 0, reading)
+            plane = self.segmenter.plane(outlined(clumps), 0, reading)
         else:
             reading, surveyed = self.segmenter.read(
-                _outlined(clumps), None, within(progress, 0, 0.3)
+                outlined(clumps), None, within(progress, 0, 0.3)
             )
             self.reading, plane = reading, surveyed[0]
         within_clumps = clumps if covering else None
@@ -56,7 +62,7 @@ class ClumpReader:
         return found
 
 
-def _outlined(clumps: Numbered) -> Image:
+def outlined(clumps: Labels | Numbered) -> Image:
     """The mask, in which a line of background shows the borders that the labels already have."""
     mask = (clumps > 0).astype(np.float32)
     mask[1:][(clumps[1:] != clumps[:-1]) & (clumps[:-1] > 0)] = 0

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from napari_gestalt.contours import Outline, mark_cut, to_masks
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
+from napari_gestalt.image.limits import EAGER_PIXELS
 from napari_gestalt.image.units import Spacing
 from napari_gestalt.io import OutlineSet
-from napari_gestalt.io.lazy import EAGER_PIXELS
 
 MAX_MASK_PIXELS = 2**37
 """The largest stack of masks that is written. Its blank parts alone take 130 MB."""

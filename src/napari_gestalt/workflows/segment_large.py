@@ -25,10 +25,6 @@ CONTEXT, GRID = 64, 32
 """In pixels at the model's working size: how far the evidence looks beyond an object, and the step
 of the coarsest octave, on which all the tiles must agree."""
 
-WHOLE_PIXELS = 1536**2
-"""The largest plane that is best read in one piece. Small objects are enlarged up to four times,
-and it then takes 3 GB."""
-
 
 def segment_large(
     image: Any,

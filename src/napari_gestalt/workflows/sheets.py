@@ -13,7 +13,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.limits import MAX_PLANE_PIXELS, check_size
 from napari_gestalt.io.outlines.base import distinct
-from napari_gestalt.workflows.result import Table
+from napari_gestalt.tables import Table, stacked
 
 
 def is_outlines(given: Any) -> TypeGuard[Sequence[Outline]]:
@@ -27,13 +27,12 @@ def picture_shape(image: Image | None, shape: tuple[int, ...] | None) -> tuple[i
         return image.shape
     if shape is None or len(shape) not in (2, 3) or min(shape) < 1:
         raise InputError("Outlines need their image, or its `shape`: (H, W) or (T, H, W).")
-    check_size(shape, "A label image")
-    check_plane(shape)
     return tuple(shape)
 
 
 def check_plane(shape: tuple[int, ...]) -> None:
     """Refuse labels that are too large to be read like an image."""
+    check_size(shape, "A label image")
     if shape[-2] * shape[-1] > MAX_PLANE_PIXELS:
         raise InputError(
             f"Labels of {shape[-2]:,} x {shape[-1]:,} pixels are over the limit of "
@@ -51,6 +50,13 @@ def sheets_of(outlines: Sequence[Outline], shape: tuple[int, ...]) -> Iterator[N
     [[[7, 7, 0]], [[0, 4, 4]]]
     """
     plane = shape[-2:]
+    for members in in_frames(outlines, shape):
+        ids = np.array([0, *(outline.label for outline in members)], np.uint32)
+        yield ids[pack([patch_of(outline, plane) for outline in members], plane)]
+
+
+def in_frames(outlines: Sequence[Outline], shape: tuple[int, ...]) -> list[list[Outline]]:
+    """The outlines of each frame of a picture, each with an id of its own there."""
     frames: list[list[Outline]] = [[] for _ in range(shape[0] if len(shape) == 3 else 1)]
     # Frames that lie on one plane are objects that overlap, or the channels they were drawn on.
     flat = (replace(outline, frame=0) for outline in outlines)
@@ -58,9 +64,7 @@ def sheets_of(outlines: Sequence[Outline], shape: tuple[int, ...]) -> Iterator[N
         if not 0 <= outline.frame < len(frames):
             raise InputError(f"An outline lies in frame {outline.frame}, outside shape {shape}.")
         frames[outline.frame].append(outline)
-    for members in frames:
-        ids = np.array([0, *(outline.label for outline in members)], np.uint32)
-        yield ids[pack([patch_of(outline, plane) for outline in members], plane)]
+    return frames
 
 
 def flattened(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[np.uint32]:
@@ -70,7 +74,7 @@ def flattened(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[np
 
 def merged(tables: Sequence[Table]) -> Table:
     """The tables of one picture's sheets as one, in order of id."""
-    joined = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    joined = stacked(tables)
     order = np.argsort(joined["label"])
     return {name: column[order] for name, column in joined.items()}
 

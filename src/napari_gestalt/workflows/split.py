@@ -99,7 +99,8 @@ def split(
                 raise InputError(f"The shapes {shape} and {picture.shape} must be the same.")
             labels = [replace(outline, frame=0) for outline in trace_labels(stack)]
     if is_outlines(labels):
-        frames = sheets_of(labels, shape := picture_shape(picture, shape))
+        check_plane(shape := picture_shape(picture, shape))
+        frames = sheets_of(labels, shape)
     assert shape is not None
     reader = ClumpReader(model, picture, within(progress, 0, 0.2))
 

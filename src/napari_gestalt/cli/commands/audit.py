@@ -17,6 +17,8 @@ COMMAND = Command(
         "--planes": {},
         "--pixel-size": VOXEL_SIZE,
         "--shape": {},
+        "--tile": {},
+        "--scheduler": {},
         "--jobs": {},
     },
 )

@@ -41,16 +41,8 @@ COMMAND = Command(
         "--field": {},
         "--overlay": {},
         "--zarr": {},
-        "--tile": {
-            "type": number(int, 64),
-            "metavar": "PX",
-            "help": "work in tiles of this side (default: only for large images and long series)",
-        },
-        "--scheduler": {
-            "metavar": "ADDRESS",
-            "help": "run the tiles on this dask.distributed cluster, or on `threads` or "
-            "`processes`",
-        },
+        "--tile": {},
+        "--scheduler": {},
         "--jobs": {},
     },
     misuse=lambda given: (

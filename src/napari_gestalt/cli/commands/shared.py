@@ -125,6 +125,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "leave out objects that the image's border cuts",
     },
+    "--tile": {
+        "type": number(int, 64),
+        "metavar": "PX",
+        "help": "work in tiles of this side (default: only for large images and long series)",
+    },
+    "--scheduler": {
+        "metavar": "ADDRESS",
+        "help": "run the tiles on this dask.distributed cluster, or on `threads` or `processes`",
+    },
     "--jobs": {"type": number(int, 1), "metavar": "N", "help": "files at once (default: cores)"},
     "--overwrite": {
         "action": "store_true",

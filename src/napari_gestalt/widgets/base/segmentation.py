@@ -9,6 +9,7 @@ from napari.utils import Colormap
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.editing.crops import without_cut_objects
+from napari_gestalt.image.limits import WHOLE_PIXELS
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.grid import Grid
@@ -20,7 +21,7 @@ from napari_gestalt.wording import counted
 from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import segment
-from napari_gestalt.workflows.segment_large import WHOLE_PIXELS, segment_large
+from napari_gestalt.workflows.segment_large import segment_large
 from napari_gestalt.workflows.whole import with_stretches_of
 
 FIELD_PIXELS = 2**26
