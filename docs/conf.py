@@ -11,22 +11,36 @@ html_css_files = ["tables.css"]
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 4  # so that links to headings are those that work in the repository too
-smartquotes = False  # which would turn the dashes of an option into one
 
 default_role = "py:obj"  # `segment` in a docstring is a link
 add_module_names = False
+autodoc_default_options = {"member-order": "bysource"}
 toc_object_entries_show_parents = "hide"
 autodoc_typehints = "none"  # NumPy's ArrayLike alone expands to five lines
 autodoc_preserve_defaults = True
-napoleon_google_docstring = napoleon_use_param = False
+napoleon_google_docstring = napoleon_use_param = napoleon_attr_annotations = False
 napoleon_custom_sections = [("Attributes", "params_style"), "Returns"]
 
 
-def without_fields(app, what, name, member, options, signature, returns):
-    """Results are made by the functions, so their constructors are of no use to a reader."""
-    made_by_users = name.endswith((".Hint", ".Outline", ".OutlineSet"))
-    return ("", None) if what == "class" and not made_by_users else None
+MADE_BY_USERS = "Hint", "Outline", "OutlineSet"
+
+
+def short_signature(app, what, name, member, options, signature, returns):
+    """Hide the constructors of results, and show which result a function returns."""
+    if what == "class":
+        return None if member.__name__ in MADE_BY_USERS else ("", None)
+    result = getattr(member, "__annotations__", {}).get("return")
+    if what == "function" and getattr(result, "__module__", "").startswith("napari_gestalt"):
+        return signature, result.__name__
+    return None
+
+
+def untyped(app, what, name, member, options, lines):
+    """Napoleon takes whatever precedes a property's first colon for its type."""
+    if what == "property" and lines:
+        lines[0] = f": {lines[0]}"
 
 
 def setup(app):
-    app.connect("autodoc-process-signature", without_fields)
+    app.connect("autodoc-process-signature", short_signature)
+    app.connect("autodoc-process-docstring", untyped, priority=100)

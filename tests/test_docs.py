@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import napari_gestalt as ng
 from napari_gestalt.cli.parser import parse
 
 ROOT = Path(__file__).parents[1]
@@ -82,3 +83,8 @@ def test_the_benchmarks_that_are_shown_are_listed():
     assert len(shown) > 10
     assert shown <= set(listed)
     assert "labelled_data" not in listed
+
+
+def test_the_api_reference_has_every_public_name():
+    page = text_of(ROOT / "docs" / "reference" / "api.md")
+    assert set(ng.__all__) - set(re.findall(r"\.\. auto\w+:: (\w+)\n", page)) == set()

@@ -71,7 +71,7 @@ class Findings:
 
     @property
     def p_value(self) -> float:
-        """How often shuffled units differ in shape at least as much as the groups do."""
+        """The p-value for shape: how often shuffled units differ as much as the groups do."""
         return self.shape.test.p_value
 
     @property
@@ -81,7 +81,7 @@ class Findings:
 
     @property
     def size_p_value(self) -> float:
-        """The same test on the areas. It is NaN if only some images have a pixel size."""
+        """The p-value for the areas. It is NaN if only some images have a pixel size."""
         return self.size.test.p_value if self.size else np.nan
 
     @property
@@ -108,13 +108,13 @@ class Findings:
 
     @property
     def accuracy_error(self) -> float:
-        """Its standard error."""
+        """The standard error of `accuracy`."""
         right = self.held_out.argmax(axis=1) == self.design.groups
         return accuracy_error(self.design, 1.0 * right)
 
     @property
     def objects(self) -> Table:
-        """A row for each compared object, with its chances while it was held out."""
+        """A row for each compared object, with its chances from a classifier that never saw it."""
         design = self.design
         known = {"group": np.array(self.names)[design.groups]}
         known["unit"] = np.array(design.unit_names)[design.units]
@@ -134,7 +134,7 @@ class Findings:
     def classify_table(
         self, outlines: Any, spacing: ArrayLike | None = None, progress: Progress = silent
     ) -> Table:
-        """Both, with the columns of `objects`. A cut object is `taken_for` no group."""
+        """`classify` and `chances` as a table like `objects`. A cut object gets no group."""
         objects = Objects.of(read_images(outlines, spacing))
         return self._table(objects, self._scores(objects, progress))
 
@@ -146,7 +146,7 @@ class Findings:
         return self.painted(ids, table)
 
     def painted(self, ids: Labels, table: Table) -> Labels:
-        """The same, from labels and the `classify_table` of their outlines."""
+        """`classify_labels`, from labels and the `classify_table` of their outlines."""
         from skimage.util import map_array
 
         numbers = np.where(table["cut"], 0, self.chances_in(table).argmax(axis=1) + 1)
@@ -197,7 +197,7 @@ class Findings:
         return self.basis.potential(self._term(feature, nodes), weights, classifier.centres[pair])
 
     def telling(self, name: str, n: int = 8) -> list[Telling]:
-        """The group's `n` outlines that were told most surely while they were held out."""
+        """The group's `n` clearest cases: the outlines that were classified most surely."""
         group, n = self._group(name), whole_number(n, "The number of outlines", 1)
         rivals = [other for other in range(len(self.names)) if other != group]
         (members,) = np.nonzero(self.design.groups == group)

@@ -19,7 +19,7 @@ def sample_folder() -> Path:
 
 
 def load_sample(name: str = "nuclei") -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
-    """An image and its labels.
+    """A sample image and its true labels: "nuclei", "rods", "worms" or "cells".
 
     Examples
     --------

@@ -12,7 +12,7 @@ BUILTIN_PRIORS = ("nuclei", "rods", "worms", "generic")
 
 @cache
 def builtin_prior(name: str) -> Prior:
-    """The prior for "nuclei", "rods" or "worms", or the "generic" one for drawings."""
+    """The shape prior for "nuclei", "rods" or "worms", or a "generic" one of plain figures."""
     if name not in BUILTIN_PRIORS:
         raise InputError(
             f"There is no built-in prior {name!r}. Choose from {', '.join(BUILTIN_PRIORS)}."

@@ -22,12 +22,12 @@ MATCHING_STEPS = 6
 
 
 def uniform_prior(nodes: int = 100) -> Prior:
-    """The uniform distribution on simple polygons with equal sides (section 7)."""
+    """The uniform distribution on simple polygons with equal sides (Zhu's section 7)."""
     return Prior(check_nodes(nodes), {})
 
 
 def gaussian_prior(nodes: int = 100, *, weight: float, snake: bool = False) -> Prior:
-    """The elastica of equation (2), with an energy of `weight` * turn^2 at each node.
+    """The elastica of Zhu's equation (2), with an energy of `weight` * turn^2 at each node.
 
     With `snake`, it is equation (1): `weight` times the squared second difference of the
     places, in sides. The length terms of both are constant, because the sides are equal.
@@ -52,7 +52,7 @@ def learn_gaussian(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Prior:
-    """The elastica whose curvature has the same variance as the outlines' (section 9.1)."""
+    """The elastica whose curvature has the same variance as the outlines' (Zhu's section 9.1)."""
     wanted = describe(usable_rings(outlines, np.random.default_rng(0)), nodes)["curvature"].var()
     wanted = max(wanted, 1e-5)
     weight = 1 / (2 * wanted)
@@ -65,7 +65,7 @@ def learn_gaussian(
 
 @dataclass(frozen=True)
 class Eta:
-    """The flat-tailed curve `a (1 - 1 / (1 + (|z| / b)^gamma))` of figure 10, raised by `offset`.
+    """The flat-tailed curve `a (1 - 1 / (1 + (|z| / b)^gamma))` of Zhu's figure 10, plus `offset`.
 
     `error` is the root-mean-square difference from the potential that it was fitted to.
     """
@@ -82,7 +82,7 @@ class Eta:
 
 
 def fit_eta(potential: Potential) -> Eta:
-    """Fit eta to a potential at its knots, but for the far ones that no example reaches."""
+    """Fit Zhu's curve `Eta` to a potential, at the knots that the examples reach."""
     from scipy.optimize import least_squares
 
     inner = slice(int(potential.knots[0] != 0), -1)

@@ -43,7 +43,10 @@ BATCH = 2048
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """A probability exp(-energy) / Z on simple polygons with `nodes` equal sides.
+    """Which shapes are likely: a probability exp(-energy) / Z on outlines, after Zhu (1999).
+
+    `learn_prior` makes one. It sees an outline as a simple polygon with `nodes` equal sides. Its
+    methods take rings: arrays (n, 2) of points, or `Outline` objects.
 
     Attributes
     ----------

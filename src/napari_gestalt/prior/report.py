@@ -10,7 +10,7 @@ from napari_gestalt.prior.potentials import Potential
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Learning as it stands: histograms and potentials of the features so far, and some shapes."""
+    """A prior while it is learned: its histograms and potentials so far, and some samples."""
 
     histograms: Mapping[str, Histogram]
     potentials: Mapping[str, Potential]

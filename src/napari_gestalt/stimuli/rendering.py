@@ -19,7 +19,7 @@ MAX_SIZE = 8192
 
 @dataclass(frozen=True, eq=False)
 class Stimulus:
-    """A drawing, and the illusory surfaces that are in it (none for a control)."""
+    """A drawing's `image`, and the illusory `surfaces` that are in it (none for a control)."""
 
     image: NDArray[np.uint8]
     surfaces: list[Outline]

@@ -31,7 +31,9 @@ def diffuse(
     *,
     progress: Progress = silent,
 ) -> NDArray[np.float64]:
-    """The minimiser P of equation (2): hypotheses spread, decay, and stop at edges.
+    """Spread hypotheses of figure and ground over an image; they decay, and stop at edges.
+
+    The result P minimises equation (2) of Geiger et al.
 
     Parameters
     ----------

@@ -14,7 +14,7 @@ ROUNDING = 1e-3
 def entropy(field: ArrayLike) -> NDArray[np.floating[Any]]:
     """The doubt at each pixel, in bits: -p log p - (1 - p) log(1 - p) with p = (1 + P) / 2.
 
-    The paper's S is the mean of this over the image. A float32 field gives float32.
+    Geiger et al.'s S is the mean of this over the image. A float32 field gives float32.
 
     Examples
     --------

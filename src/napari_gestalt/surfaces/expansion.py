@@ -61,7 +61,7 @@ def level_density(field: ArrayLike, p: float = 0.5) -> float:
 
 
 def expand_entropy(field: ArrayLike, order: int = 4, reach: float = 0.4) -> Expansion:
-    """Equation (5) up to an even `order`, for a field P.
+    """The entropy of a field P as a series, up to an even `order`: Geiger et al.'s equation (5).
 
     The derivatives are those of a polynomial fitted to the area below each p within `reach` of 0.5.
 

@@ -44,10 +44,10 @@ class Reading:
     feed
         The channels and the polarity.
     diameter
-        That of a disc with a typical object's area, in pixels.
+        A typical object's size in pixels, as the diameter of a disc with its area.
     score
         From 0 to 1: the share of the image's edges that lie along the borders of objects of about
-        that size, each counted by how little entropy its surface has. It is 0 for "nothing here".
+        that size, each counted by how sure the network is of it. It is 0 for "nothing here".
     source
         The channels in words, for images that have several.
     """
@@ -59,7 +59,7 @@ class Reading:
 
     @property
     def channel(self) -> int | None:
-        """Which of the channels that the model was given it read, or None for several."""
+        """The channel that was read, among those given to the model; None if it read several."""
         chosen = set(self.feed.channels or ())
         return chosen.pop() if len(chosen) == 1 else None
 

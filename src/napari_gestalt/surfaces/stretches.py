@@ -29,7 +29,7 @@ class Stretch:
 
 @dataclass(frozen=True, eq=False)
 class Inducers:
-    """The cues that were found, and how each was read.
+    """The corners, notches, junctions and line ends that were found, and how each was read.
 
     Attributes
     ----------

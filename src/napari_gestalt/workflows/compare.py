@@ -26,7 +26,7 @@ MOST_SAMPLES = 200
 
 
 class Comparison(Findings):
-    """How some groups of shapes differ. Print it for the verdict."""
+    """How groups of objects differ in shape. Print it for the verdict."""
 
     @property
     def warnings(self) -> list[str]:
@@ -35,7 +35,7 @@ class Comparison(Findings):
 
     @property
     def summary(self) -> str:
-        """The verdict, the clearest differences, the accuracy and the sizes, a line each."""
+        """Text with the verdict, the clearest differences, the accuracy and the sizes."""
         return "\n- ".join(wording.summary(self, 3))
 
     @property
@@ -49,7 +49,7 @@ class Comparison(Findings):
     def write_page(
         self, path: PathLike, *, samples: int = SHOWN, progress: Progress = silent
     ) -> None:
-        """Save all of it as one HTML page, with so many `samples` of each group's prior.
+        """Save the report as one HTML page, with `samples` shapes from each group's prior.
 
         Learning the priors takes some seconds for each group, unless `samples` is 0.
         """

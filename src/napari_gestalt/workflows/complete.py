@@ -43,7 +43,7 @@ def complete(
     seed: int = 0,
     progress: Progress = silent,
 ) -> list[Outline]:
-    """Closed outlines that continue an open one, the likeliest first.
+    """Close a partly hidden outline. It returns a list of outlines, the likeliest first.
 
     Parameters
     ----------

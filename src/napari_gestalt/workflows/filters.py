@@ -60,7 +60,7 @@ def filter_objects(
     min_confidence: float | None = None,
     exclude_border: bool = False,
 ) -> Any:
-    """A result, or a table from `measure`, without some of its objects. The rest keep their ids.
+    """Leave objects out of a result, or of a table from `measure`. The rest keep their ids.
 
     Parameters
     ----------
@@ -68,6 +68,8 @@ def filter_objects(
         For a result, as in `measure`. Without it, areas are in pixels.
     min_size, max_size
         Limits of the area, or in 3D of the volume.
+    min_confidence
+        The least confidence that is kept, from 0 to 1.
     exclude_border
         Leave out the objects that the image's border cuts.
 

@@ -15,14 +15,14 @@ from napari_gestalt.tables import Table
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Objects, with the diffusion that placed their borders.
+    """The objects that were found in an image: their labels, outlines and table.
 
     Attributes
     ----------
     labels
         The object that is seen at each pixel; 0 is the ground.
     field
-        Geiger's P, from -1 (surely ground) to 1 (surely figure).
+        The diffusion, Geiger's P: from -1 (surely background) to 1 (surely an object).
     table
         One row per object: `label`, and what the workflow knows about it.
     whole
@@ -54,5 +54,5 @@ class Segmentation:
 
     @cached_property
     def entropy(self) -> NDArray[np.float32]:
-        """The doubt at each pixel, in bits."""
+        """The doubt at each pixel, from 0 to 1 bit. It is high where `field` is near 0."""
         return entropy(self.field).astype(np.float32, copy=False)

@@ -92,7 +92,10 @@ def crowd(seed: int = 0, count: int = 100) -> Stimulus:
 
 
 def stimulus(family: str, seed: int = 0, *, sides: tuple[float, float] = (100, 2000)) -> Stimulus:
-    """A random member of one of `FAMILIES`.
+    """A random drawing of an illusory figure, with its true surfaces.
+
+    The families are "square", "triangle", "polygon", "arcs", "outlined", "ehrenstein", "abutting",
+    "several" and "crowd"; and "outward", "crosses" and "discs", which have no illusory surface.
 
     Its side in pixels is log-uniform over `sides` (a third of the longest for "several"). The
     rotation, support, greys, margin, anti-aliasing, noise, JPEG loss and channels all vary.

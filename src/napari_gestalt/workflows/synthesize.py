@@ -24,7 +24,7 @@ ACROSS = 10  # diameters, by default
 
 
 class Synthetic(NamedTuple):
-    """Images of 16 bits, and the true labels of each. `ng.learn(labels, images)` takes them."""
+    """16-bit `images`, and the true `labels` of each. `ng.learn(labels, images)` takes them."""
 
     images: list[NDArray[np.uint16]]
     labels: list[NDArray[np.uint32]]
