@@ -12,6 +12,7 @@ html_css_files = ["tables.css"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 4  # so that links to headings are those that work in the repository too
 
+smartquotes_action = "D"  # dashes only: quotes in docstrings are those of Python strings
 default_role = "py:obj"  # `segment` in a docstring is a link
 add_module_names = False
 autodoc_default_options = {"member-order": "bysource"}
@@ -22,7 +23,7 @@ napoleon_google_docstring = napoleon_use_param = napoleon_attr_annotations = Fal
 napoleon_custom_sections = [("Attributes", "params_style"), "Returns"]
 
 
-MADE_BY_USERS = "Hint", "Outline", "OutlineSet"
+MADE_BY_USERS = "Hint", "Outline", "OutlineSet", "Teacher", "TrainingSet"
 
 
 def short_signature(app, what, name, member, options, signature, returns):
