@@ -1,12 +1,16 @@
 """How work runs: compiled kernels, threads and progress reports."""
 
+import os
 import threading
+import weakref
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
+from operator import call
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,7 +24,7 @@ R = TypeVar("R")
 Progress = Callable[[float, str], None]
 """Called with the share done (0 to 1) and the step's name. It cancels the work by raising."""
 
-POOL = "gestalt-pool"
+WORTH_THREADS = 2**16  # pixels
 _limits: list[Any] = []
 _lock = threading.Lock()
 
@@ -85,14 +89,47 @@ def thread_count() -> int:
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Apply `function` to each item on a pool of threads, keeping the order."""
-    items = list(items)
-    workers = min(thread_count(), len(items))
+    """Apply `function` to each item, keeping the order. Idle threads of a pool help the caller.
+
+    The caller never waits for a helper that has not begun, so calls may be nested.
+    """
+    waiting = deque(enumerate(items))
+    results: list[Any] = [None] * len(waiting)
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        while not errors:
+            try:
+                index, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[index] = function(item)
+            except BaseException as error:
+                errors[index] = error
+
+    # A cancelled call stays in the queue of a busy pool, where it must not keep the job alive.
+    job, count = weakref.proxy(work), min(thread_count(), len(results)) - 1
     with serial_blas():
-        if workers < 2 or threading.current_thread().name.startswith(POOL):
-            return [function(item) for item in items]
-        with ThreadPoolExecutor(workers, POOL) as pool:
-            return list(pool.map(function, items))
+        helpers = [_pool(os.getpid(), thread_count()).submit(job) for _ in range(count)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return results
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads, so each has a pool of its own."""
+    return ThreadPoolExecutor(threads - 1, "gestalt-pool")
+
+
+def together(*jobs: Callable[[], Any], size: int) -> list[Any]:
+    """The results of independent jobs on `size` pixels, side by side if that repays the threads."""
+    return parallel_map(call, jobs) if size >= WORTH_THREADS else [job() for job in jobs]
 
 
 @cache

@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
 from napari_gestalt.compute import silent
-from napari_gestalt.contours.regions import best_overlap, largest_piece, main_ring, regions_of
+from napari_gestalt.contours.regions import best_overlap, holes, largest_piece, main_ring, regions_of
 from napari_gestalt.evidence.cascade import pyramid
 from napari_gestalt.evidence.cascade.features import Pyramid, features_at
 from napari_gestalt.image import filters, zoom
@@ -204,3 +204,10 @@ def test_a_border_is_smoothed_only_if_it_is_rougher_than_the_prior_expects():
 
     assert roughness(borders.smoothed([ragged], prior)[0]) < roughness(ragged) / 2
     assert borders.smoothed([ragged, disc], replace(prior, roughness=3))[0] is ragged
+
+
+@seeded
+@given(sides, sides, st.integers(0, 99))
+def test_the_holes_are_scipys(height, width, seed):
+    mask = noise(height, width, seed=seed) > 0.35
+    assert np.array_equal(holes(mask.view(np.uint8)), ndimage.binary_fill_holes(mask) & ~mask)

@@ -24,9 +24,15 @@ def regions_of(planes: NDArray[Any]) -> tuple[Regions, NDArray[Any]]:
     size = planes.shape[-2] * planes.shape[-1]
     parts, ids = [Regions((0, size), dtype=np.float32)], [np.zeros(0, planes.dtype)]
     for plane in planes.reshape(-1, size):
-        pixels = np.flatnonzero(plane)
-        pixels = pixels[np.argsort(plane[pixels], kind="stable")]
+        pixels = np.flatnonzero(plane != 0)
         values = plane[pixels]
+        # NumPy sorts numbers of 16 bits in linear time.
+        narrow = (
+            values.dtype.kind in "iu"
+            and 0 <= values.min(initial=0) <= values.max(initial=0) < 2**16
+        )
+        order = np.argsort(values.astype(np.uint16) if narrow else values, kind="stable")
+        pixels, values = pixels[order], values[order]
         starts = np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
         parts.append(from_lists(pixels, np.append(starts, len(pixels)), size))
         ids.append(values[starts])
@@ -119,24 +125,74 @@ def depth_inside(mask: NDArray[np.uint8]) -> NDArray[np.float32]:
 def holes(mask: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """The pixels that a mask cuts off from the edge of its window."""
     height, width = mask.shape
-    inside, stack = np.empty((height, width), np.bool_), []
+    ground = np.empty((height, width), np.bool_)
     for y in range(height):
         for x in range(width):
-            inside[y, x] = not mask[y, x]
-            if inside[y, x] and (y == 0 or x == 0 or y == height - 1 or x == width - 1):
-                inside[y, x] = False
-                stack.append((y, x))
-    while stack:
-        y, x = stack.pop()
-        for r, c in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
-            if 0 <= r < height and 0 <= c < width and inside[r, c]:
-                inside[r, c] = False
-                stack.append((r, c))
-    return inside
+            ground[y, x] = not mask[y, x]
+    runs = _connected_runs(ground)
+    for i in range(len(runs)):
+        y, start, stop, piece = runs[i, 0], runs[i, 1], runs[i, 2], runs[i, 3]
+        if y == 0 or y == height - 1 or start == 0 or stop == width:
+            runs[piece, 4] = 0
+    for i in range(len(runs)):
+        for x in range(runs[i, 1], runs[i, 1] if runs[runs[i, 3], 4] else runs[i, 2]):
+            ground[runs[i, 0], x] = False
+    return ground
+
+
+@kernel
+def largest_piece(mask: Mask) -> Mask:
+    """The largest part of a mask whose pixels are joined by their sides."""
+    runs, best, out = _connected_runs(mask), 0, np.zeros(mask.shape, np.bool_)
+    for i in range(len(runs)):
+        best = i if runs[i, 4] > runs[best, 4] else best
+    for i in range(len(runs)):
+        for x in range(runs[i, 1], runs[i, 2] if runs[i, 3] == best else 0):
+            out[runs[i, 0], x] = True
+    return out
+
+
+@kernel
+def _connected_runs(mask: Mask) -> NDArray[np.int32]:
+    """A mask's runs: row, start, stop, the first run of its piece and, for that one, its area."""
+    height, width = mask.shape
+    runs, count, above = np.empty((height * (width // 2 + 1), 5), np.int32), 0, 0
+    parents = np.empty(len(runs), np.int32)
+    for y in range(height):
+        first, x = count, 0
+        while x < width:
+            while x < width and not mask[y, np.uintp(x)]:
+                x += 1
+            start = x
+            while x < width and mask[y, np.uintp(x)]:
+                x += 1
+            if x > start:
+                runs[count, 0], runs[count, 1], runs[count, 2], parents[count] = y, start, x, count
+                while above < first and runs[above, 2] <= start:
+                    above += 1
+                other = above
+                while other < first and runs[other, 1] < x:
+                    one, own = root(parents, other), root(parents, count)
+                    parents[max(one, own)], other = min(one, own), other + 1
+                count += 1
+        above = first
+    for i in range(count):
+        runs[i, 3], runs[i, 4] = root(parents, i), 0
+        runs[runs[i, 3], 4] += runs[i, 2] - runs[i, 1]
+    return runs[:count]
+
+
+@kernel
+def root(parents: NDArray[np.int32], item: Any) -> int:
+    """The head of an item's group in a union-find forest."""
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return int(item)
 
 
 def relabel(labels: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[Any]]:
-    """Numbered numbered 1, 2, ... in the order of their ids, and those ids."""
+    """Labels numbered 1, 2, ... in the order of their ids, and those ids."""
     figure = labels > 0
     ids, ranks = np.unique(labels[figure], return_inverse=True)
     numbered = np.zeros(labels.shape, np.int32)
@@ -169,29 +225,3 @@ def main_ring(mask: NDArray[np.uint8]) -> Points:
                     best = ring
                 break
     return best
-
-
-@kernel
-def largest_piece(mask: Mask) -> Mask:
-    """The largest part of a mask whose pixels are joined by their sides."""
-    height, width = mask.shape
-    pieces, best, most, count = np.zeros((height, width), np.int32), -1, 0, 0
-    for y in range(height):
-        for x in range(width):
-            if mask[y, x] and not pieces[y, x]:
-                count, size, stack = count + 1, 0, [(y, x)]
-                pieces[y, x] = count
-                while stack:
-                    (row, column), size = stack.pop(), size + 1
-                    for r, c in (
-                        (row - 1, column),
-                        (row + 1, column),
-                        (row, column - 1),
-                        (row, column + 1),
-                    ):
-                        if 0 <= r < height and 0 <= c < width and mask[r, c] and not pieces[r, c]:
-                            pieces[r, c] = count
-                            stack.append((r, c))
-                if size > most:
-                    best, most = count, size
-    return pieces == best

@@ -3,11 +3,13 @@
 Only the surroundings count, so that a tile of a large image looks as it does in the whole.
 """
 
+from functools import partial
+
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_gestalt.arrays import Floats
-from napari_gestalt.compute import fast_kernel
+from napari_gestalt.compute import fast_kernel, together
 from napari_gestalt.image.filters import blur
 from napari_gestalt.image.zoom import interpolate
 
@@ -27,22 +29,37 @@ def local_contrast(channels: Floats) -> Floats:
     """
     views = np.empty((PER_CHANNEL * len(channels), *channels.shape[1:]), np.float32)
     grid = [(np.arange(side) + 0.5) / BLOCK - 0.5 for side in channels.shape[1:]]
+
+    def deviation(plane: Floats, level: Floats) -> tuple[Floats, Floats]:
+        """A plane less its level, and the mean size of that in each block."""
+        rest = interpolate(level, *grid)
+        return np.subtract(plane, rest, out=rest), _block_means(np.abs(rest))
+
+    def compress(view: Floats, values: Floats, spread: Floats) -> None:
+        """The inverse hyperbolic sine, in steps that NumPy vectorises."""
+        size = np.multiply(interpolate(0.5 / spread, *grid), np.abs(values, out=view), out=view)
+        root = np.square(size)
+        size += np.sqrt(np.add(root, 1, out=root), out=root)
+        np.copysign(np.log(size, out=size), values, out=view)
+
     for index, plane in enumerate(channels):
         plane = (plane - plane.flat[0]) / (np.ptp(plane) or np.float32(1))
-        means = _block_means(plane)
-        wide = plane - interpolate(blur(means, WIDE), *grid)
-        near = plane - interpolate(_median(means), *grid)
-        spread = blur(_block_means(np.abs(wide)), WIDE) + np.float32(ROUNDING)
-        close = _median(_block_means(np.abs(near))) + np.float32(QUIET) * spread
-        wide *= interpolate(0.5 / spread, *grid)
-        near *= interpolate(0.5 / close, *grid)
-        np.arcsinh(wide, out=views[PER_CHANNEL * index])
-        np.arcsinh(near, out=views[PER_CHANNEL * index + 1])
+        means, both = _block_means(plane), partial(together, size=plane.size)
+        (wide, spread), (near, close) = both(
+            partial(deviation, plane, blur(means, WIDE)), partial(deviation, plane, _median(means))
+        )
+        spread = blur(spread, WIDE) + np.float32(ROUNDING)
+        close = _median(close) + np.float32(QUIET) * spread
+        both(
+            partial(compress, views[PER_CHANNEL * index], wide, spread),
+            partial(compress, views[PER_CHANNEL * index + 1], near, close),
+        )
     return views
 
 
 def _median(blocks: Floats) -> Floats:
-    return blur(ndimage.median_filter(blocks, NEAR), 3)
+    around = sliding_window_view(np.pad(blocks, NEAR // 2, "symmetric"), (NEAR, NEAR))
+    return blur(np.sort(around.reshape(*blocks.shape, -1))[..., NEAR**2 // 2], 3)
 
 
 @fast_kernel

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from napari_gestalt.arrays import Floats
-from napari_gestalt.compute import inner_kernel, kernel, parallel_map, thread_count
+from napari_gestalt.compute import inner_kernel, kernel, parallel_map, serial_blas, thread_count
 from napari_gestalt.evidence import convolution
 from napari_gestalt.evidence.lanes import LANES
 from napari_gestalt.evidence.maps import SIZE
 from napari_gestalt.evidence.unet import MAPS, STRIDE, forward
 
 WORTH_A_THREAD = 10**7  # multiplications
+PARTS_PER_THREAD = 3  # so that one which joins late still has a share
 LOGISTIC_COST = 30  # in multiplications
 NOTHING = np.zeros(0, np.float32)
 
@@ -33,6 +34,7 @@ class Inference:
                 matrix = convolution.packed(matrix)
             self._layers[name] = matrix, _padded(weights[f"{name} bias"], given)
 
+    @serial_blas()
     def __call__(self, views: Floats) -> Floats:
         """The (maps, H, W) of some views: three chances, and then the size."""
         maps = np.empty((MAPS, *views.shape[1:]), np.float32)
@@ -87,8 +89,8 @@ class Inference:
 
 
 def _shared(run: Callable[[int, int], None], count: int, cost: int) -> None:
-    """Run a kernel over `count` places, on as many threads as pay."""
-    parts = min(thread_count(), count * cost // WORTH_A_THREAD + 1)
+    """Run a kernel over `count` places, in parts that threads can share."""
+    parts = min(PARTS_PER_THREAD * thread_count(), count * cost // WORTH_A_THREAD + 1)
     parallel_map(lambda i: run(count * i // parts, count * (i + 1) // parts), range(parts))
 
 

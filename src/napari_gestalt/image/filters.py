@@ -13,33 +13,30 @@ FEWEST_LEVELS = 5  # of a rounded image; with fewer it is a mask or a drawing
 
 def blur(plane: Floats, passes: int = 1) -> Floats:
     """Binomial blur, with a variance of half a square pixel per pass."""
-    plane = np.ascontiguousarray(plane, np.float32)
-    for _ in range(passes):
-        plane = _filter(plane, False)
-    return plane
+    return _filter(np.ascontiguousarray(plane, np.float32), False, int(passes))
 
 
 def dilate(plane: Floats, passes: int = 1) -> Floats:
     """The largest value within `passes` pixels."""
-    plane = np.ascontiguousarray(plane, np.float32)
-    for _ in range(passes):
-        plane = _filter(plane, True)
-    return plane
+    return _filter(np.ascontiguousarray(plane, np.float32), True, int(passes))
 
 
 @fast_kernel
-def _filter(plane: Floats, largest: bool) -> Floats:
-    """The binomial mean of each 3 x 3 neighbourhood, or its `largest` value."""
+def _filter(plane: Floats, largest: bool, passes: int) -> Floats:
+    """The binomial mean of each 3 x 3 neighbourhood, or its `largest` value, some times over."""
     height, width = plane.shape
-    out, line = np.empty_like(plane), np.empty(width + 2, np.float32)
-    for y in range(height):
-        up, row, down = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
-        for x in range(width):
-            line[x + 1] = _combine(up[x], row[x], down[x], largest)
-        line[0], line[width + 1], target = line[1], line[width], out[y]
-        for x in range(width):
-            target[x] = _combine(line[x], line[x + 1], line[x + 2], largest)
-    return out
+    line = np.empty(width + 2, np.float32)
+    for _ in range(passes):
+        out = np.empty((height, width), np.float32)
+        for y in range(height):
+            up, down = max(y - 1, 0), min(y + 1, height - 1)
+            for x in range(width):
+                line[x + 1] = _combine(plane[up, x], plane[y, x], plane[down, x], largest)
+            line[0], line[width + 1] = line[1], line[width]
+            for x in range(width):
+                out[y, x] = _combine(line[x], line[x + 1], line[x + 2], largest)
+        plane = out
+    return plane
 
 
 @fast_kernel

@@ -15,6 +15,7 @@ from napari_gestalt.surfaces.selection import select
 
 LARGE = 1.8  # working sizes, at the main zoom, from which a coarser octave may offer an object
 TINY = 0.35  # the same, below which a finer one may
+HINTED = 0.85  # of that large size, from which the coarsest octave calls for a closer look
 SURE = 0.8  # chance of foreground for such an object to be worth a reading of its octave
 RIVALS = 0.3  # share of the smaller of two detections that they may have in common
 HANDICAP = 0.15  # of a good outline's chance, for objects outside the main octave
@@ -30,6 +31,15 @@ def shows_outsized(plane: Plane, zoom: float, working: float, ratio: float, leas
     maps = plane.maps(zoom)
     sizes = plane.diameters(zoom)[(maps[FOREGROUND] > SURE) & (maps[DISTANCE] > 0.5)]
     return bool(np.count_nonzero(outsized(sizes, working, ratio)) > least)
+
+
+def coarser_octaves(plane: Plane, zoom: float, working: float) -> list[float]:
+    """The ratios to the main zoom, of a half and a quarter, that show `outsized` objects."""
+    ratios = [ratio for ratio in (1 / 2, 1 / 4) if min(plane.shape) * zoom * ratio > working]
+    # The coarsest costs little, and also sees what the one between would.
+    if len(ratios) == 2 and not shows_outsized(plane, zoom / 4, HINTED * working, 1 / 4):
+        return []
+    return [ratio for ratio in ratios if shows_outsized(plane, zoom * ratio, working, ratio)]
 
 
 def compete(octaves: Sequence[Detections], working: float, worth: float) -> list[Detections]:

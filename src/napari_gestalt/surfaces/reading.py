@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_gestalt.arrays import Floats, Reals
-from napari_gestalt.compute import Progress, fast_kernel
+from napari_gestalt.arrays import Floats, Indices, Reals
+from napari_gestalt.compute import Progress, fast_kernel, together
 from napari_gestalt.evidence.maps import BOUNDARY, FOREGROUND
 from napari_gestalt.image.filters import blur, dilate
 from napari_gestalt.surfaces.channels import Feed
@@ -32,6 +32,7 @@ NOTHING, FIELD = 0.02, 300**2
 """The score of "nothing here" on so many zoomed pixels. One sharp object in noise has more."""
 PARTS = 2.0  # octaves below a size from which objects would be its parts
 FEW_SMALL = 0.05  # share of the edges along small objects from which a finer zoom is read
+PASSED = 0.8  # working sizes; the last zoom but one is left out if it would show none so large
 OTHER_FEED = 0.9  # weight of all but the first feed's score, so that a tie goes to the plain one
 
 
@@ -120,6 +121,8 @@ def _survey(planes: Sequence[Plane], working: float, diameter: float | None) -> 
     found: list[Reals] = []
     trust: list[Reals] = []
     for zoom in zooms:
+        if 2 * zoom == zooms[-1] and found and _all_smaller(found[-1], PASSED * working / zoom):
+            continue
         found.append(np.mean([votes_at(plane, zoom) for plane in planes], axis=0))
         # Each size is judged at the zooms that bring it nearest to the working size.
         trust.append(np.exp(-2 * (OCTAVES - np.log2(working / zoom)) ** 2) + 1e-200)
@@ -130,6 +133,11 @@ def _survey(planes: Sequence[Plane], working: float, diameter: float | None) -> 
         settled = _pooled(votes).max() > CLEAR and small < FEW_SMALL
         if zoom >= FINEST_USUAL and settled:
             return
+
+
+def _all_smaller(votes: Reals, diameter: float) -> bool:
+    """Whether some votes are clearly for objects, and hardly any for objects of this diameter."""
+    return bool(_pooled(votes).max() > CLEAR and votes[diameter < 2**OCTAVES].sum() < FEW_SMALL)
 
 
 def _unless_made_of_parts(scores: Reals, outside: Reals) -> Reals:
@@ -158,18 +166,24 @@ def shows_nothing(plane: Plane, zoom: float) -> bool:
 def votes_at(plane: Plane, zoom: float) -> Reals:
     """For each diameter, the share of the edges at this zoom that such objects explain."""
     maps = plane.maps(zoom)
-    foreground = maps[FOREGROUND]
-    edges = sum(map(_edges, plane.pixels(zoom)), np.zeros_like(foreground))
-    nearby = dilate(foreground, 2)
-    border = np.maximum(nearby + dilate(-foreground, 2), dilate(maps[BOUNDARY], 2))
-    diameters = dilate(plane.diameters(zoom), 2)
-    places = np.flatnonzero((nearby > 0.5) & (edges > 0) & (diameters > 0))
-    sharp = 1 - entropy(2 * nearby.take(places) - 1)
-    bins = np.rint((np.log2(diameters.take(places) / zoom) - OCTAVES[0]) / STEP)
-    explained = edges.take(places) * border.take(places) * sharp / len(plane.pixels(zoom))
-    return np.bincount(bins.clip(0, len(OCTAVES) - 1).astype(int), explained, len(OCTAVES)).astype(
-        float
+    foreground, pixels = maps[FOREGROUND], plane.pixels(zoom)
+
+    def explained() -> tuple[Indices, Floats]:
+        edges = sum(map(_edges, pixels), np.zeros_like(foreground))
+        nearby = dilate(foreground, 2)
+        places = np.flatnonzero((nearby > 0.5) & (edges > 0))
+        figure, ground = nearby.take(places), dilate(-foreground, 2).take(places)
+        border = np.maximum(figure + ground, dilate(maps[BOUNDARY], 2).take(places))
+        return places, edges.take(places) * border * (1 - entropy(2 * figure - 1)) / len(pixels)
+
+    diameters, (places, shares) = together(
+        lambda: dilate(plane.diameters(zoom), 2), explained, size=foreground.size
     )
+    diameters = diameters.take(places)
+    bins = np.rint((np.log2(diameters.clip(1) / zoom) - OCTAVES[0]) / STEP).clip(
+        0, len(OCTAVES) - 1
+    )
+    return np.bincount(bins.astype(int), shares * (diameters > 0), len(OCTAVES)).astype(float)
 
 
 def _edges(channel: Floats) -> Floats:

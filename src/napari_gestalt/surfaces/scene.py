@@ -20,7 +20,7 @@ from napari_gestalt.surfaces.layers import diffusion_weights
 from napari_gestalt.surfaces.selection import select
 from napari_gestalt.surfaces.shape_terms import shape_terms
 from napari_gestalt.surfaces.sizes import SizeStatistics
-from napari_gestalt.surfaces.superpixels import superpixels_of
+from napari_gestalt.surfaces.superpixels import Pieces, superpixels_of
 from napari_gestalt.surfaces.terms import ENTROPY_TERMS, NAMES, SIZE_TERMS, entropy_terms, measure
 
 WHOLENESS = 0.3  # reward per typical area, so that a long object is followed to its tips
@@ -31,7 +31,7 @@ class Scene:
     """The candidates of one image at the working size.
 
     With `clumps` they divide those, and with `structure` each must touch that mask. The terms
-    are `with_entropy` only for an energy that needs it.
+    are `with_entropy` only for an energy that needs it. `pieces` spares cutting the maps again.
     """
 
     def __init__(
@@ -43,14 +43,24 @@ class Scene:
         clumps: Numbered | None = None,
         structure: Mask | None = None,
         with_entropy: bool = False,
+        pieces: Pieces | None = None,
     ) -> None:
         self._structure, self.with_entropy = structure, with_entropy
         self.maps, self.diameter, self.statistics = maps, diameter, statistics
-        self.brightness = Brightness(channels[0])
-        self.superpixels, chance = superpixels_of(maps, clumps)
+        self._plane = channels[0]
+        self.superpixels, self._chance = pieces or superpixels_of(maps, clumps)
         self.covering = clumps is not None
-        self.zones = (self.superpixels > 0).astype(np.int32) if clumps is None else clumps
-        self.weights = diffusion_weights(maps, chance)
+        self.zones = np.minimum(self.superpixels, 1) if clumps is None else clumps
+
+    @cached_property
+    def brightness(self) -> Brightness:
+        """That of the first channel."""
+        return Brightness(self._plane)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Those of the diffusion."""
+        return diffusion_weights(self.maps, self._chance)
 
     @cached_property
     def candidates(self) -> Candidates:

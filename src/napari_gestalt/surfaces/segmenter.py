@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from napari_gestalt.arrays import Floats, Numbered, Reals
-from napari_gestalt.compute import Progress, silent, within
+from napari_gestalt.compute import Progress, silent, together, within
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.errors import InputError
 from napari_gestalt.evidence.maps import Evidence
@@ -132,12 +133,7 @@ class Segmenter:
         least = min(main.zoom, max(1, round_zoom(self.working / 4 / reading.diameter)))
         if reading.score < CLEAR and shows_nothing(plane, least):
             return [main.only(np.zeros(0, np.intp))]
-        ratios = [
-            ratio
-            for ratio in (1 / 2, 1 / 4)
-            if min(plane.shape) * main.zoom * ratio > self.working
-            and octaves.shows_outsized(plane, main.zoom * ratio, self.working, ratio)
-        ]
+        ratios = octaves.coarser_octaves(plane, main.zoom, self.working)
         if main.zoom < 1 and octaves.shows_outsized(plane, main.zoom, self.working, 1, MANY_TINY):
             ratios.append(2)
         step = within(progress, 0.9, 0.9)
@@ -183,9 +179,16 @@ class Segmenter:
         """`diameter` is in zoomed pixels. With `clumps`, the candidates divide exactly those."""
         maps = plane.maps(zoom, within(progress, 0, 0.6))
         clumps = None if clumps is None else resized(clumps, zoom)
-        structure = plane.structure(zoom, diameter) if clumps is None else None
+        structure, pieces = None, None
+        if clumps is None:
+            jobs = partial(plane.structure, zoom, diameter), partial(plane.pieces, zoom)
+            structure, pieces = together(*jobs, size=maps[0].size)
         entropy = not set(ENTROPY_TERMS).isdisjoint(self.energy.terms)
-        scene = Scene(plane.pixels(zoom), maps, diameter, self.sizes, clumps, structure, entropy)
+        pixels = plane.pixels(zoom)
+        scene = Scene(pixels, maps, diameter, self.sizes, clumps, structure, entropy, pieces)
+        together(
+            lambda: scene.candidates, lambda: (scene.brightness, scene.weights), size=maps[0].size
+        )
         worth = PART_WORTH if clumps is not None and self.sizes.strand is None else self.worth
         good, match = scoring.weigh(scene, self.energy, prior, worth, within(progress, 0.6, 0.9))
         chosen = scene.choose(worth - good, within(progress, 0.9, 1))

@@ -1,6 +1,6 @@
 """Cutting the figure into superpixels, each of which lies in one object."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 
 from napari_gestalt.arrays import Floats, Numbered
 from napari_gestalt.compute import kernel
-from napari_gestalt.contours.regions import depth_inside
+from napari_gestalt.contours.regions import depth_inside, root
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND
 from napari_gestalt.image.filters import blur
 from napari_gestalt.surfaces.sizes import Elongation
@@ -19,6 +19,9 @@ SHALLOW = 0.015  # a valley less deep than this, in units of core, divides nothi
 LOWEST = 0.12  # a basin whose core stays below this is only its neighbour's fringe
 SMALLEST = 12  # pixels; a smaller basin joins its neighbour
 UNSEEN = 0.2  # chance of a boundary below which two superpixels are likely one object
+
+Pieces = tuple[Numbered, Floats]
+"""Superpixels numbered from 1, and each pixel's chance of figure if its own is an object."""
 
 Contacts = tuple[Numbered, Numbered, Floats]
 """For each pair of neighbours with two labels: the lower label, the higher, and a value there."""
@@ -32,8 +35,8 @@ class Adjacency(NamedTuple):
     heights: NDArray[np.float64]
 
 
-def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> tuple[Numbered, Floats]:
-    """Pieces numbered from 1, and each pixel's chance of figure if its superpixel is an object.
+def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> Pieces:
+    """Cut the figure that some maps show.
 
     With `clumps`, the superpixels cover exactly those and never join two of them.
     """
@@ -45,11 +48,11 @@ def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> tuple[Number
 
 def merged_basins(
     basins: Numbered, peaks: Floats, contacts: Contacts, figure: Floats, clumps: Numbered | None
-) -> tuple[Numbered, Floats]:
+) -> Pieces:
     """`superpixels_of`, from the basins of a plane or a volume and the heights where they meet."""
     first, second, passes = contacts
     order = np.argsort(-passes, kind="stable")
-    sizes = np.bincount(basins.ravel(), minlength=len(peaks))
+    sizes = np.bincount(basins[basins > 0], minlength=len(peaks))
     merged = _merge_shallow(first[order], second[order], passes[order], peaks, sizes)
     if clumps is not None:  # Only its side of even odds is forced: the energy learned soft edges.
         figure = np.where(clumps > 0, figure.clip(0.55, 1), figure.clip(0, 0.45))
@@ -75,26 +78,25 @@ def adjacency_of(contacts: Contacts) -> Adjacency:
 
 def rough_objects(maps: Floats) -> Numbered:
     """The superpixels, joined across unseen borders."""
-    superpixels, objects = _joined(maps)
-    return objects.take(superpixels)
-
-
-def _joined(maps: Floats) -> tuple[Numbered, Numbered]:
-    """The superpixels, and the rough object of each."""
     superpixels = superpixels_of(maps)[0]
-    borders = adjacency(superpixels, (superpixels > 0).astype(np.int32), maps[BOUNDARY])
+    return _joined(maps, superpixels).take(superpixels)
+
+
+def _joined(maps: Floats, superpixels: Numbered) -> Numbered:
+    """The rough object of each superpixel."""
+    borders = adjacency(superpixels, np.minimum(superpixels, 1), maps[BOUNDARY])
     count, pairs = superpixels.max() + 1, borders.pairs[borders.heights < UNSEEN] + 1
     links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
-    return superpixels, csgraph.connected_components(links, directed=False)[1]
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])
 
 
-def rough_diameters(maps: Floats, strand: Elongation | None) -> Floats:
+def rough_diameters(maps: Floats, superpixels: Numbered, strand: Elongation | None) -> Floats:
     """The diameter of each pixel's rough object, or 0.
 
     Long objects are cut where they cross, so their width tells their size.
     """
-    superpixels, objects = _joined(maps)
-    areas = np.bincount(superpixels.ravel())
+    objects = _joined(maps, superpixels)
+    areas = np.bincount(superpixels[superpixels > 0], minlength=1)
     diameters = np.sqrt(4 / np.pi * np.bincount(objects, areas))[objects].astype(np.float32)
     if strand is not None:
         depth = depth_inside(((superpixels > 0) & (maps[BOUNDARY] < 0.8)).view(np.uint8))
@@ -106,60 +108,60 @@ def rough_diameters(maps: Floats, strand: Elongation | None) -> Floats:
 
 
 @kernel
-def root(parents: Numbered, item: Any) -> int:
-    """The head of an item's group in a union-find forest."""
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return int(item)
-
-
-@kernel
 def _basins(height: Floats, zones: Numbered) -> tuple[Numbered, Floats]:
     """Label each pixel by the peak that its steepest way up reaches."""
     rows, columns = height.shape
-    above = np.empty(rows * columns, np.int32)
-    basins, peaks = np.zeros(rows * columns, np.int32), [np.float32(0)]
+    above, basins = np.empty(rows * columns, np.int32), np.zeros((rows, columns), np.int32)
+    peaks, count = np.zeros(rows * columns + 1, np.float32), 0
     for y in range(rows):
         for x in range(columns):
-            if not zones[y, x]:
+            zone, level = zones[y, x], height[y, x]
+            if not zone:
                 continue
             here, best, steepest = y * columns + x, y * columns + x, np.float32(0)
-            for r in range(max(y - 1, 0), min(y + 2, rows)):
-                for c in range(max(x - 1, 0), min(x + 2, columns)):
-                    rise = height[r, c] - height[y, x]
-                    rise *= np.float32(1 if r == y or c == x else 0.707)
-                    if rise > steepest and zones[r, c] == zones[y, x]:
-                        best, steepest = r * columns + c, rise
+            for dy in range(-1, 2):
+                for dx in range(-1, 2):
+                    # A step off the plane stays on its edge, where it is never the steepest.
+                    r, c = min(max(y + dy, 0), rows - 1), min(max(x + dx, 0), columns - 1)
+                    rise = (height[r, c] - level) * np.float32(0.707 if dy and dx else 1)
+                    steeper = (rise > steepest) & (zones[r, c] == zone)
+                    best = r * columns + c if steeper else best
+                    steepest = rise if steeper else steepest
             above[here] = best
             if best == here:
-                basins[here] = len(peaks)
-                peaks.append(height[y, x])
+                count += 1
+                basins[y, x], peaks[count] = count, level
+    flat = basins.ravel()
     for y in range(rows):
         for x in range(columns):
             if zones[y, x]:
-                basins[y * columns + x] = basins[root(above, y * columns + x)]
-    return basins.reshape(rows, columns), np.array(peaks)
+                start = end = np.uint32(y * columns + x)
+                while not flat[end]:
+                    end = np.uint32(above[end])
+                while start != end:
+                    flat[start], start = flat[end], np.uint32(above[start])
+    return basins, peaks[: count + 1]
 
 
 @kernel
 def _touching(labels: Numbered, zones: Numbered, values: Floats) -> Contacts:
     """For each pair of neighbouring pixels in one zone but two labels: both, and their value."""
     rows, columns = labels.shape
-    first, second, heights = [np.int32(0)], [np.int32(0)], [np.float32(0)]
+    # Only the pages that are written take memory.
+    first, second = np.empty(4 * labels.size, np.int32), np.empty(4 * labels.size, np.int32)
+    heights, count = np.empty(4 * labels.size, np.float32), 0
     for y in range(rows):
         for x in range(columns):
             a = labels[y, x]
             if not a:
                 continue
-            for r, c in ((y, x + 1), (y + 1, x - 1), (y + 1, x), (y + 1, x + 1)):
-                if r < rows and 0 <= c < columns:
-                    b = labels[r, c]
-                    if b and b != a and zones[r, c] == zones[y, x]:
-                        first.append(min(a, b))
-                        second.append(max(a, b))
-                        heights.append(min(values[y, x], values[r, c]))
-    return np.array(first)[1:], np.array(second)[1:], np.array(heights)[1:]
+            for step in range(5, 9):
+                r, c = min(y + step // 3 - 1, rows - 1), min(max(x + step % 3 - 1, 0), columns - 1)
+                b = labels[r, c]
+                if b != a and b and zones[r, c] == zones[y, x] and 3 * (r - y) + c - x == step - 4:
+                    first[count], second[count] = min(a, b), max(a, b)
+                    heights[count], count = min(values[y, x], values[r, c]), count + 1
+    return first[:count], second[:count], heights[:count]
 
 
 @kernel
@@ -184,17 +186,19 @@ def _merge_shallow(
 
 
 @kernel
-def _trim(basins: Numbered, merged: Numbered, figure: Floats) -> tuple[Numbered, Floats]:
+def _trim(basins: Numbered, merged: Numbered, figure: Floats) -> Pieces:
     """Keep of each superpixel the pixels with over half its best chance of figure."""
     best, numbers, count = np.zeros(len(merged), np.float32), np.zeros(len(merged), np.int32), 0
-    superpixels, chance = np.zeros_like(basins), figure.copy()
+    superpixels, chance = np.zeros(basins.shape, np.int32), np.empty(basins.shape, np.float32)
     for y in range(basins.shape[0]):
         for x in range(basins.shape[1]):
-            superpixel = merged[basins[y, x]]
-            best[superpixel] = max(best[superpixel], figure[y, x])
+            chance[y, x] = figure[y, x]
+            if basins[y, x]:
+                superpixel = merged[basins[y, x]]
+                best[superpixel] = max(best[superpixel], figure[y, x])
     for y in range(basins.shape[0]):
         for x in range(basins.shape[1]):
-            superpixel = merged[basins[y, x]]
+            superpixel = merged[basins[y, x]] if basins[y, x] else 0
             if superpixel and best[superpixel] > FAINTEST:
                 chance[y, x] /= best[superpixel]
                 if chance[y, x] > 0.5:

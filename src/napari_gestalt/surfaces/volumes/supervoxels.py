@@ -4,8 +4,9 @@ import numpy as np
 
 from napari_gestalt.arrays import Floats, Numbered
 from napari_gestalt.compute import kernel
+from napari_gestalt.contours.regions import root
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND
-from napari_gestalt.surfaces.superpixels import FAINTEST, Contacts, merged_basins, root
+from napari_gestalt.surfaces.superpixels import FAINTEST, Contacts, merged_basins
 from napari_gestalt.surfaces.volumes.lattice import blurred
 
 NEIGHBOURS = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0), (0, -1, 0), (0, 0, -1))
