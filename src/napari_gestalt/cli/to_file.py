@@ -1,7 +1,6 @@
-"""The commands that write one file: contours, learn, sample, audit and complete."""
+"""The commands that write one file: contours, sample, audit and complete."""
 
 import threading
-import warnings
 from argparse import Namespace
 from contextlib import nullcontext
 from dataclasses import replace
@@ -14,12 +13,11 @@ import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input, distinct_names, find_files, find_labels
 from napari_gestalt.cli.pairing import Partners
-from napari_gestalt.cli.reading import check_shapes, open_channels, open_labels, open_objects
+from napari_gestalt.cli.reading import open_labels, open_objects
 from napari_gestalt.cli.remarks import give_way_out
 from napari_gestalt.cli.targets import check_replaceable, check_target
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import as_labels
-from napari_gestalt.errors import InputError, LearningWarning
+from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.limits import needs_tiles
 from napari_gestalt.io import (
@@ -106,55 +104,6 @@ def contours(options: Namespace, batch: Batch) -> None:
 def _prior_of(name: str | None) -> Any:
     """The prior of `--model`, which may also be "generic"."""
     return ng.builtin_prior(name or "nuclei") if name in (None, "generic") else ng.load(name).prior
-
-
-def learn(options: Namespace, batch: Batch) -> None:
-    """Learn a model."""
-    start = options.start and ng.load(options.start)
-    if options.start:
-        batch.input_paths.add(Path(options.start))
-    inputs = find_labels(options.inputs, batch)
-    images, masks = (Partners(place, inputs, batch) for place in (options.images, options.valid))
-    check_target(options.output, [".json"], batch)
-
-    def example(given: Input, progress: Progress) -> tuple[Any, Any, Any]:
-        partners = images.of(given), masks.of(given)
-        image = open_channels(partners[0], batch) if partners[0] else None
-        valid = open_labels(partners[1], batch) if partners[1] else None
-        labels: Any
-        if given.outline_set is None:
-            labels = open_labels(given, batch)
-            shape = labels.shape
-            if not labels.has_volumes:
-                as_labels(labels)  # Refused here, a picture in their place is named.
-        else:
-            outline_set = fitted(given.outline_set, image or valid, None)
-            labels, shape = outline_set.outlines, outline_set.shape or ()
-        for other, partner in zip((image, valid), partners, strict=True):
-            check_shapes(shape, other, partner)
-        return labels, image, valid and valid.pixels > 0
-
-    if not (examples := batch.map(example, inputs)):
-        return
-    check_replaceable(options.output, batch)
-    labels, pixels, valid = map(list, zip(*examples, strict=True))
-    names = ("channel", "features", "nodes", "partial", "seed")
-    settings = {name: getattr(options, name) for name in names}
-    with (
-        batch.bar() as progress,
-        warnings.catch_warnings(action="ignore", category=LearningWarning),
-    ):
-        beside = options.images and pixels, options.valid and valid
-        model = ng.learn(labels, *beside, start=start, progress=progress, **settings)
-    check_replaceable(options.output, batch)
-    model.save(options.output)
-    kept = start and model.prior is start.prior
-    batch.note(
-        f"The shapes and sizes are those of {options.start}." if kept else str(model.prior.report)
-    )
-    for note in model.notes:
-        batch.warn(note)
-    batch.note(f"A model from {counted(len(examples), 'file')} is in {options.output}.")
 
 
 def sample(options: Namespace, batch: Batch) -> None:

@@ -39,7 +39,7 @@ def guess_axes(shape: tuple[int, ...], given: str | None = None) -> str:
     >>> [guess_axes(shape) for shape in [(9, 64, 64), (64, 64, 3), (64, 64, 6), (9, 2, 64, 64)]]
     ['QYX', 'YXS', 'YXC', 'QCYX']
     """
-    axes = UNKNOWN * len(shape) if given is None else given
+    axes = UNKNOWN * len(shape) if given is None else str(given)
     if len(axes) == len(shape) and UNKNOWN in axes:
         if axes.endswith(UNKNOWN * 3) and "C" not in axes and has_channels_last(shape):
             axes = axes[:-3] + ("YXS" if is_colour(shape) else "YXC")

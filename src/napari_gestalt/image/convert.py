@@ -70,8 +70,6 @@ def as_image(
 
 def _array(source: Any) -> Any:
     """A NumPy array, or a dask array for what is chunked or too large to read at once."""
-    if isinstance(source, str | bytes) or hasattr(source, "__fspath__"):
-        raise InputError("An image must be an array; `read_image` opens a file.")
     size = math.prod(map(int, getattr(source, "shape", ())))
     if size > MAX_LAZY_PIXELS:
         raise InputError(

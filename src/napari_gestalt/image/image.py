@@ -192,7 +192,7 @@ class Image:
         """The `grey` of every frame, in an array of the image's `shape`."""
         if not self.frames:
             return self.grey(fill=fill)
-        self._check_plane()
+        self.check_plane()
         check_size(self.shape, "An image")
         planes = np.empty(self.shape, np.float32)
         read = replace(self, pixels=np.asarray(self.pixels))
@@ -208,7 +208,8 @@ class Image:
                 "(--channel)."
             )
 
-    def _check_plane(self) -> None:
+    def check_plane(self) -> None:
+        """Refuse planes that are too large to work on in one piece."""
         height, width = self.shape[-2:]
         if height * width > MAX_PLANE_PIXELS:
             raise InputError(
@@ -224,5 +225,5 @@ class Image:
         return np.where(valid, self.pixels, np.float32(np.nan))
 
     def _read(self) -> NDArray[Any]:
-        self._check_plane()
+        self.check_plane()
         return as_numbers(self.masked(), "An image")

@@ -1,6 +1,7 @@
 """How large an array may be, and what it may hold."""
 
 import math
+import os
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,16 @@ EAGER_PIXELS = 2**26
 MAX_PLANE_PIXELS = 2**26
 """The largest plane that is worked on in one piece: 8,192 x 8,192."""
 
+MAX_LABELLED_VOXELS = 2**28
+"""The largest volume of labels that is worked on in one piece, at about 20 bytes a voxel."""
+
 MAX_PIXELS = 2**30
 """The most pixels that one array may bring into memory: 4 GB as labels or as float32."""
 
 MAX_LAZY_PIXELS = 2**37
 """About 370,000 squared. Crowded with nuclei, the objects alone would take 13 GB."""
+
+IN_TILES = "`segment_large`, `audit` and `measure`, and their commands, work in tiles."
 
 
 def needs_tiles(shape: tuple[int, ...]) -> bool:
@@ -35,8 +41,16 @@ def check_size(shape: tuple[int, ...], what: str) -> None:
     if math.prod(map(int, shape)) > MAX_PIXELS:
         raise InputError(
             f"{what} of shape {tuple(shape)} is over the limit of {MAX_PIXELS:,} pixels in memory. "
-            "Work on a crop or on fewer planes; `segment_large` and `napari-gestalt segment` "
-            "take Zarr images of any size."
+            f"Work on a crop or on fewer planes. {IN_TILES}"
+        )
+
+
+def check_volume(shape: tuple[int, ...], most: int = MAX_PLANE_PIXELS) -> None:
+    """Refuse a volume that is too large to work on in one piece."""
+    if math.prod(map(int, shape)) > most:
+        raise InputError(
+            f"A volume of shape {tuple(shape)} is over the limit of {most:,} voxels in one piece. "
+            f"Work on a crop. {IN_TILES}"
         )
 
 
@@ -50,6 +64,8 @@ def check_numbers(values: Any, what: str) -> None:
 
 def as_numbers(array: ArrayLike, what: str) -> NDArray[Any]:
     """An array of real numbers with at least one pixel, within the size limit."""
+    if isinstance(array, str | bytes | os.PathLike):
+        raise InputError(f"{what} must be an array; `read_image` opens a file.")
     check_size(getattr(array, "shape", ()), what)
     try:
         values = np.asarray(array)

@@ -5,9 +5,13 @@ from itertools import product
 import numpy as np
 
 from napari_gestalt.arrays import Reals
+from napari_gestalt.errors import InputError
 from napari_gestalt.measuring.objects import Objects
 from napari_gestalt.measuring.runs import intersection
 from napari_gestalt.tables import Table
+
+MOST_STRETCH = 1e5
+"""Between a voxel's sides. Far beyond it, the steps to its neighbours cannot be told apart."""
 
 DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 """The steps to 13 of a voxel's 26 neighbours; the others are their opposites."""
@@ -21,6 +25,9 @@ def solid_shapes(objects: Objects, affine: Reals, slice_step: float) -> Table:
     runs, (_, height, width) = objects.runs, objects.shape
     linear = np.diag([slice_step, 1.0, 1.0])
     linear[1:, 1:] = affine[:2, :2]
+    if not np.linalg.cond(linear) < MOST_STRETCH:
+        sides = " x ".join(f"{side:g}" for side in np.linalg.norm(linear, axis=0))
+        raise InputError(f"A voxel of {sides} is too thin to measure. Check its size and units.")
     frame, row, column = runs.places()
     z, lengths, sizes = frame % objects.depth, runs.stop - runs.start, runs.sizes()
 

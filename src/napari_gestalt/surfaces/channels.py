@@ -44,17 +44,23 @@ class Feed:
         return -chosen if self.inverted else chosen
 
 
-def feeds_for(
-    image: Image, plane: Floats, names: tuple[str, ...], count: int, either_sign: bool
-) -> list[Feed]:
-    """The ways to feed a model that reads `count` channels, and learned those of these `names`."""
+def check_channels(image: Image, names: tuple[str, ...]) -> None:
+    """Refuse, before any is read, more channels than a model of these `names` chooses among."""
     present = len(image.channels)
-    choices: list[tuple[int, ...] | None]
     if present > MOST_CHANNELS and not (names and set(names) <= set(image.channels)):
         raise InputError(
             f"The image has {present} channels, which is over the limit of {MOST_CHANNELS}. "
             "Choose one (--channel), or name its axes (--axes)."
         )
+
+
+def feeds_for(
+    image: Image, plane: Floats, names: tuple[str, ...], count: int, either_sign: bool
+) -> list[Feed]:
+    """The ways to feed a model that reads `count` channels, and learned those of these `names`."""
+    check_channels(image, names)
+    present = len(image.channels)
+    choices: list[tuple[int, ...] | None]
     if image.colour and names and set(names) <= set(COLOURS):
         choices = [tuple(map(COLOURS.index, names))]
     elif names and len(set(names)) == count and set(names) <= set(image.channels):

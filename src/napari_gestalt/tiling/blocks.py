@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
@@ -11,20 +10,13 @@ import numpy as np
 from napari_gestalt.arrays import Floats, Indices, Labels
 from napari_gestalt.compute import Progress
 from napari_gestalt.image import Image
-from napari_gestalt.tables import Table, join_tables
+from napari_gestalt.tables import Table
 from napari_gestalt.tiling.layout import Box, check_count
 from napari_gestalt.tiling.mosaic import Mosaic
-from napari_gestalt.tiling.tile import Tile, packed_field, runs_of
+from napari_gestalt.tiling.tile import Block, Tile, packed_field, runs_of
 
 SLACK = 0.15
 """Of the margin. Two blocks may put a centre a little apart, so both offer one near a seam."""
-
-
-class Block(NamedTuple):
-    """The objects that one block answers for, as a tile for each slice. All share one table."""
-
-    volume: int
-    tiles: list[Tile]
 
 
 class BlockPlace(NamedTuple):
@@ -42,22 +34,25 @@ class BlockPlace(NamedTuple):
 
     def keep(self, labels: Labels, table: Table, field: Floats | None) -> Block:
         """The objects whose centres lie in the core, of those that were found in the block."""
-        runs = [runs_of(plane, self.window) for plane in labels]
-        rows, columns, lengths, ids = np.concatenate(runs).T
-        slices = np.repeat(np.arange(len(runs)), list(map(len, runs)))
+        tiles = self.whole(labels, table, field).tiles
+        rows, columns, lengths, ids = np.concatenate([tile.runs for tile in tiles]).T.astype(int)
+        slices = np.repeat(np.arange(len(tiles)), [len(tile.runs) for tile in tiles])
         sizes = np.maximum(np.bincount(ids, lengths, 1), 1)
         places = slices, rows, columns + lengths / 2
         centres = np.array([np.bincount(ids, at * lengths, 1) / sizes for at in places]).T
         low = np.subtract((self.own.start, *self.core[:2]), self.slack)
         high = np.add((self.own.stop, *self.core[2:]), self.slack)
         own = np.asarray(((centres >= low) & (centres < high)).all(axis=1))
+        return Block(self.volume, [tile.keeping(own, 1) for tile in tiles])
+
+    def whole(self, labels: Labels, table: Table, field: Floats | None) -> Block:
+        """All the objects that were found in the block, with their ids."""
         tiles = []
         for index, frame in enumerate(self.frames.tolist()):
-            packed = None
+            runs, packed = runs_of(labels[index], self.window).astype(np.uint32), None
             if field is not None and index in self.own:
                 packed = packed_field(field[index], self.core, self.window)
-            tile = Tile(frame, self.core, self.window, runs[index].astype(np.uint32), table, packed)
-            tiles.append(tile.keeping(own, 1))
+            tiles.append(Tile(frame, self.core, self.window, runs, table, packed))
         return Block(self.volume, tiles)
 
 
@@ -101,7 +96,6 @@ class VolumeMosaic(Mosaic):
     def __init__(self, grid: Image) -> None:
         super().__init__(grid.shape)
         self.grid, self._sizes = grid, grid.sizes
-        self._tables: list[tuple[int, Table]] = []
 
     @classmethod
     def of_blocks(cls, grid: Image, blocks: list[Block], progress: Progress) -> "VolumeMosaic":
@@ -110,16 +104,12 @@ class VolumeMosaic(Mosaic):
         blocks.reverse()
         while blocks:
             progress(1 - len(blocks) / count, "Joining tiles")
-            volume, tiles = blocks.pop()
-            mosaic._tables.append((volume, mosaic._add(tiles)))
+            mosaic.add(blocks.pop())
         return mosaic
 
-    @cached_property
-    def table(self) -> Table:
-        """A row per object. In a series, `frame` is its volume."""
-        volumes, tables = zip(*self._tables, strict=True)
-        table = join_tables(tables, "frame", volumes)
-        return {name: table[name] for name in table if name != "frame" or volumes[-1]}
+    @property
+    def _is_series(self) -> bool:
+        return len(self.grid.volumes) > 1 if self.grid else False
 
     def _lazy(self, read: Any, dtype: Any) -> Any:
         return super()._lazy(read, dtype).reshape(self._sizes)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import dask.array as da
@@ -20,7 +21,7 @@ from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.surfaces.stretches import Stretch
 from napari_gestalt.tables import Table, join_tables
 from napari_gestalt.tiling.layout import Box
-from napari_gestalt.tiling.tile import Tile
+from napari_gestalt.tiling.tile import Block, Tile
 
 BLOCK = 2048
 """The side of a block of the lazy arrays."""
@@ -36,6 +37,7 @@ class Mosaic:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape = shape
         self._tiles: dict[int, list[Tile]] = defaultdict(list)
+        self._tables: list[tuple[int, Table]] = []
         self._count = 0
         self.reading: Reading | None = None
         self.warning = ""
@@ -48,24 +50,31 @@ class Mosaic:
         tiles.reverse()
         while tiles:
             progress(1 - len(tiles) / count, "Joining tiles")
-            mosaic._add([tiles.pop()])
+            tile = tiles.pop()
+            mosaic.add(Block(tile.frame, [tile]))
         return mosaic
 
-    def _add(self, tiles: list[Tile]) -> Table:
+    def add(self, block: Block, numbered: bool = False) -> None:
         """Take in a tile's objects, or a block's, but not those that earlier ones mostly cover.
 
-        Returns their table.
+        Objects that are `numbered` already all stay, with their ids.
         """
+        tiles = block.tiles if numbered else self._new(block.tiles)
+        for tile in tiles:
+            self._tiles[tile.frame].append(tile)
+        self._tables.append((block.volume, tiles[0].table))
+        self._count = max(self._count, int(tiles[0].table["label"].max(initial=0)))
+
+    def _new(self, tiles: list[Tile]) -> list[Tile]:
         lengths, ids = np.concatenate([tile.runs[:, 2:] for tile in tiles]).T
+        if not len(ids):
+            return tiles
         covered = [
             _paint(self._labels_in(tile.frame, tile.window), tile.runs, *tile.window[:2])
             for tile in tiles
         ]
         new = np.bincount(ids, np.concatenate(covered), 1) < np.bincount(ids, lengths, 1) / 2
-        for tile in tiles:
-            self._tiles[tile.frame].append(kept := tile.keeping(new, self._count + 1))
-        self._count += int(new.sum())
-        return kept.table
+        return [tile.keeping(new, self._count + 1) for tile in tiles]
 
     @cached_property
     def labels(self) -> Any:
@@ -84,16 +93,22 @@ class Mosaic:
 
     @cached_property
     def table(self) -> Table:
-        """A row per object."""
-        tiles = [tile for tiles in self._tiles.values() for tile in tiles]
-        table = join_tables([tile.table for tile in tiles], "frame", [tile.frame for tile in tiles])
-        return {name: table[name] for name in table if name != "frame" or len(self.shape) == 3}
+        """A row per object, in order of frame and id. In 3D, `frame` counts volumes."""
+        frames, tables = zip(*self._tables, strict=True)
+        table = join_tables(tables, "frame", frames)
+        order = np.lexsort((table["label"], table["frame"]))
+        return {name: table[name][order] for name in table if name != "frame" or self._is_series}
+
+    @property
+    def _is_series(self) -> bool:
+        return len(self.shape) == 3
 
     @cached_property
     def contours(self) -> list[Outline]:
         """One outline per object, whole if objects may overlap."""
         tiles = [tile for tiles in self._tiles.values() for tile in tiles]
-        return [outline for outlines in parallel_map(self._trace, tiles) for outline in outlines]
+        outlines = chain.from_iterable(parallel_map(self._trace, tiles))
+        return sorted(outlines, key=lambda outline: (outline.frame, outline.label))
 
     @cached_property
     def stretches(self) -> list[Stretch] | None:
@@ -110,9 +125,11 @@ class Mosaic:
     def _trace(self, tile: Tile) -> list[Outline]:
         if tile.whole is not None:
             return [self._moved(outline, tile.frame, tile.window) for outline in tile.whole]
+        if not len(tile.runs):
+            return []
         box, ids = tile.window.grown(1, self.shape), tile.table["label"]
         labels = self._labels_in(tile.frame, box)
-        labels[(labels < ids.min(initial=2**32 - 1)) | (labels > ids.max(initial=0))] = 0
+        labels *= np.isin(labels, ids)
         return [self._moved(outline, tile.frame, box) for outline in trace_labels(labels)]
 
     def _moved(self, outline: Outline, frame: int, box: Box) -> Outline:

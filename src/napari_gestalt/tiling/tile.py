@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,6 +84,13 @@ class Tile:
         ]
         table |= {"label": ids[table["label"]]}
         return replace(self, runs=runs, table=table, whole=whole, stretches=stretches)
+
+
+class Block(NamedTuple):
+    """The objects that one block answers for, as a tile for each slice. All share one table."""
+
+    volume: int
+    tiles: list[Tile]
 
 
 def runs_of(labels: Labels, window: Box) -> Ints:

@@ -13,6 +13,7 @@ from napari_gestalt.contours.regions import relabel
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.limits import WHOLE_PIXELS, needs_tiles
+from napari_gestalt.surfaces.channels import check_channels
 from napari_gestalt.surfaces.familiarity import warning_for
 from napari_gestalt.surfaces.volumes.detections import lattice_size
 from napari_gestalt.tables import Table, join_tables
@@ -69,6 +70,8 @@ def audit(
     Stacks add `frame`.
     """
     model, (labels, picture) = as_model(model), with_axes(labels, image, axes, spacing)
+    if picture is not None:
+        check_channels(picture, model.image_reader().channels)
     if is_outlines(labels):
         shape = picture_shape(picture, shape)
     if not (tile is not None or scheduler or _is_large(labels, shape)):

@@ -52,6 +52,12 @@ def placed(
         depth = dict(frames)["Z"]
     found = _on_grid(given, grid, depth)
     beside = {name: _on_grid(one, grid, found.depth) for name, one in others.items()}
+    for name in beside.keys() - {"parents"}:
+        if beside[name].depth != found.depth and len(beside[name].labels):
+            raise InputError(
+                f"The objects are volumes, but their {name} lie in planes and would be counted "
+                "once in each slice. Give them in 3D too, or measure slice by slice (--planes)."
+            )
     return found, beside, slices_last(grid) if found.depth > 1 else grid
 
 

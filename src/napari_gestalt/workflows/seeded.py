@@ -9,15 +9,17 @@ import numpy as np
 from napari_gestalt.arrays import Floats, Labels
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import as_labels
+from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
+from napari_gestalt.image.limits import as_numbers, check_volume
 from napari_gestalt.image.zoom import interpolate
 from napari_gestalt.surfaces.channels import COLOURS, Feed
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.surfaces.seeded.claims import grow_among
 from napari_gestalt.surfaces.seeded.cues import cell_channel, network_cues, stain_cues
 from napari_gestalt.surfaces.seeded.growth import Cells, grow
-from napari_gestalt.surfaces.seeded.seeds import Seeds
+from napari_gestalt.surfaces.seeded.seeds import WORKING, Seeds
 from napari_gestalt.surfaces.volumes.sections import channels_of
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.measure_inputs import under_one_plane
@@ -36,31 +38,24 @@ Grower = Callable[[int, Seeds, Progress], Cells]
 
 
 class Seeding:
-    """An image and its seeds, as planes or as volumes. Seeds that do not fit are refused."""
+    """An image and its seeds, as planes or as volumes. Seeds that do not fit are refused.
 
-    def __init__(self, image: Image, seeds: Any, diameter: float | None) -> None:
-        if hasattr(seeds, "table"):  # A workflow's result.
-            seeds = np.asarray(seeds.labels)
-        if is_outlines(seeds):
-            seeds = flattened(seeds, image.shape)
-        if len(np.shape(seeds)) == 2:
-            image = under_one_plane(image)
-        if solid := image.has_volumes and labelled_volumes(seeds, image):
-            self.labels, self.frames = numbered_volumes(*solid), list(image.volumes)
-        else:
-            labels, image = as_labels(seeds), image.as_planes()
-            if labels.shape != image.shape:
-                raise InputError(
-                    f"The seeds have the shape {labels.shape}, but the image {image.shape}."
-                )
-            self.labels = labels.reshape(-1, *labels.shape[-2:])
-            self.frames = list(np.arange(len(self.labels)))
+    Seeds that are `numbered` have the image's shape, and an id each.
+    """
+
+    def __init__(
+        self, image: Image, seeds: Any, diameter: float | None, numbered: bool = False
+    ) -> None:
+        if not numbered:
+            image, seeds = _checked(image, seeds)
+        self.labels = seeds.reshape(-1, *seeds.shape[-2:])
+        self.frames = list(image.volumes if image.has_volumes else np.arange(len(self.labels)))
         self.image, self._diameter = image, diameter
 
     def from_stain(self, reading: Reading | None, progress: Progress) -> Segmentation:
         """Cells as far as the channel of their cytoplasm or membranes shows them."""
         if reading is None and self.labels.any():
-            reading = self._stain_reading()
+            reading = self.stain_reading()
 
         def cells(index: int, seeds: Seeds, progress: Progress) -> Cells:
             assert reading is not None
@@ -96,6 +91,7 @@ class Seeding:
                 return Segmentation(labels.copy(), np.full(labels.shape, -1, np.float32), nothing)
             grown = cells(index, seeds := self._seeds(index), progress)
             further = highest + 1 + np.arange(len(grown.confidence) - len(seeds.ids))
+            check_unused_ids(np.array([highest]), len(further))
             ids = np.r_[0, seeds.ids, further].astype(np.uint32)
             table = {"label": ids[1:], "confidence": grown.confidence}
             return Segmentation(ids[grown.numbered], grown.field, table)
@@ -104,7 +100,8 @@ class Seeding:
             result = by_volume(one, self.image, progress)
         else:
             result = by_frame(one, self.image.shape, progress)
-        return replace(result, reading=reading, warning=_warning(result.labels, self.labels))
+        warning = seeds_warning(np.count_nonzero(result.labels), np.count_nonzero(self.labels))
+        return replace(result, reading=reading, warning=warning)
 
     def _seeds(self, index: int) -> Seeds:
         steps = list(self.image.spacing or (1.0, 1.0))
@@ -116,8 +113,10 @@ class Seeding:
         image = self.image
         return channels_of(image.volume(index)) if image.has_volumes else image.plane(index)
 
-    def _stain_reading(self) -> Reading:
+    def stain_reading(self) -> Reading:
         """The channel that shows the cells, where there are the most seeds."""
+        if not self.labels.any():
+            return Reading(Feed((0,)), CELL * WORKING[2], 0)
         fullest = int(np.argmax([np.count_nonzero(self.labels[at]) for at in self.frames]))
         seeds = self._seeds(fullest)
         channel = cell_channel([seeds.reduced(one) for one in self._channels(fullest)], seeds)
@@ -140,10 +139,47 @@ class Seeding:
         return np.stack(slices, axis=1).reshape(-1, *seeds.numbered.shape)
 
 
-def _warning(cells: Labels, seeds: Labels) -> str:
-    if not seeds.any():
+def _checked(image: Image, seeds: Any) -> tuple[Image, Labels]:
+    """The image, as planes unless the seeds are objects in 3D; and an id for each seed."""
+    if hasattr(seeds, "table"):  # A workflow's result.
+        seeds = seeds.labels
+    if image.has_volumes:
+        check_volume(image.volume(0).shape)
+    else:
+        image.check_plane()
+    if is_outlines(seeds):
+        seeds = flattened(seeds, image.shape)
+    elif not isinstance(seeds, Image):
+        seeds = as_numbers(seeds, "An image of seeds")
+    if len(seeds.shape) == 2:
+        image = under_one_plane(image)
+    if image.has_volumes and (solid := labelled_volumes(seeds, image)):
+        return image, numbered_volumes(*solid)
+    if (labels := as_labels(seeds)).shape != image.shape:
+        raise InputError(f"The seeds have the shape {labels.shape}, but the image {image.shape}.")
+    return image.as_planes(), labels
+
+
+def refuse_overlapping_cells(overlaps: bool) -> None:
+    """Each pixel goes to one seed."""
+    if overlaps:
+        raise InputError("Cells from seeds cannot overlap. Leave out `overlaps`.")
+
+
+def check_unused_ids(ids: Labels, count: int) -> None:
+    """Refuse seeds above whose ids there is no room for so many further cells."""
+    if (highest := int(ids.max(initial=0))) + count > MAX_ID:
+        raise InputError(
+            f"Cells with no seed get ids above the seeds', but those go up to {highest:,}. "
+            "Number the seeds from 1."
+        )
+
+
+def seeds_warning(cell_pixels: int, seed_pixels: int) -> str:
+    """Why the cells may be wrong as a whole, or nothing."""
+    if not seed_pixels:
         return "There are no seeds, and so no cells. Check the nuclei."
-    if np.count_nonzero(cells) < BARE * np.count_nonzero(seeds):
+    if cell_pixels < BARE * seed_pixels:
         return (
             "The cells are hardly larger than their seeds. Name the channel that shows their "
             "cytoplasm or membranes (--channel), or `learn` a model of your own."

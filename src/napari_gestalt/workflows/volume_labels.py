@@ -13,6 +13,7 @@ from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.contours.volumes import as_volume_labels, runs_through_slices
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
+from napari_gestalt.image.limits import MAX_LABELLED_VOXELS, as_numbers, check_volume
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.sheets import is_outlines
 
@@ -34,7 +35,7 @@ def grid_of_volumes(labels: Any, image: Image | None) -> Image | None:
 def volume_ids(labels: Any, grid: Image) -> Labels:
     """The ids as they are, in the grid's (frames, H, W). They may come with an axis for time."""
     if not isinstance(labels, Image):
-        shape = np.shape(labels)
+        shape = (labels := as_numbers(labels, "A label image")).shape
         if shape not in (grid.shape, (*dict(grid.frames).values(), *grid.shape[1:])):
             raise InputError(f"The labels have shape {shape} but their image {grid.shape}.")
         labels = Image(np.reshape(labels, grid.shape), frames=grid.frames)
@@ -58,6 +59,7 @@ def labelled_volumes(labels: Any, image: Image | None) -> tuple[Labels, Image] |
     """The ids and their `grid_of_volumes`; None for planes, or slices with ids of their own."""
     if is_outlines(labels) or (grid := grid_of_volumes(labels, image)) is None:
         return None
+    check_volume((grid.volumes.shape[1], *grid.shape[1:]), MAX_LABELLED_VOXELS)
     ids = volume_ids(labels, grid)
     return (ids, grid) if all(runs_through_slices(ids[frames]) for frames in grid.volumes) else None
 

@@ -12,6 +12,7 @@ from napari_gestalt.contours.regions import relabel, typical_diameter
 
 WORKING = {2: 16.0, 3: 9.0}  # pixels and voxels across a nucleus that are enough to find its cell
 POINT = 4.0  # pixels across which a seed is a mere mark, and says nothing of its cell's size
+MOST_STRETCH = 50  # between a pixel's sides; beyond it, a calibration is in the wrong unit
 
 Box = tuple[slice, ...]
 
@@ -38,7 +39,7 @@ class Seeds:
 
     def __init__(self, labels: Labels, steps: Reals, cell_diameter: float | None = None) -> None:
         self.full, self.ids = relabel(labels)
-        steps = steps / steps[-1]
+        steps = (steps / steps[-1]).clip(1 / MOST_STRETCH, MOST_STRETCH)
         diameter = cell_diameter / 2 if cell_diameter else _diameter(self.full, steps)
         self.factors = np.maximum(np.rint(diameter / WORKING[labels.ndim] / steps), 1).astype(int)
         self.steps = steps * self.factors / self.factors[-1]

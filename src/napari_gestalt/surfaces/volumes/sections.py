@@ -14,6 +14,7 @@ from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND, Evidenc
 from napari_gestalt.evidence.noise import structured
 from napari_gestalt.image import Image
 from napari_gestalt.image.filters import without_spikes
+from napari_gestalt.image.limits import check_volume
 from napari_gestalt.surfaces.volumes.lattice import resized_to, shape_after, zoomed
 
 SECTIONS = 4.5  # through a typical object in each direction; more cost time and find no more
@@ -26,6 +27,7 @@ DISSENT = 3
 
 def channels_of(volume: Image) -> Floats:
     """A volume as finite (C, Z, H, W) float32, with no-data and hot pixels levelled."""
+    check_volume(volume.shape)
     pixels = volume.masked()
     # As one tall plane, all the slices keep one scale and one level for no-data.
     tall = np.asarray(pixels).reshape(-1, *pixels.shape[2:])
