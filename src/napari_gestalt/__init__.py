@@ -51,7 +51,10 @@ _HOMES = {
     "complete": "workflows.complete",
     "complete_cut": "workflows.cut",
     "figure_ground": "workflows.figure",
-    "Hint": "surfaces.drawings.hints",
+    "Hint": "surfaces.hints",
+    "Mender": "workflows.mending",
+    "tour": "workflows.tour",
+    "rank_images": "workflows.tour",
     "stimulus": "workflows.stimuli",
     "expand_entropy": "surfaces.expansion",
 }

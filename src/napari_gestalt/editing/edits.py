@@ -10,8 +10,7 @@ from napari_gestalt.arrays import Labels
 from napari_gestalt.contours import Outline, trace_labels
 from napari_gestalt.io.outlines.base import distinct
 from napari_gestalt.tables import Table
-from napari_gestalt.workflows.segment import window_outline
-from napari_gestalt.workflows.sheets import patch_of
+from napari_gestalt.workflows.sheets import patch_of, window_outline
 
 ObjectKey = tuple[int, int]
 """An object's frame and id."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_gestalt.arrays import Floats
 from napari_gestalt.evidence.cascade.cascade import Cascade
 from napari_gestalt.evidence.maps import Evidence
 from napari_gestalt.evidence.network import Network
@@ -49,26 +50,34 @@ def from_dict(data: Mapping[str, Any], prior: Prior) -> Segmenter:
 
 
 def network_to_dict(network: Network) -> dict[str, Any]:
+    """Its weights, as `arrays_to_dict` describes them."""
+    return arrays_to_dict(network.weights)
+
+
+def network_from_dict(data: Mapping[str, Any]) -> Network:
+    """The network that `network_to_dict` described."""
+    return Network(arrays_from_dict(data))
+
+
+def arrays_to_dict(arrays: Mapping[str, Floats]) -> dict[str, Any]:
     """Each array's shape, and its values as little-endian float16 in base 64."""
     return {
         name: {
             "shape": values.shape,
             "float16": base64.b64encode(values.astype("<f2").tobytes()).decode(),
         }
-        for name, values in network.weights.items()
+        for name, values in arrays.items()
     }
 
 
-def network_from_dict(data: Mapping[str, Any]) -> Network:
-    """The network that `network_to_dict` described."""
-    return Network(
-        {
-            name: to_floats(
-                np.frombuffer(base64.b64decode(one["float16"], validate=True), "<f2")
-            ).reshape(one["shape"])
-            for name, one in data.items()
-        }
-    )
+def arrays_from_dict(data: Mapping[str, Any]) -> dict[str, Floats]:
+    """The arrays that `arrays_to_dict` described."""
+    return {
+        name: to_floats(
+            np.frombuffer(base64.b64decode(one["float16"], validate=True), "<f2")
+        ).reshape(one["shape"])
+        for name, one in data.items()
+    }
 
 
 def _evidence_to_dict(evidence: Evidence) -> dict[str, Any]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours.arguments import as_list, real_number
+from napari_gestalt.contours.arguments import real_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.no_data import nearest_filled
@@ -18,7 +19,6 @@ from napari_gestalt.surfaces.drawings.depth import obey_hints, order_in_depth
 from napari_gestalt.surfaces.drawings.faint import with_faint_ink
 from napari_gestalt.surfaces.drawings.field import whole_field
 from napari_gestalt.surfaces.drawings.gratings import read_gratings
-from napari_gestalt.surfaces.drawings.hints import Hint, as_hint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.one_ink import part_overlaps
 from napari_gestalt.surfaces.drawings.organisation import (
@@ -29,9 +29,10 @@ from napari_gestalt.surfaces.drawings.organisation import (
 )
 from napari_gestalt.surfaces.drawings.outlines import outline_surfaces
 from napari_gestalt.surfaces.drawings.table import surface_table
+from napari_gestalt.surfaces.hints import Hint, as_hints
 from napari_gestalt.workflows.figure_result import RUNNERS_UP, Alternatives, FigureGround
 from napari_gestalt.workflows.paper import paper_figure
-from napari_gestalt.workflows.planes import by_plane
+from napari_gestalt.workflows.planes import by_frame
 
 METHODS = ("layers", "paper")
 NU, MU = 1e-3, 1.0
@@ -41,7 +42,7 @@ NU, MU = 1e-3, 1.0
 def figure_ground(
     image: Image | ArrayLike,
     *,
-    hints: Iterable[Sequence[float]] = (),
+    hints: Iterable[Sequence[Any]] = (),
     method: str = "layers",
     nu: float | None = None,
     mu: float | None = None,
@@ -72,11 +73,15 @@ def figure_ground(
     nu, mu = check_method(method, nu, mu)
     image = as_image(image)
     grey = image.greys(fill=nearest_filled)
-    checked = [as_hint(hint, grey.shape[-2:]) for hint in as_list(hints, "hints")]
-    if method == "paper":
-        return by_plane(partial(paper_figure, hints=checked, nu=nu, mu=mu), grey, progress=progress)
-    if grey.ndim == 3:
-        return by_plane(partial(figure_ground, hints=checked), grey, progress=progress)
+    checked = as_hints(hints, grey.shape[-2:], [size for _, size in image.frames])
+    if method == "paper" or grey.ndim == 3:
+        read = partial(paper_figure, nu=nu, mu=mu) if method == "paper" else figure_ground
+
+        def one(frame: int, progress: Progress) -> Any:
+            own = [hint._replace(frame=None) for hint in checked if hint.frame in (None, frame)]
+            return read(grey.reshape(-1, *grey.shape[-2:])[frame], hints=own, progress=progress)
+
+        return by_frame(one, grey.shape, progress)
     progress(0, "Reading the drawing")
     drawing = with_faint_ink(Ink.read(ink_planes(image, grey), within(progress, 0, 0.1)))
     drawing, gratings = read_gratings(drawing, within(progress, 0.1, 0.2))

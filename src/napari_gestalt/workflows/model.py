@@ -24,6 +24,9 @@ FITTED = Path(__file__).parent / "fitted"
 BUILTIN_MODELS = ("nuclei", "objects", "rods", "worms")
 """The names that `load` knows. The first is used where no model is given."""
 
+DIAMETERS = (2, 5000)
+"""The smallest and largest diameter that may be asked for, in pixels."""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -132,6 +135,15 @@ def as_model(model: Model | PathLike | None) -> Model:
     if not isinstance(model, Model):
         raise InputError(f"The model must come from `learn` or `load`, not {type(model).__name__}.")
     return model
+
+
+def check_reading(model: Model, diameter: float | None) -> None:
+    """Refuse a model that reads no images, and a diameter that is out of range."""
+    model.image_reader()
+    if diameter is not None and not DIAMETERS[0] <= diameter <= DIAMETERS[1]:
+        raise InputError(
+            "The diameter must be from {} to {} pixels, not {}.".format(*DIAMETERS, diameter)
+        )
 
 
 def as_prior(model: Model | Prior | PathLike | None) -> Prior:

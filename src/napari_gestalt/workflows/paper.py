@@ -16,10 +16,10 @@ from napari_gestalt.contours.curves import pixels, to_curve, to_points
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.cues import BEHIND, PLAIN
 from napari_gestalt.surfaces.drawings.depth import ILLUSORY, REAL, Layering, Surface
-from napari_gestalt.surfaces.drawings.hints import Hint
 from napari_gestalt.surfaces.drawings.outlines import outline_surfaces
 from napari_gestalt.surfaces.drawings.paper import EdgeSources, Trial, pieces, search, signed
 from napari_gestalt.surfaces.drawings.table import surface_table
+from napari_gestalt.surfaces.hints import Hint
 from napari_gestalt.surfaces.stretches import Inducers
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.figure_result import RUNNERS_UP, Alternatives, FigureGround

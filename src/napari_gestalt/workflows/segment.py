@@ -1,5 +1,6 @@
 """Finding the objects of an image."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import Outline, trace_labels
+from napari_gestalt.contours import Outline
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.limits import check_size
@@ -19,15 +20,18 @@ from napari_gestalt.surfaces.layers import Layer, paint
 from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.tables import Table
-from napari_gestalt.workflows.model import Model, as_model
+from napari_gestalt.workflows.hinted import with_hints
+from napari_gestalt.workflows.mending import checked_hints
+from napari_gestalt.workflows.model import DIAMETERS as DIAMETERS
+from napari_gestalt.workflows.model import Model, as_model, check_reading
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.seeded import Seeding
+from napari_gestalt.workflows.sheets import window_outline
 from napari_gestalt.workflows.volumes import refuse_overlaps, segment_volumes
 from napari_gestalt.workflows.whole import explained
 
-DIAMETERS = (2, 5000)
-"""The smallest and largest diameter that may be asked for, in pixels."""
+BEFORE_HINTS = 0.6  # share of the progress, where there are hints to follow
 
 
 def segment(
@@ -35,6 +39,7 @@ def segment(
     model: Model | None = None,
     *,
     seeds: Any = None,
+    hints: Iterable[Sequence[Any]] = (),
     diameter: float | None = None,
     overlaps: bool = False,
     planes: bool = False,
@@ -44,7 +49,7 @@ def segment(
     reading: Reading | None = None,
     progress: Progress = silent,
 ) -> Segmentation:
-    """Find the objects that are sharp surfaces of a likely shape.
+    """Find the objects in an image, and outline each.
 
     Parameters
     ----------
@@ -57,8 +62,12 @@ def segment(
         Nuclei, as labels, outlines or a result. Each becomes one cell, with its id. No model is
         needed: by default the cells are read from the channel that shows cytoplasm or membranes.
         With a model, the cells that it is sure of and that have no seed get higher ids.
+    hints
+        Each a `Hint`, or a (row, column, figure). A figure hint is a point in an object of its
+        own, and a ground hint is in none. They mend the result as a `Mender`'s clicks do.
     diameter
-        That of a disc with a typical object's area, in pixels. It is found if not given.
+        A typical object's size in pixels, as the diameter of a disc with its area. It is found if
+        not given.
     overlaps
         Let objects overlap, and return them as `WholeObjects`: whole in `contours`.
     planes
@@ -87,7 +96,13 @@ def segment(
     check_reading(model, diameter)
     image, segmenter = as_image(image, channel, axes=axes, spacing=spacing), model.image_reader()
     check_size(image.shape, "An image")
+    checked = checked_hints(hints, image)
     if seeds is not None:
+        if checked:
+            raise InputError(
+                "Cells from seeds take no `hints`: each seed is one cell. Give the hints to the "
+                "`segment` that finds the seeds, or mend the cells with a `Mender`."
+            )
         if overlaps:
             raise InputError("Cells from seeds cannot overlap. Leave out `overlaps`.")
         seeding = Seeding(image.as_planes() if planes else image, seeds, diameter)
@@ -98,7 +113,9 @@ def segment(
         return seeding.from_model(model, alone, within(progress, 0.5, 1))
     if image.has_volumes and not planes:
         refuse_overlaps(overlaps)
-        return segment_volumes(image, model, diameter, reading, progress)
+        share = BEFORE_HINTS if checked else 1
+        found = segment_volumes(image, model, diameter, reading, within(progress, 0, share))
+        return with_hints(found, image, model, found.reading, checked, within(progress, share, 1))
     surveyed: dict[int, Plane] = {}
     if reading is None:
         reading, surveyed = segmenter.read(image, diameter, within(progress, 0, 0.3))
@@ -109,11 +126,21 @@ def segment(
 
     def one(reading: Reading, frame: int, progress: Progress) -> Segmentation:
         plane = surveyed.pop(frame, None) or segmenter.plane(image, frame, reading)
+        own = [hint._replace(frame=None) for hint in checked if (hint.frame or 0) == frame]
+        share = BEFORE_HINTS if own else 1
+        step = within(progress, 0, share)
         octaves = segmenter.detect_all_sizes(
-            plane, model.prior, reading, within(progress, 0, 0.9), overlaps
+            plane, model.prior, reading, within(step, 0, 0.9), overlaps
         )
         accepted.append(max(found.accepted for found in octaves))
-        return _painted(octaves, reading, model, plane.shape, overlaps, within(progress, 0.9, 1))
+        found = _painted(octaves, reading, model, plane.shape, overlaps, within(step, 0.9, 1))
+        if own:
+            step = within(progress, share, 1)
+            found = with_hints(found, image.frame(frame), model, reading, own, step)
+        if not overlaps:
+            return found
+        zones = (found.labels > 0).astype(np.int32)
+        return explained(found, zones, octaves[0].scene.brightness.fine, octaves[0].zoom)
 
     result = by_frame(partial(one, reading), image.shape, within(progress, 0.3, 1))
     confidence = result.table["confidence"]
@@ -123,15 +150,6 @@ def segment(
         reading=reading,
         warning=warning_for(reading, confidence, float(np.median(accepted))),
     )
-
-
-def check_reading(model: Model, diameter: float | None) -> None:
-    """Refuse a model that reads no images, and a diameter that is out of range."""
-    model.image_reader()
-    if diameter is not None and not DIAMETERS[0] <= diameter <= DIAMETERS[1]:
-        raise InputError(
-            "The diameter must be from {} to {} pixels, not {}.".format(*DIAMETERS, diameter)
-        )
 
 
 def _painted(
@@ -160,8 +178,7 @@ def _painted(
     if not overlaps:
         return Segmentation(labels, field, table)
     whole = [_whole(labels, label, layers[i]) for label, i in enumerate(seen, 1)]
-    found, zones = Segmentation(labels, field, table, whole), (labels > 0).astype(np.int32)
-    return explained(found, zones, octaves[0].scene.brightness.fine, octaves[0].zoom)
+    return Segmentation(labels, field, table, whole)
 
 
 def _whole(labels: NDArray[np.uint32], label: int, layer: Layer) -> Outline:
@@ -171,13 +188,3 @@ def _whole(labels: NDArray[np.uint32], label: int, layer: Layer) -> Outline:
     return window_outline(
         (seen == label) | (field > 0) & (seen > 0), (top, left), label, labels.shape
     )
-
-
-def window_outline(
-    mask: NDArray[np.bool_], corner: tuple[int, int], label: int, shape: tuple[int, ...]
-) -> Outline:
-    """The outline of a mask whose first pixel lies at `corner` in an image of this shape."""
-    ends = zip(corner, mask.shape, shape, strict=True)
-    room = np.array([(start > 0, start + side < full) for start, side, full in ends], int)
-    [outline] = trace_labels(np.pad(mask, room).astype(np.uint32))
-    return replace(outline.moved(corner - room[:, 0]), label=label)

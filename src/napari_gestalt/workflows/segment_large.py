@@ -17,8 +17,8 @@ from napari_gestalt.tiling.scheduling import check_scheduler, runner_for
 from napari_gestalt.tiling.survey import survey
 from napari_gestalt.tiling.tile import Tile
 from napari_gestalt.tiling.windows import Windows
-from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.segment import check_reading, segment
+from napari_gestalt.workflows.model import Model, as_model, check_reading
+from napari_gestalt.workflows.segment import segment
 from napari_gestalt.workflows.volumes import refuse_overlaps, segment_in_blocks
 
 CONTEXT, GRID = 64, 32

@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_gestalt.contours import Outline, signed_area, to_labels, to_window
+from napari_gestalt.contours import Outline, signed_area, to_labels, to_window, trace_labels
 from napari_gestalt.contours.regions import pack
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
@@ -85,3 +85,13 @@ def patch_of(outline: Outline, shape: tuple[int, ...]) -> tuple[NDArray[np.bool_
     first, last = corner.clip(0, shape), (corner + mask.shape).clip(0, shape)
     (top, left), (bottom, right) = first - corner, last - corner
     return mask[top:bottom, left:right], tuple(map(slice, first, last))
+
+
+def window_outline(
+    mask: NDArray[np.bool_], corner: tuple[int, int], label: int, shape: tuple[int, ...]
+) -> Outline:
+    """The outline of a mask whose first pixel lies at `corner` in an image of this shape."""
+    ends = zip(corner, mask.shape, shape, strict=True)
+    room = np.array([(start > 0, start + side < full) for start, side, full in ends], int)
+    [outline] = trace_labels(np.pad(mask, room).astype(np.uint32))
+    return replace(outline.moved(corner - room[:, 0]), label=label)

@@ -23,7 +23,6 @@ from napari_gestalt.workflows.clumps import ClumpReader
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
-from napari_gestalt.workflows.segment import window_outline
 from napari_gestalt.workflows.sheets import (
     check_plane,
     flattened,
@@ -31,6 +30,7 @@ from napari_gestalt.workflows.sheets import (
     merged,
     picture_shape,
     sheets_of,
+    window_outline,
 )
 from napari_gestalt.workflows.volume_clumps import split_volumes
 from napari_gestalt.workflows.volume_labels import labelled_volumes, with_axes

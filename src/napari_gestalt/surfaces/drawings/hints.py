@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from napari_gestalt.arrays import Labels, Reals
 from napari_gestalt.contours.curves import angle
-from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.candidates import Candidate
 from napari_gestalt.surfaces.drawings.inducers import Inducer
+from napari_gestalt.surfaces.hints import Hint
 
 SNAP = 5.0
 """A hint on the backdrop within this many pixels of an inducer is about that inducer."""
@@ -19,19 +18,6 @@ ON_INDUCER = 1.5
 """The same for a hint on ink."""
 ASKED = 24
 """How many inducers that face a hint of figure are given the benefit of the doubt."""
-
-
-class Hint(NamedTuple):
-    """A point fixed as figure or as ground.
-
-    On the backdrop, figure asks for a surface there and ground forbids one. On an inducer, they
-    ask for or forbid a surface in front of its ink. On ink, figure puts that ink in front, just
-    as it looks, and ground makes it part of the backdrop.
-    """
-
-    row: float
-    column: float
-    figure: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,18 +63,3 @@ def constrain(hint: Hint, inducers: list[Inducer], regions: Labels) -> Constrain
     reach = ON_INDUCER if region else SNAP
     named = frozenset(one for one in inducers if np.abs(one.path - point).min() <= reach)
     return Constraint(point, hint.figure, region, named)
-
-
-def as_hint(hint: Sequence[float], shape: tuple[int, ...]) -> Hint:
-    """A checked (row, column, figure), on a plane of this shape."""
-    try:
-        row, column, figure = Hint(*hint)  # type: ignore[arg-type]
-        place = np.array([row, column], float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"hints is a list of (row, column, figure), not of {hint!r}.") from error
-    if figure not in (True, False):
-        raise InputError(f"A hint's `figure` is True or False, not {figure!r}.")
-    if not ((place >= -0.5) & (place <= np.subtract(shape, 0.5))).all():
-        raise InputError(f"The hint at ({row}, {column}) lies outside the image of shape {shape}.")
-    row, column = place.clip(0, np.subtract(shape, 1))
-    return Hint(row, column, bool(figure))

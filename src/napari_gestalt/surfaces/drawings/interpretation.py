@@ -12,7 +12,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.borders import Border
 from napari_gestalt.surfaces.drawings.candidates import Candidate, make_candidate, with_spikes
 from napari_gestalt.surfaces.drawings.dashes import dashed_outlines
-from napari_gestalt.surfaces.drawings.hints import Constraint, Hint, constrain
+from napari_gestalt.surfaces.drawings.hints import Constraint, constrain
 from napari_gestalt.surfaces.drawings.inducers import BASE, Inducer, find_inducers
 from napari_gestalt.surfaces.drawings.level_sets import LevelSet
 from napari_gestalt.surfaces.drawings.links import end_spacing, find_links
@@ -20,6 +20,7 @@ from napari_gestalt.surfaces.drawings.loops import find_loops
 from napari_gestalt.surfaces.drawings.regions import InkRegions
 from napari_gestalt.surfaces.drawings.spreading import spiked_surfaces, spread_surfaces
 from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.hints import Hint
 from napari_gestalt.surfaces.selection import select
 
 SURFACE = Energy.weighted({"continuation": 1.0, "corners": 1.0, "clutter": 1.4}, constant=6.8)

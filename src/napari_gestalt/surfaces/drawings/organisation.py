@@ -13,11 +13,12 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.drawings.backdrop import backdrops, other_tones
 from napari_gestalt.surfaces.drawings.borders import FRAME, Border, find_borders
 from napari_gestalt.surfaces.drawings.gratings import Reading
-from napari_gestalt.surfaces.drawings.hints import Constraint, Hint
+from napari_gestalt.surfaces.drawings.hints import Constraint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.interpretation import BINDING, Interpretation, read_borders
 from napari_gestalt.surfaces.drawings.regions import find_regions
 from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.hints import Hint
 from napari_gestalt.surfaces.selection import select
 
 SHARPNESS = 20.0

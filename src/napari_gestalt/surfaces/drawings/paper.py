@@ -21,10 +21,10 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.diffusion import diffuse, edge_strengths
 from napari_gestalt.surfaces.drawings.backdrop import backdrops
 from napari_gestalt.surfaces.drawings.borders import CORNER, FRAME, Border, find_borders
-from napari_gestalt.surfaces.drawings.hints import Hint
 from napari_gestalt.surfaces.drawings.ink import Ink
 from napari_gestalt.surfaces.drawings.regions import InkRegions, find_regions
 from napari_gestalt.surfaces.entropy import entropy
+from napari_gestalt.surfaces.hints import Hint
 
 Flags = NDArray[np.bool_]
 

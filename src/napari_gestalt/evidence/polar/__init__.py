@@ -1,0 +1,1 @@
+"""Evidence for the one object under a click, read on a log-polar grid around it."""

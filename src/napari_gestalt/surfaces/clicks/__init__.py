@@ -1,0 +1,1 @@
+"""Local hypotheses: the evidence, candidates, energy and diffusion again, around one click."""

@@ -1,0 +1,504 @@
+"""Mending objects by clicks. Each is solved again around the click alone."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from dataclasses import field as default
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_gestalt.arrays import Floats, Indices, Reals
+from napari_gestalt.compute import Progress, silent
+from napari_gestalt.contours.regions import Patch
+from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image, as_image
+from napari_gestalt.image.lazy import as_dask
+from napari_gestalt.image.limits import check_size
+from napari_gestalt.surfaces.clicks.canvas import Box, Canvas, box_around, ends_of
+from napari_gestalt.surfaces.clicks.placing import (
+    NEW,
+    Change,
+    Sources,
+    joined,
+    parted,
+    placed,
+    removed,
+)
+from napari_gestalt.surfaces.clicks.planes import Outlines, Reader, outlines_in_plane
+from napari_gestalt.surfaces.clicks.solids import outlines_in_volume
+from napari_gestalt.surfaces.hints import Hint, as_hints
+from napari_gestalt.surfaces.reading import Reading
+from napari_gestalt.surfaces.volumes.reading import VolumeReading
+from napari_gestalt.workflows.model import Model, as_model, check_reading
+from napari_gestalt.workflows.volumes import reading_for
+
+RESCANNED = 2**22  # pixels up to which labels are searched for their highest id at each click
+SURVEYED = {2: (384, 384), 3: (32, 160, 160)}  # to each side of a first click, to choose a reading
+SAME_CLICK = 0.4  # radii of an object within which a second click repeats the first
+HISTORY = 200  # edits that can be undone
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """What one click did to the labels. It is false if nothing changed.
+
+    Attributes
+    ----------
+    indices, before, after
+        The pixels that changed, as `labels[indices]` takes them, and their ids.
+    field
+        Geiger's P at those pixels.
+    gone, new, changed
+        The ids that are no more, that there were not, and that have other pixels.
+    confidence
+        For an object that was outlined anew, the chance that the outline matches it.
+    message
+        What happened, in words.
+    whole
+        That object's mask and its box, with the pixels that it left to its neighbours.
+    """
+
+    indices: tuple[Indices, ...]
+    before: NDArray[Any]
+    after: NDArray[Any]
+    field: Floats
+    gone: tuple[int, ...] = ()
+    new: tuple[int, ...] = ()
+    changed: tuple[int, ...] = ()
+    confidence: dict[int, float] = default(default_factory=dict)
+    message: str = ""
+    whole: Patch | None = None
+
+    def __bool__(self) -> bool:
+        return bool(len(self.before))
+
+    @property
+    def box(self) -> Box:
+        """The smallest box of the labels that holds the changed pixels."""
+        return tuple(
+            slice(int(i.min()), int(i.max()) + 1) if self else slice(0, 0) for i in self.indices
+        )
+
+    def reversed(self) -> "Edit":
+        """The edit that takes this one back."""
+        field = np.where(self.before > 0, 1, -1).astype(np.float32)
+        ids = self.new, self.gone, self.changed
+        return Edit(self.indices, self.after, self.before, field, *ids, message="Undone.")
+
+
+class _Before:
+    """Labels as they were before their last edit, for a `Canvas` to read planes of."""
+
+    def __init__(self, labels: Any, edit: Edit) -> None:
+        self._labels, self._edit, self.shape = labels, edit, labels.shape
+
+    def __getitem__(self, where: tuple[Any, ...]) -> NDArray[Any]:
+        plane, (*frames, rows, columns) = np.array(self._labels[where]), self._edit.indices
+        rows, columns = rows - where[-2].start, columns - where[-1].start
+        own = (rows >= 0) & (rows < plane.shape[0]) & (columns >= 0) & (columns < plane.shape[1])
+        for index, frame in zip(frames, where, strict=False):
+            own &= index == frame
+        plane[rows[own], columns[own]] = self._edit.before[own]
+        return plane
+
+
+@dataclass
+class _Choice:
+    """The outlines that one click may stand for, as changes to the labels before it."""
+
+    canvas: Canvas
+    point: Reals
+    hints: Sources
+    outlines: Outlines
+    shown: int
+    edit: Edit
+    fresh: int
+
+
+class Mender:
+    """Adds, removes, parts and joins objects at a click. All the others stay as they are.
+
+    A point is an index into `labels`, and each method returns an `Edit`. Only a window around the
+    click is read, so the image and the labels may be of any size, and lazy.
+
+    Parameters
+    ----------
+    image
+        As for `segment`. Where that finds objects in 3D, they are mended in 3D.
+    labels
+        An array of ids, which is changed in place and may be painted in between clicks; or a
+        result, whose labels are copied and whose reading is kept; or None, to start from nothing.
+    model
+        The one that made the result. With no model and no reading, any object can be clicked.
+    write
+        Called with `indices` and ids in place of writing to `labels`, such as a napari layer's
+        `data_setitem`.
+    reading, diameter, planes, channel, axes, spacing
+        As for `segment`.
+
+    Examples
+    --------
+    >>> from napari_gestalt import load_sample
+    >>> image, truth = load_sample("nuclei")
+    >>> mender = Mender(image)
+    >>> mender.add(np.argwhere(truth == 30).mean(axis=0)).new
+    (1,)
+    >>> mender.undo().gone
+    (1,)
+    """
+
+    def __init__(
+        self,
+        image: Image | ArrayLike,
+        labels: Any = None,
+        model: Model | None = None,
+        *,
+        reading: Reading | None = None,
+        diameter: float | None = None,
+        planes: bool = False,
+        channel: int | None = None,
+        axes: str | None = None,
+        spacing: ArrayLike | None = None,
+        write: Callable[[tuple[Indices, ...], NDArray[Any]], object] | None = None,
+    ) -> None:
+        self.image = image = as_image(image, channel, axes=axes, spacing=spacing)
+        if hasattr(labels, "table"):  # A workflow's result.
+            labels, reading = copy_of(labels.labels), reading or labels.reading
+        self.labels = checked_labels(labels, image)
+        self._reads, self._model = model is not None or reading is not None, as_model(model)
+        check_reading(self._model, diameter)
+        self._reading, self._diameter = reading, diameter
+        self._solid = image.has_volumes and not planes
+        self._write = write or self.labels.__setitem__
+        self._highest: int | None = None
+        self._reserved = 0
+        self._done: deque[Edit] = deque(maxlen=HISTORY)
+        self._undone: list[Edit] = []
+        self._clicked: dict[tuple[int, int], Reals] = {}
+        self._choice: _Choice | None = None
+
+    def prepare(self, point: ArrayLike | None = None) -> None:
+        """Do ahead of time what would slow the first click: choose a reading, and compile."""
+        canvas, at = self._locate(np.floor_divide(self.labels.shape, 2) if point is None else point)
+        outlines = self._outlines(canvas, at, np.zeros((0, len(at))))
+        placed(canvas, outlines.guesses[0], outlines.odds, at, self._sources(canvas))
+        self._fresh_id()
+
+    def reserve(self, label: int) -> None:
+        """Give new objects ids above this one, which was painted or is in use elsewhere."""
+        self._reserved = max(self._reserved, int(label))
+
+    def add(self, point: ArrayLike) -> Edit:
+        """Outline the object at a point.
+
+        Within an object, that is outlined again, or this part of it becomes one of its own.
+        """
+        canvas, at = self._locate(point)
+        key = int(canvas.frames[0]), canvas.label_at(at)
+        if key in self._clicked:
+            whole = canvas.labels(canvas.box_of([key[1]], box_around(at, at, canvas.shape)))
+            radius = np.count_nonzero(whole == key[1]) ** (1 / len(at)) / 2
+            if math.dist(at, self._clicked[key]) < SAME_CLICK * radius + 1:
+                del self._clicked[key]
+        return self._add(canvas, at, self._sources(canvas))
+
+    def remove(self, point: ArrayLike) -> Edit:
+        """Remove the object at a point."""
+        canvas, at = self._locate(point)
+        if not (label := canvas.label_at(at)):
+            return self._nothing("There is no object here.")
+        return self._commit(self._edit(canvas, removed(canvas, at), f"Removed object {label}."))
+
+    def split(self, first: ArrayLike, second: ArrayLike) -> Edit:
+        """Part an object in two, one around each point. The first keeps its id."""
+        canvas, points = self._locate_all([first, second])
+        label, other = map(canvas.label_at, points)
+        if not label or label != other or (points[0] == points[1]).all():
+            return self._nothing("To part an object, click once in each of its halves.")
+        odds = [
+            self._outlines(canvas, one, rest[None]).odds for one, rest in (points, points[::-1])
+        ]
+        fresh = self._fresh_id()
+        message = f"Parted object {fresh} from {label}."
+        edit = self._commit(self._edit(canvas, parted(canvas, points, odds), message, fresh))
+        for id_, point in zip((label, fresh), points, strict=True):
+            self._clicked[int(canvas.frames[0]), id_] = point
+        return edit
+
+    def join(self, stroke: Iterable[ArrayLike]) -> Edit:
+        """Join the objects under a line through some points. They get the first one's id."""
+        canvas, points = self._locate_all(list(stroke), clip=True)
+        legs = [np.linspace(a, b, 2 * int(abs(b - a).max()) + 2) for a, b in pairwise(points)]
+        line = np.rint(np.vstack([points[:1], *legs])).astype(np.intp)
+        line = line[np.r_[True, np.diff(line, axis=0).any(axis=1)]]
+        box = box_around(line.min(axis=0), line.max(axis=0), canvas.shape)
+        under = canvas.labels(box)[*(line - ends_of(box)[0]).T]
+        if len(ids := list(dict.fromkeys(under[under > 0].tolist()))) < 2:
+            return self._nothing("To join objects, drag from one of them to the other.")
+        self._clicked.pop((int(canvas.frames[0]), ids[0]), None)
+        message = f"Joined {len(ids)} objects as {ids[0]}."
+        return self._commit(self._edit(canvas, joined(canvas, ids, line), message))
+
+    def next_outline(self, point: ArrayLike, step: int = 1) -> Edit:
+        """Show the next likeliest outline of the object at a point, or with -1 the one before.
+
+        After the last comes the object as it was. Where there is none, this is `add`.
+        """
+        canvas, at = self._locate(point)
+        choice = self._choice
+        if choice is None or not self._is_about(choice, canvas, at):
+            self._clicked.pop((int(canvas.frames[0]), canvas.label_at(at)), None)
+            if edit := self._add(canvas, at, self._sources(canvas)):
+                return edit
+            choice = self._choice
+        assert choice is not None
+        return self._step(choice, step)
+
+    def apply(self, hints: Iterable[Sequence[Any]], progress: Progress = silent) -> list[Edit]:
+        """Obey some `Hint`s: first each of the ground, and then each of a figure."""
+        canvases: dict[int, tuple[Canvas, dict[tuple[float, ...], bool]]] = {}
+        for hint in checked_hints(hints, self.image):
+            frame = np.unravel_index(hint.frame or 0, self.labels.shape[:-2])
+            canvas, at = self._locate((*frame, hint.row, hint.column))
+            canvases.setdefault(int(canvas.frames[0]), (canvas, {}))[1][tuple(at)] = hint.figure
+        edits: list[Edit] = []
+        count = sum(len(own) for _, own in canvases.values())
+        for canvas, own in canvases.values():
+            points, figure = np.array(list(own)), np.array(list(own.values()))
+            for index in np.argsort(figure, kind="stable"):
+                progress(len(edits) / count, "Following hints")
+                at, others = points[index], figure & (np.arange(len(figure)) != index)
+                if figure[index]:
+                    edits.append(self._add(canvas, at, Sources(points[others], points[~figure])))
+                else:
+                    edits.append(self.remove(np.ravel(canvas.indices(at.astype(int)[:, None]))))
+        return edits
+
+    def undo(self) -> Edit:
+        """Take back the last edit, but for pixels that were painted since."""
+        if not self._done:
+            return self._nothing("There is nothing to undo.")
+        self._undone.append(edit := self._done.pop())
+        return self._replay(edit.reversed())
+
+    def redo(self) -> Edit:
+        """Make the edit that was last undone again."""
+        if not self._undone:
+            return self._nothing("There is nothing to redo.")
+        self._done.append(edit := self._undone.pop())
+        return self._replay(edit)
+
+    def _add(self, canvas: Canvas, at: Reals, hints: Sources) -> Edit:
+        outlines, fresh = self._outlines(canvas, at, hints.points), self._fresh_id()
+        choice = _Choice(canvas, at, hints, outlines, 0, self._nothing(""), fresh)
+        choice.edit = edit = self._commit(self._outlined(choice))
+        self._choice = choice
+        self._clicked[int(canvas.frames[0]), canvas.label_at(at)] = at
+        return edit
+
+    def _outlined(self, choice: _Choice, canvas: Canvas | None = None) -> Edit:
+        """The edit that puts a choice's shown outline among the labels of a canvas."""
+        canvas, guess = canvas or choice.canvas, choice.outlines.guesses[choice.shown]
+        change = placed(canvas, guess, choice.outlines.odds, choice.point, choice.hints)
+        label = choice.fresh if change.label == NEW else change.label
+        edit = self._edit(canvas, change, f"Outlined object {label}.", choice.fresh)
+        if not edit:
+            return self._nothing(f"Object {label} already has the likeliest outline.")
+        whole = None if change.whole is None else (change.whole, change.box)
+        return replace(edit, confidence={label: guess.confidence}, whole=whole)
+
+    def _step(self, choice: _Choice, step: int) -> Edit:
+        """Go to the next of a choice's outlines that differs from the one on view."""
+        count, shown = len(choice.outlines.guesses), choice.edit
+        earlier = replace(choice.canvas, all_labels=_Before(self.labels, shown))
+        # The labels as they were come last, if there was an object and no guess stands for it.
+        places = count + bool(earlier.label_at(choice.point))
+        for _ in range(places - 1):
+            choice.shown = (choice.shown + (1 if step > 0 else -1)) % places
+            wanted = self._outlined(choice, earlier) if choice.shown < count else self._nothing("")
+            if edit := chained(shown.reversed(), wanted, self.labels.shape):
+                said = f"Outline {choice.shown + 1} of {places}." if wanted else "As it was."
+                self._commit(edit := replace(edit, message=said))
+                self._choice, choice.edit = choice, wanted
+                return edit
+        return self._nothing("There is no other likely outline here.")
+
+    def _is_about(self, choice: _Choice, canvas: Canvas, at: Reals) -> bool:
+        """Whether a point is at the object of the last click, and that is as it was left."""
+        if canvas.frames[0] != choice.canvas.frames[0]:
+            return False
+        label, under = canvas.label_at(choice.point), canvas.label_at(at)
+        offered = any(guess.at(at[:, None])[0] > 0 for guess in choice.outlines.guesses)
+        standing = (self._values(choice.edit) == choice.edit.after).all()
+        return bool(label and standing and (under == label or (offered and not under)))
+
+    def _outlines(self, canvas: Canvas, at: Reals, others: Reals) -> Outlines:
+        segmenter, reading = self._model.image_reader(), self._reading
+        if self._reads:
+            self._reading = reading = reading_near(canvas, at, self._model, self._diameter, reading)
+        if reading is not None and not reading.score and self._diameter is None:
+            reading = None  # The model saw nothing, so its size means nothing.
+        diameter = self._diameter or (reading.diameter if reading else None)
+        reader = Reader(segmenter, self._model.prior, reading, diameter)
+        outline = outlines_in_volume if canvas.solid else outlines_in_plane
+        return outline(canvas, reader, at, others)
+
+    def _sources(self, canvas: Canvas) -> Sources:
+        """The latest clicks whose objects are still there."""
+        latest = list(self._clicked.items())[-HISTORY:]
+        own = [
+            point
+            for (frame, label), point in latest
+            if frame == canvas.frames[0] and canvas.label_at(point) == label
+        ]
+        return Sources(np.reshape(own, (-1, len(canvas.shape))), np.zeros((0, len(canvas.shape))))
+
+    def _locate(self, point: Any, clip: bool = False) -> tuple[Canvas, Reals]:
+        """The plane or volume that a point lies in, and its pixel there."""
+        shape = self.labels.shape
+        try:
+            place = np.array(point, float).reshape(len(shape))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A point needs {len(shape)} numbers, not {point!r}.") from error
+        outside = (place < -0.5) | (place > np.subtract(shape, 0.5))
+        if not np.isfinite(place).all() or (outside.any() and not clip):
+            raise InputError(f"The point {tuple(place.tolist())} lies outside the shape {shape}.")
+        *leading, row, column = np.rint(place).clip(0, np.subtract(shape, 1)).astype(int)
+        frame = np.ravel_multi_index(leading, shape[:-2]) if leading else 0
+        if not self._solid:
+            return Canvas(self.image, self.labels, np.array([frame]), False), np.array(
+                [row, column], float
+            )
+        [[volume, level]] = np.argwhere((volumes := self.image.volumes) == frame)
+        return Canvas(self.image, self.labels, volumes[volume], True), np.array(
+            [level, row, column], float
+        )
+
+    def _locate_all(self, points: list[Any], clip: bool = False) -> tuple[Canvas, Reals]:
+        located = [self._locate(point, clip) for point in points]
+        if len({int(canvas.frames[0]) for canvas, _ in located}) != 1:
+            raise InputError("Give some points that all lie in one plane, or in one volume.")
+        return located[0][0], np.array([at for _, at in located])
+
+    def _fresh_id(self) -> int:
+        if self._highest is None or math.prod(self.labels.shape) <= RESCANNED:
+            self._highest = max(highest_id(self.labels), 0)
+        return max(self._highest, self._reserved) + 1
+
+    def _edit(self, canvas: Canvas, change: Change, message: str, fresh: int = 0) -> Edit:
+        after = np.where(change.after == NEW, fresh, change.after)
+        if after.max() > np.iinfo(self.labels.dtype).max:
+            raise InputError(f"Labels of type {self.labels.dtype} have no room for the id {fresh}.")
+        where = np.nonzero(after != change.before)
+        old, new = change.before[where], after[where].astype(self.labels.dtype)
+        ids = np.setdiff1d(np.union1d(old, new), [0]).astype(int)
+        was, is_ = (
+            np.array([(one == i).any() for i in ids], bool) for one in (change.before, after)
+        )
+        gone, came, changed = (tuple(ids[which].tolist()) for which in (~is_, ~was, was & is_))
+        indices = canvas.indices(
+            [i + span.start for i, span in zip(where, change.box, strict=True)]
+        )
+        return Edit(indices, old, new, change.field[where], gone, came, changed, message=message)
+
+    def _nothing(self, message: str) -> Edit:
+        none, ids = (np.zeros(0, np.intp),) * len(self.labels.shape), np.zeros(0, self.labels.dtype)
+        return Edit(none, ids, ids, np.zeros(0, np.float32), message=message)
+
+    def _commit(self, edit: Edit) -> Edit:
+        if edit:
+            self._write(edit.indices, edit.after)
+            self.reserve(max(edit.new, default=0))
+            self._done.append(edit)
+            self._undone.clear()
+            self._choice = None
+        return edit
+
+    def _replay(self, edit: Edit) -> Edit:
+        same = self._values(edit) == edit.before
+        indices = tuple(index[same] for index in edit.indices)
+        values = {name: getattr(edit, name)[same] for name in ("before", "after", "field")}
+        if edit := replace(edit, indices=indices, **values):
+            self._write(edit.indices, edit.after)
+        self._choice = None
+        self._clicked.clear()
+        return edit
+
+    def _values(self, edit: Edit) -> NDArray[Any]:
+        """The ids that an edit's pixels have now."""
+        within = (i - span.start for i, span in zip(edit.indices, edit.box, strict=True))
+        return np.asarray(np.asarray(self.labels[edit.box])[*within])
+
+
+def chained(first: Edit, second: Edit, shape: tuple[int, ...]) -> Edit:
+    """Two edits in a row as one."""
+    flat = [np.ravel_multi_index(one.indices, shape) for one in (first, second)]
+    pixels, earliest = np.unique(np.concatenate(flat), return_index=True)
+    latest = np.unique(np.concatenate(flat[::-1]), return_index=True)[1]
+    before = np.concatenate([first.before, second.before])[earliest]
+    after = np.concatenate([second.after, first.after])[latest]
+    field, moved = np.concatenate([second.field, first.field])[latest], before != after
+    gone = {*first.gone} - {*second.new} | {*second.gone} - {*first.new}
+    new = {*first.new} - {*second.gone} | {*second.new} - {*first.gone}
+    changed = {*before[moved].tolist(), *after[moved].tolist()} - gone - new - {0}
+    ids = tuple(sorted(gone)), tuple(sorted(new)), tuple(sorted(changed))
+    indices = np.unravel_index(pixels[moved], shape)
+    values = before[moved], after[moved], field[moved]
+    return Edit(indices, *values, *ids, second.confidence, whole=second.whole)
+
+
+def reading_near(
+    canvas: Canvas, point: Any, model: Model, diameter: float | None, given: Reading | None
+) -> Reading:
+    """The given reading, with a stretch if it is for a volume; or one from around a point."""
+    if isinstance(given, VolumeReading if canvas.solid else Reading):
+        return given
+    reach = SURVEYED[len(point)]
+    part = canvas.part(box_around(point - reach, point + reach, canvas.shape))
+    if canvas.solid:
+        return reading_for(part, model.image_reader(), diameter, given, silent)[0]
+    return model.image_reader().read(part, diameter)[0]
+
+
+def checked_hints(hints: Any, image: Image) -> list[Hint]:
+    """Hints that each name a pixel of an image, and do not contradict each other."""
+    checked = as_hints(hints, image.shape[-2:], [size for _, size in image.frames])
+    seen: dict[tuple[Any, ...], bool] = {}
+    for row, column, figure, frame in checked:
+        if frame is None and math.prod(image.shape[:-2]) > 1:
+            raise InputError(
+                f"The image has {image.shape[0]} planes, so a hint needs its `frame`: "
+                "Hint(row, column, figure, frame)."
+            )
+        if seen.setdefault((frame or 0, round(row), round(column)), figure) != figure:
+            raise InputError(f"The hints at ({row:g}, {column:g}) say both figure and ground.")
+    return checked
+
+
+def checked_labels(labels: Any, image: Image) -> Any:
+    """Labels that fit an image, as they are; or empty ones."""
+    shapes = image.sizes[: len(image.frames) + 2], image.shape
+    if labels is None:
+        check_size(image.shape, "A label image")
+        return np.zeros(shapes[0], np.uint32)
+    labels = labels if hasattr(labels, "dtype") else np.asarray(labels)
+    if np.dtype(labels.dtype).kind not in "iu":
+        raise InputError(f"Labels must hold whole numbers, not {labels.dtype} values.")
+    if tuple(labels.shape) not in shapes:
+        raise InputError(f"The labels have the shape {labels.shape}, but the image {shapes[0]}.")
+    return labels
+
+
+def copy_of(labels: Any) -> NDArray[Any]:
+    """A result's labels, in memory."""
+    check_size(labels.shape, "A label image")
+    return np.array(labels)
+
+
+def highest_id(labels: Any) -> int:
+    """The largest value of an array that may be lazy."""
+    return int((labels if isinstance(labels, np.ndarray) else as_dask(labels)).max())
