@@ -147,6 +147,13 @@ class TrainingSet:
             self._store(entry, None)
             self._history.append((entry.image, entry))
 
+    def restore(self, image: Any, entry: Entry | None) -> None:
+        """Give an image the entry that `entry_of` returned for it earlier, or none."""
+        image = as_image(image)
+        with self._changing():
+            self._store(now := self.entry_of(image), entry)
+            self._history.append((image, now))
+
     def undo(self) -> bool:
         """Take back the last change. False means that there is none."""
         if not self._history:
