@@ -31,7 +31,8 @@ class Tips(NamedTuple):
 
     def at(self, which: Any) -> "Tips":
         """Some of the tips."""
-        return Tips(*(np.broadcast_to(part, self.point.shape)[which] for part in self))
+        shape = self.point.shape
+        return Tips(*((p if np.shape(p) == shape else np.full(shape, p))[which] for p in self))
 
 
 def to_curve(points: Points) -> Curve:
@@ -88,8 +89,11 @@ def on_zoomed_grid(curve: Curve, zoom: float) -> Curve:
 
 def pixels(curve: Curve, shape: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The index of the nearest pixel to each point."""
-    rows, columns = np.rint(curve.real).astype(np.intp), np.rint(curve.imag).astype(np.intp)
-    return rows.clip(0, shape[0] - 1), columns.clip(0, shape[1] - 1)
+    rows, columns = (
+        np.minimum(np.maximum(np.rint(part), 0), side - 1).astype(np.intp)
+        for part, side in ((curve.real, shape[0]), (curve.imag, shape[1]))
+    )
+    return rows, columns
 
 
 def bridge(start: complex, stop: complex, leave: float, arrive: float) -> Curve:

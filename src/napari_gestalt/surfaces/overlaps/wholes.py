@@ -168,7 +168,7 @@ class Wholes:
             bow = np.sqrt(np.abs(np.sin(np.linspace(0, np.pi, arcs.shape[1]))))
             return replace(loop, arcs=arcs - 1j * SWELL * bow * unit(np.gradient(arcs, axis=1)))
 
-        found = [draw(self.loops[k - plain]) for k in chosen[chosen >= plain]]
+        found = parallel_map(draw, [self.loops[k - plain] for k in chosen[chosen >= plain]])
         regions = loops.enclosed(found, pile.scene.zones)[0]
         return sparse.vstack([self.regions[chosen[chosen < plain]], regions], format="csr")
 
