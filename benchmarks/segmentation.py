@@ -4,8 +4,7 @@ usage: python -m benchmarks segmentation DATA [--peer SCRIPT] [--models DIR] [--
                                          [--invented NETWORK.json]
 
 DATA has a folder per set, each with train/ and test/ and in those images/ and labels/ (or masks/,
-and valid/). `SCRIPT SET SPLIT OUT` writes a peer's labels and prints its seconds per image, and
-with --given-foreground it only splits; the tables of speed and of the audit need it.
+and valid/). `SCRIPT SET SPLIT OUT` writes a peer's labels, and the table of the audit needs it.
 --models keeps the learned models for another run. --invented takes what
 `scripts/pretrain.py --invented-only` wrote, for the table of learning from outlines alone.
 """
@@ -97,9 +96,9 @@ def own(name):
     return segmented(name, model(name))
 
 
-def peer(name, out, *flags):
-    command = sys.executable, OPTIONS.peer, name, OPTIONS.data / name / "test", out, *flags
-    return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+def peer(name, out):
+    command = sys.executable, OPTIONS.peer, name, OPTIONS.data / name / "test", out
+    subprocess.run(command, capture_output=True, check=True)
 
 
 def accuracy():
@@ -246,20 +245,6 @@ def invariance():
     )
 
 
-def speed():
-    images, masks = zip(*((case.image, case.labels > 0) for case in cases("nuclei")), strict=True)
-    header("per image", "ours", "peer", "ratio")
-    for function, inputs, *flags in (ng.segment, images), (ng.split, masks, "--given-foreground"):
-        function(inputs[0], model("nuclei"))
-        rounds = []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory() as out:
-                ours = np.mean([timed(function, one, model("nuclei"))[1] for one in inputs])
-                rounds.append((ours, peer("nuclei", out, *flags)))
-        ours, theirs = np.median(rounds, axis=0)
-        row(f"`{function.__name__}`", f"{ours:.3f} s", f"{theirs:.3f} s", f"{ours / theirs:.2f}")
-
-
 def scaling():
     header("scene", "megapixels", "objects", "seconds per megapixel", "bytes per pixel")
     crowded = max(cases("nuclei"), key=lambda case: case.labels.max()).image.pixels
@@ -285,7 +270,7 @@ def scaling():
             )
 
 
-TABLES = accuracy, builtin, few, outlines, split, audit, invariance, ablation, speed, scaling
+TABLES = accuracy, builtin, few, outlines, split, audit, invariance, ablation, scaling
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
@@ -301,5 +286,5 @@ if __name__ == "__main__":
         OPTIONS.models.mkdir(parents=True, exist_ok=True)
         for table in TABLES:
             wanted = not OPTIONS.only or table.__name__ in OPTIONS.only
-            if wanted and (OPTIONS.peer or table not in (audit, speed)):
+            if wanted and (OPTIONS.peer or table is not audit):
                 table()

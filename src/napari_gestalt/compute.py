@@ -76,6 +76,12 @@ def _compiled(function: F, fastmath: bool | set[str], inner: bool = False) -> F:
     return cast(F, compiled)
 
 
+def awaits_cache(function: Any) -> bool:
+    """Whether a kernel has a folder to be cached in, and is not there yet."""
+    folder = hasattr(function, "stats") and function.stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*.{function.__qualname__}-*.nbi"))
+
+
 @cache
 def _digest() -> str:
     """A checksum of every file of this package that defines a kernel."""

@@ -9,7 +9,13 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
 from napari_gestalt.compute import silent
-from napari_gestalt.contours.regions import best_overlap, holes, largest_piece, main_ring, regions_of
+from napari_gestalt.contours.regions import (
+    best_overlap,
+    holes,
+    largest_piece,
+    main_ring,
+    regions_of,
+)
 from napari_gestalt.evidence.cascade import pyramid
 from napari_gestalt.evidence.cascade.features import Pyramid, features_at
 from napari_gestalt.image import filters, zoom

@@ -141,10 +141,11 @@ def feature_values(
 ) -> dict[str, Reals]:
     """Each named feature (M, N) of states."""
     names, nodes = tuple(names), states.shape[2] - 2
-    measure(states, names)
     values = np.empty((len(names), len(states), nodes))
-    recipes = np.array([recipe(name, signed) for name in names]).reshape(-1, RECIPE)
-    _read_features(states, recipes, values)
+    if len(states):  # Opening a model asks only for the names, and need not wait for kernels.
+        measure(states, names)
+        recipes = np.array([recipe(name, signed) for name in names]).reshape(-1, RECIPE)
+        _read_features(states, recipes, values)
     return dict(zip(names, values, strict=True))
 
 

@@ -96,7 +96,7 @@ def _oversample(ring: Reals, length: float, fine: Reals, arc: Reals) -> None:
 @kernel
 def _equilateral(points: Reals, sizes: NDArray[np.int64], polygons: Reals) -> None:
     nodes = polygons.shape[1]
-    arc, chords = np.empty(sizes.max() + OVERSAMPLING * nodes + 1), np.empty(nodes + 1)
+    arc, chords = np.empty(len(points) + OVERSAMPLING * nodes + 1), np.empty(nodes + 1)
     fine = np.empty((OVERSAMPLING * nodes + 1, 2))
     places, moved = np.empty(nodes + 1), np.empty(nodes + 1)
     stop = 0

@@ -19,6 +19,7 @@ from napari_gestalt.surfaces import octaves, scoring
 from napari_gestalt.surfaces.channels import COLOURS, Feed, feeds_for
 from napari_gestalt.surfaces.detections import WORTH, Detections
 from napari_gestalt.surfaces.energy import Energy
+from napari_gestalt.surfaces.first_run import compile_ahead
 from napari_gestalt.surfaces.overlaps.wholes import whole_objects
 from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.reading import CLEAR, Reading, choose_reading, shows_nothing
@@ -151,6 +152,7 @@ class Segmenter:
         )
 
     def _plane(self, channels: Floats) -> Plane:
+        compile_ahead()
         # The cascade's maps swell where long objects cross, so their width would mislead it.
         by_width = self.sizes.strand if isinstance(self.evidence, Network) else None
         return Plane(channels, self.evidence, by_width)
