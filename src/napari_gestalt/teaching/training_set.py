@@ -201,7 +201,7 @@ class TrainingSet:
     def close(self) -> None:
         """Leave unsaved work to `unsaved_sets`, as the end of the process also does."""
         with self._lock:
-            if self._claim is not None and not self._held:
+            if self._claim is not None and not (self._held or (self.folder / files.MODEL).exists()):
                 recovery.delete(self.folder, self._claim)
             elif self._claim is not None:
                 self._claim.release()
@@ -289,6 +289,8 @@ class Unsaved:
             len(self.names) > 3
         )
         when = time.strftime("%d %B %Y, %H:%M", time.localtime(self.changed))
+        if not names:
+            return f"A model ({when})"
         return f"Examples from {names}{', and their model' * self.has_model} ({when})"
 
     def recover(self) -> TrainingSet:
@@ -321,11 +323,11 @@ def unsaved_sets() -> list[Unsaved]:
             try:
                 with files.settled(folder):
                     labels = visible_entries(folder / "labels")
-                changed = max((path.stat().st_mtime for path in labels), default=0)
+                    model = list(folder.glob(files.MODEL))
+                    times = [path.stat().st_mtime for path in labels + model]
             finally:
                 claim.release()
-            names = tuple(path.stem for path in labels)
-            found += [Unsaved(folder, names, changed, (folder / files.MODEL).exists())] * bool(
-                names
-            )
+            if times:
+                names = tuple(path.stem for path in labels)
+                found.append(Unsaved(folder, names, max(times), bool(model)))
     return sorted(found, key=lambda one: -one.changed)

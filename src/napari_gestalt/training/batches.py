@@ -18,6 +18,7 @@ BATCH, PATCH = 3, 112
 OVERHANG = 12  # pixels that a patch may reach past its crop, as a tile does past its image
 MOST_WEIGHT = 2  # of a crop that fills only a corner of its patch
 FIRST, KEPT = 24, 120  # crops that are drawn before the first step, and that patches come from
+BRIEF_FIRST = 6
 LOSS_WEIGHTS = np.array([1, 2.5, 1, 0.3], np.float32)  # foreground, distance, boundary and size
 
 
@@ -61,9 +62,13 @@ def batch_of(crops: Sequence[Floats], random: Random) -> Batch:
 
 
 class Stream:
-    """Endless batches. Crops cost about as much as steps, so each serves for several patches."""
+    """Endless batches. Crops cost about as much as steps, so each serves for several patches.
 
-    def __init__(self, draw: Draw, working: float, random: Random) -> None:
+    A `brief` stream starts with fewer crops, and draws more as it goes.
+    """
+
+    def __init__(self, draw: Draw, working: float, random: Random, brief: bool = False) -> None:
+        self._first = BRIEF_FIRST if brief else FIRST
         self._draw, self._working, self._random = draw, working, random
         self._recent: deque[Floats] = deque(maxlen=KEPT)
         self._count = 0
@@ -71,7 +76,7 @@ class Stream:
     def __call__(self) -> Batch:
         """The next batch."""
         recent, random = self._recent, self._random
-        for _ in range(self._count % 2 if recent else FIRST):
+        for _ in range((self._count % 2 or len(recent) < FIRST) if recent else self._first):
             recent.append(prepared(self._draw(random), self._working))
         self._count += 1
         return batch_of([recent[i] for i in random.integers(len(recent), size=BATCH)], random)

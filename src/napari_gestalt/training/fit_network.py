@@ -1,15 +1,17 @@
 """Teaching a network new objects, for as long as crops that it has not seen get better."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from napari_gestalt.arrays import Mask, Reals
-from napari_gestalt.compute import Progress, parallel_map
+from napari_gestalt.compute import Progress, parallel_map, within
+from napari_gestalt.evidence.contrast import PER_CHANNEL
 from napari_gestalt.evidence.network import Network
 from napari_gestalt.training.batches import BATCH, Batch, Stream, batch_of, prepared
-from napari_gestalt.training.crops import crops_of
+from napari_gestalt.training.crops import Draw, crops_of
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.optimiser import Descent, loss_of
 
@@ -25,6 +27,41 @@ SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held o
 DRAWS = 30  # of those squares at most, until they hold some of the objects and leave most
 JUDGED, PROBED = 24, 6  # batches that judge a network, and that choose its inputs
 LEADERS = 4  # of the first inputs, which are tried with each second one
+
+
+class Fit:
+    """A network in training. Its crops may be changed at any step, and its optimiser goes on."""
+
+    def __init__(self, start: Network, seed: int) -> None:
+        self._descent, self._seed, self._feeds = Descent(start), seed, 0
+        self._streams: list[Stream] = []
+        self.steps = 0
+
+    @property
+    def network(self) -> Network:
+        """The network as it is now."""
+        return self._descent.network
+
+    def feed(self, draw: Draw, working: float, brief: bool = False) -> None:
+        """Take crops from here from now on. If `brief`, others will soon follow."""
+        randoms = (np.random.default_rng([self._seed, self._feeds, i]) for i in range(STREAMS))
+        self._streams = [Stream(draw, working, random, brief) for random in randoms]
+        self._feeds += 1
+
+    def step(self) -> None:
+        """Take a step at the full rate, once that is reached."""
+        self._descent.step(self._streams, RATE * min((self.steps + 1) / WARM_UP, 1))
+        self.steps += 1
+
+    def cooled(self, draw: Draw, working: float, count: int, progress: Progress) -> Network:
+        """The network after steps on these crops at a falling rate. This fit stays as it is."""
+        branch = copy(self)
+        branch._descent = copy(self._descent)
+        branch.feed(draw, working)
+        for done in range(count):
+            progress(done / count, "Learning edges")
+            branch._descent.step(branch._streams, RATE * (1 - done / count))
+        return branch.network
 
 
 def fit_network(
@@ -48,33 +85,23 @@ def fit_network(
     unseen = [
         replace(one, valid=one.valid & mask) for one, mask in zip(examples, held, strict=True)
     ]
-    judges = _judges(unseen, working, masks, seed, JUDGED)
-
-    def streams(of: Sequence[Example], phase: int) -> list[Stream]:
-        draw = crops_of(of, working, masks)
-        return [
-            Stream(draw, working, np.random.default_rng([seed, phase, i])) for i in range(STREAMS)
-        ]
-
-    best = start
-    losses = [loss_of(start, judges)]
+    judges = judges_of(unseen, working, masks, seed, JUDGED)
+    best, losses = start, [loss_of(start, judges)]
     if masks and losses[0] < KNOWN:
         return start
-    descent, batches = Descent(start), streams(seen, 0)
-    budget, step = most_steps / (1 + COOLING), 0
-    while step < budget and not _settled(losses):
-        for _ in range(min(CHECK_EVERY, int(budget - step) + 1)):
-            progress(step / most_steps, "Learning edges")
-            descent.step(batches, RATE * min((step := step + 1) / WARM_UP, 1))
-        losses.append(loss_of(network := descent.network, judges))
+    fit, budget = Fit(start, seed), most_steps / (1 + COOLING)
+    fit.feed(crops_of(seen, working, masks), working)
+    while fit.steps < budget and not _settled(losses):
+        for _ in range(min(CHECK_EVERY, int(budget - fit.steps) + 1)):
+            progress(fit.steps / most_steps, "Learning edges")
+            fit.step()
+        losses.append(loss_of(network := fit.network, judges))
         best = network if losses[-1] == min(losses) else best
     if best is start:
         return start
-    batches, count = streams(examples, 1), int(COOLING * step)
-    for done in range(count):
-        progress(1 - (1 - step / most_steps) * (1 - done / count), "Learning edges")
-        descent.step(batches, RATE * (1 - done / count))
-    return descent.network if loss_of(descent.network, judges) < min(losses) else best
+    rest = within(progress, fit.steps / most_steps, 1)
+    last = fit.cooled(crops_of(examples, working, masks), working, int(COOLING * fit.steps), rest)
+    return last if loss_of(last, judges) < min(losses) else best
 
 
 def _settled(losses: list[float]) -> bool:
@@ -88,11 +115,16 @@ def held_out(example: Example, random: np.random.Generator) -> Mask:
     # Few objects need small squares, or none or all of them would be held out.
     across = SQUARE if example.objects.shape[0] > 50 else SQUARE / 2
     side = max(across * example.diameter, 8) if example.objects.shape[0] else min(shape) / 3
+    return squares(shape, side, random)
+
+
+def squares(shape: tuple[int, ...], side: float, random: np.random.Generator) -> Mask:
+    """One in `HELD_OUT` of the squares of a grid. No two of them touch."""
     rows, columns = ((np.arange(n) / side + random.random()).astype(int) for n in shape)
     return (rows[:, None] + 3 * columns + random.integers(HELD_OUT)) % HELD_OUT == 0
 
 
-def _judges(
+def judges_of(
     examples: Sequence[Example], working: float, masks: bool, seed: int, count: int
 ) -> list[Batch]:
     """Batches around the valid part of the examples, as plain as `segment` would see them."""
@@ -107,8 +139,13 @@ def _judges(
 
 def adapted(start: Network, examples: Sequence[Example], working: float, seed: int) -> Network:
     """The start, with the examples' channels wired to its inputs in the way that does best."""
-    count, probes = len(examples[0].image), _judges(examples, working, False, seed, PROBED)
-    return min(_wirings(start, count, probes), key=lambda wiring: wiring[0])[1]
+    return best_wiring(start, judges_of(examples, working, False, seed, PROBED))[1]
+
+
+def best_wiring(start: Network, probes: Sequence[Batch]) -> tuple[float, Network]:
+    """The loss of the best way to feed a network the channels of some batches, and that network."""
+    count = probes[0].views.shape[1] // PER_CHANNEL
+    return min(_wirings(start, count, probes), key=lambda wiring: wiring[0])
 
 
 def _wirings(start: Network, count: int, probes: Sequence[Batch]) -> list[tuple[float, Network]]:

@@ -73,7 +73,7 @@ def finder_of(
     """A network that finds objects like the labelled ones, and what it sees."""
     if (census := take_census(start, examples, working, seed)).found > FINDS:
         return start, census
-    alone = [replace(one, valid=one.valid & _with_rim(one)) for one in examples if one.labels.any()]
+    alone = [replace(one, valid=one.valid & with_rim(one)) for one in examples if one.labels.any()]
     finder = fit_network(
         start, alone, working, masks=False, most_steps=STEPS, seed=seed, progress=progress
     )
@@ -120,13 +120,14 @@ def mark_known(
         zoom, (rows, columns) = zoom_for(working, example.diameter), example.valid.shape
         maps = finder.maps(np.stack([zoomed(plane, zoom) for plane in example.image]))
         likeness = zoomed(maps[FOREGROUND], 1 / zoom)[:rows, :columns]
-        near = _with_rim(example)
+        near = with_rim(example)
         doubtful = dilate(((likeness > UNLIKE) & ~near).astype(np.float32), 2) > 0
         known = ~doubtful | figure_of(example.labels)
         marked.append(replace(example, valid=example.valid & known))
     return marked
 
 
-def _with_rim(example: Example) -> Mask:
+def with_rim(example: Example) -> Mask:
+    """The labelled objects, and the pixels just around them, which are no part of them."""
     foreground = figure_of(example.labels).astype(np.float32)
     return dilate(foreground, max(2, round(RIM * example.diameter))) > 0

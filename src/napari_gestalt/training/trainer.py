@@ -58,15 +58,31 @@ class Trainer:
             examples, notes = with_known_background(
                 examples, start, working, bool(partial), self.seed, within(progress, 0, 0.07)
             )
+        return self.for_images(start, examples, channels, within(progress, 0.07, 1)), notes
+
+    def for_images(
+        self,
+        start: Network,
+        examples: Sequence[Example],
+        channels: tuple[str, ...],
+        progress: Progress,
+        frozen: bool = False,
+    ) -> Segmenter:
+        """From a network that is wired to the examples. If it is `frozen`, only the rest learns."""
         # The network knows its examples nearly by heart. Mistakes elsewhere keep the energy honest.
         strange = [
             replace(one, image=one.image.repeat(start.channels, 0))
             for one in self.stock.scenes(STRANGE)
         ]
-        step = within(progress, 0.07, 1)
         return self._fit(
-            start, examples, self.effort, step, strange=strange, channels=channels
-        ), notes
+            start,
+            examples,
+            self.effort,
+            progress,
+            frozen=frozen,
+            strange=strange,
+            channels=channels,
+        )
 
     def from_invented_scenes(self, start: Network, sizes: Reals, progress: Progress) -> Segmenter:
         """For images of any style, from samples of the prior. `sizes` are diameters in pixels.

@@ -147,18 +147,21 @@ def _with_common_channels(
 ) -> tuple[list[Example], tuple[str, ...]]:
     """The examples with the same channels in the same order. Grey ones may stand among colours."""
     names = max(kinds, key=len, default=())
-    for index, own in enumerate(kinds):
-        if len(set(own)) == len(names) and set(own) == set(names):
-            order = [own.index(name) for name in names] or [0]
-        elif (len(own) or 1) == (len(names) or 1) or (not own and names == COLOURS):
-            order = list(range(len(own))) or [0] * (len(names) or 1)
-        else:
-            raise InputError(
-                f"Some images have {len(names)} channels and others {len(own) or 1}. Choose "
-                "channels that all of them have (--channel)."
-            )
-        examples[index] = replace(examples[index], image=examples[index].image[order])
-    return examples, names
+    return [in_channels(*pair, names) for pair in zip(examples, kinds, strict=True)], names
+
+
+def in_channels(example: Example, own: tuple[str, ...], names: tuple[str, ...]) -> Example:
+    """An example whose channels have its `own` names, with those of `names` in their order."""
+    if len(set(own)) == len(names) and set(own) == set(names):
+        order = [own.index(name) for name in names] or [0]
+    elif (len(own) or 1) == (len(names) or 1) or (not own and names == COLOURS):
+        order = list(range(len(own))) or [0] * (len(names) or 1)
+    else:
+        raise InputError(
+            f"Some images have {len(names)} channels and others {len(own) or 1}. Choose "
+            "channels that all of them have (--channel)."
+        )
+    return replace(example, image=example.image[order])
 
 
 def _items(given: Any) -> list[Any]:

@@ -81,7 +81,7 @@ def learn(
     network = _network_of(earlier)
     groups, examples, names = gather(labels, images, valid, channel, within(progress, 0, 0.02))
     outlines = [outline for group in groups for outline in group]
-    effort = effort or float(np.clip(len(outlines) / FULL_EFFORT_AT, LEAST_EFFORT, 1))
+    effort = effort or effort_for(len(outlines))
 
     kept = earlier if prior is None and features is None and nodes is None else None
     prior = kept.prior if kept else prior
@@ -94,7 +94,7 @@ def learn(
         watch=watch,
     )
     usable = usable_by_index(outlines, np.random.default_rng(seed))
-    sizes, reach = (kept.sizes, kept.reach) if kept else _sizes(list(usable.values()))
+    sizes, reach = (kept.sizes, kept.reach) if kept else sizes_of(list(usable.values()))
 
     # Imported here, because it loads JAX.
     from napari_gestalt.training.trainer import Trainer
@@ -115,6 +115,11 @@ def learn(
     return Model(prior, sizes, reach, splitter, segmenter, notes)
 
 
+def effort_for(count: int) -> float:
+    """The effort that so many labelled objects are worth."""
+    return float(np.clip(count / FULL_EFFORT_AT, LEAST_EFFORT, 1))
+
+
 def _in_folder(folder: PathLike, images: Any, valid: Any) -> tuple[Any, Any, Any]:
     if (
         (isinstance(folder, str | Path) and not Path(folder).is_dir())
@@ -133,7 +138,7 @@ def _network_of(start: Model | None) -> Network:
     return evidence if isinstance(evidence, Network) else pretrained("images")
 
 
-def _sizes(rings: list[Points]) -> tuple[Any, float]:
+def sizes_of(rings: list[Points]) -> tuple[Any, float]:
     """The quantiles of the diameters, and the longest extent."""
     diameters = [np.sqrt(4 / np.pi * abs(signed_area(ring))) for ring in rings]
     extents = [np.hypot(*np.ptp(ring, axis=0)) for ring in rings]
