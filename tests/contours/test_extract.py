@@ -178,3 +178,22 @@ def test_colours_on_black_are_ids():
 def test_bad_labels_are_refused(labels, message):
     with pytest.raises(ng.InputError, match=message):
         ng.extract_contours(labels)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_blank_outermost_line_cuts_objects_as_the_border_would(turns):
+    y, x = np.ogrid[:60, :90]
+    labels = (np.hypot(y - 3, x - 20) < 14) + 2 * (np.hypot(y - 30, x - 60) < 14)
+    framed = np.rot90(np.pad(labels, ((1, 0), (0, 0))), turns)
+    cut, whole = ng.extract_contours(framed)
+    assert cut.cut and not whole.cut and ng.measure(framed)["cut"].tolist() == [True, False]
+    assert np.array_equal(ng.to_labels([cut, whole], framed.shape), framed)
+    ours, plain = (ng.complete_cut(one).outlines for one in (framed, np.rot90(labels, turns)))
+    assert ng.measure(ours)["area"] == pytest.approx(ng.measure(plain)["area"], rel=0.05)
+
+
+def test_an_object_that_only_comes_close_to_the_border_is_whole():
+    y, x = np.ogrid[:60, :90]
+    near, cropped = np.hypot(y - 14, x - 30) < 14, np.pad(np.ones((20, 30), bool), 1)
+    assert near[1].any() and not near[0].any()
+    assert not any(ng.extract_contours(labels)[0].cut for labels in (near, cropped))

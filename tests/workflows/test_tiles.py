@@ -4,6 +4,7 @@ import pytest
 import zarr
 
 import napari_gestalt as ng
+from napari_gestalt.image.limits import WHOLE_PIXELS
 from napari_gestalt.image.zoom import MOST_ZOOM
 from napari_gestalt.surfaces.segmenter import MAX_WORKING_PIXELS
 from napari_gestalt.tiling import survey
@@ -110,13 +111,13 @@ def test_bad_calls_are_refused_before_any_work(shape, options, message):
 @pytest.mark.parametrize("diameter", [2, 9, 30, 200])
 def test_tiles_stay_within_the_limit_once_enlarged(tile, diameter):
     model = ng.load("nuclei")
-    windows = [one.window for one in segment_large._places((9000, 9000), 0, model, diameter, tile)]
-    largest = max(np.prod(window.shape) for window in windows)
+    places = segment_large.tile_places((9000, 9000), 0, model, diameter, tile)
+    largest = max(np.prod(place.window.shape) for place in places)
     assert largest * model.image_reader().zoom(diameter) ** 2 <= MAX_WORKING_PIXELS
 
 
 def test_a_plane_that_is_read_whole_fits_at_any_zoom():
-    assert segment_large.WHOLE_PIXELS * MOST_ZOOM**2 <= MAX_WORKING_PIXELS
+    assert WHOLE_PIXELS * MOST_ZOOM**2 <= MAX_WORKING_PIXELS
 
 
 def test_crossing_worms_stay_whole_across_seams():

@@ -14,6 +14,7 @@ from napari_gestalt.cli.inputs import Input, find_labels
 from napari_gestalt.cli.reading import open_labels
 from napari_gestalt.cli.targets import check_folder
 from napari_gestalt.comparison.design import Units, check_group_count
+from napari_gestalt.comparison.inputs import objects_in
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import OutlineSet, write_table
@@ -148,8 +149,7 @@ def _read(inputs: list[Input], batch: Batch) -> list[OutlineSet]:
         name = given.name if unique else f"{given.path.parent.name}/{given.name}"
         if given.outline_set is not None:
             return replace(fitted(given.outline_set, None, batch.options.shape), file=name)
-        labels = open_labels(given, batch)
-        return OutlineSet.of(ng.extract_contours(labels, progress=progress), labels, name)
+        return objects_in(open_labels(given, batch), name, progress)
 
     images = batch.map(trace, inputs) if inputs else []
     _require_all(batch)

@@ -60,6 +60,8 @@ def measure(options: Namespace, batch: Batch) -> None:
     batch.note(f"{said} in {options.output}{f'; {sum(left_out):,} filtered out' * bool(wanted)}.")
     if len(set(table["unit"])) > 1:
         batch.warn("Some files have no pixel size, so the table's `unit` differs (--pixel-size).")
+    elif "px" in table["unit"]:
+        batch.note("The files give no pixel size, so sizes are in pixels (--pixel-size).")
 
 
 class Relatives:

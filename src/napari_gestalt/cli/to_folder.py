@@ -84,28 +84,24 @@ def segment(options: Namespace, batch: Batch) -> None:
     def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
         image, partner = open_image(given, batch), seeds.of(given)
         whole = image if options.channel is None else open_all_channels(given, batch)
-        nuclei = partner and read_labels(partner.path, scene=partner.scene)
+        nuclei = partner and read_labels(partner.path, scene=partner.scene, lazily=True)
         if nuclei and not nuclei.frames:
             image, whole = under_one_plane(image), under_one_plane(whole)
         read = image.as_planes() if options.planes else image
         measured = {"image": whole, "nuclei": nuclei, "ring": options.ring}
-        if nuclei:
-            result = ng.segment(
-                read, chosen, seeds=nuclei, diameter=options.diameter, progress=progress
-            )
-        else:
-            result = find(read, kinds, progress)
+        result = find(read, nuclei, kinds, progress)
         if wanted:
             result = filtered(result, wanted, measure(result, image.spacing))
         return result, image, measured
 
-    def find(image: Image, kinds: set[str], progress: Progress) -> Any:
+    def find(image: Image, nuclei: Image | None, kinds: set[str], progress: Progress) -> Any:
         shared = {"diameter": options.diameter, "overlaps": options.overlaps, "progress": progress}
+        shared |= {"seeds": nuclei}
         if not (needs_tiles(image.shape) or options.tile or options.scheduler):
-            return ng.segment(image, model, **shared)
+            return ng.segment(image, chosen, **shared)
         shared |= {"tile": options.tile, "scheduler": options.scheduler, "field": "field" in kinds}
         with turn:
-            return ng.segment_large(image, model, **shared)
+            return ng.segment_large(image, chosen, **shared)
 
     _run(batch, inputs, work, chosen, seeds)
 

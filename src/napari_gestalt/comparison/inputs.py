@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from napari_gestalt.arrays import Labels
 from napari_gestalt.comparison.design import check_group_count
 from napari_gestalt.compute import Progress, silent, within
-from napari_gestalt.contours import Outline, as_labels, as_ring, extract_contours, trace_labels
+from napari_gestalt.contours import Outline, as_labels, as_ring, extract_contours, trace_objects
+from napari_gestalt.contours.labels import as_ids
+from napari_gestalt.contours.volumes import as_volume_labels, largest_sections, runs_through_slices
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.units import checked_steps
@@ -65,11 +67,13 @@ def _images(given: Any, progress: Progress) -> list[OutlineSet]:
     if isinstance(given, str | os.PathLike):
         return _in_path(Path(given), progress)
     if hasattr(given, "contours"):  # The result of `segment` or `split`.
+        if getattr(given, "grid", None) is not None:
+            return [objects_in(replace(given.grid, pixels=given.labels))]
         return [OutlineSet(given.contours, shape=given.labels.shape)]
     if hasattr(given, "sets"):  # That of `read_outlines`.
         return list(given.sets)
     if isinstance(given, Image):
-        return [OutlineSet.of(extract_contours(given), given)]
+        return [objects_in(given)]
     if hasattr(given, "shape") and np.shape(given)[-1:] != (2,) and given.dtype != object:
         return [image_of(as_labels(given))]
     if not isinstance(given, Iterable) or isinstance(given, Mapping) or _is_ring(given):
@@ -87,10 +91,26 @@ def _images(given: Any, progress: Progress) -> list[OutlineSet]:
     return images
 
 
+def objects_in(labels: Image, name: str = "", progress: Progress = silent) -> OutlineSet:
+    """The outlines in labels. An object in 3D counts once, by its largest slice."""
+    volumes = as_ids(labels)[labels.volumes] if labels.has_volumes else ()
+    if not len(volumes) or not all(map(runs_through_slices, volumes)):
+        return OutlineSet.of(extract_contours(labels, progress=progress), labels, name)
+    outlines = [
+        replace(outline, frame=frame)
+        for frame, ids in enumerate(volumes)
+        for outline in largest_sections(trace_objects(as_volume_labels(ids), progress=progress))
+    ]
+    outlines.sort(key=lambda outline: (outline.frame, outline.label))
+    frames = tuple(frame for frame in labels.frames if frame[0] != "Z")
+    shape = (len(volumes),) * bool(frames) + labels.shape[1:]
+    return OutlineSet(outlines, name, shape, frames=frames, spacing=labels.spacing)
+
+
 def image_of(labels: Labels) -> OutlineSet:
     """The outlines of checked labels."""
     frames = tuple(("Q", size) for size in labels.shape[:-2])
-    return OutlineSet(trace_labels(labels), shape=labels.shape, frames=frames)
+    return OutlineSet(trace_objects(labels), shape=labels.shape, frames=frames)
 
 
 def _is_ring(item: Any) -> bool:
@@ -115,5 +135,5 @@ def _in_path(path: Path, progress: Progress) -> list[OutlineSet]:
     for index, scene in enumerate(scenes):
         labels = read_labels(path, scene=index if len(scenes) > 1 else None)
         name = path.name + f":{scene}" * (len(scenes) > 1)
-        images.append(OutlineSet.of(extract_contours(labels), labels, name))
+        images.append(objects_in(labels, name))
     return images

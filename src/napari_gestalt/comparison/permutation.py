@@ -18,6 +18,8 @@ HALF_WEIGHT = 10
 """In objects. A unit with this many counts half: its mean is noisier than that of a full one."""
 TIE = 1e-4
 """Statistics within this share of each other are equal, but for rounding in single precision."""
+ROUNDING = 1e-5
+"""The gap that single precision leaves between groups of the very same shapes."""
 BATCH_CELLS = 2**21
 """Shuffles times units that are held at a time."""
 
@@ -104,7 +106,7 @@ def _between(units: UnitMeans, widths: Sequence[int], shifts: Reals) -> Reals:
     centres, masses = units.centres(), np.bincount(units.groups, units.weights)
     first, second = np.transpose(pairs(len(centres)))
     gaps = np.sqrt(squares_by_term(centres[first] - centres[second], widths))
-    squares = (gaps * beyond_grid(gaps, shifts)) ** 2
+    squares = (gaps * (gaps > ROUNDING) * beyond_grid(gaps, shifts)) ** 2
     return np.asarray(masses[first] * masses[second] @ squares / masses.sum())
 
 

@@ -1,6 +1,6 @@
 """Labels to outlines and back, and the geometry of closed polygons."""
 
-from napari_gestalt.contours.extract import extract_contours, trace_labels
+from napari_gestalt.contours.extract import extract_contours, trace_labels, trace_objects
 from napari_gestalt.contours.fill import fill_ring, to_labels, to_masks, to_window
 from napari_gestalt.contours.geometry import (
     as_ring,
@@ -45,6 +45,7 @@ __all__ = [
     "to_polygon",
     "to_window",
     "trace_labels",
+    "trace_objects",
     "trace_ring",
     "turning_angles",
 ]

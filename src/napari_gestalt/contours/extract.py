@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_gestalt.compute import Progress, silent
+from napari_gestalt.contours.blank_frame import cut_by_blank_frame, may_have_blank_frame
 from napari_gestalt.contours.labels import as_labels
 from napari_gestalt.contours.outline import Outline
 from napari_gestalt.contours.rings import on_border
@@ -31,7 +32,13 @@ def extract_contours(labels: Image | ArrayLike, *, progress: Progress = silent) 
     >>> outline.label, len(outline.holes), outline.cut
     (5, 1, False)
     """
-    return trace_labels(as_labels(labels), progress=progress)
+    return trace_objects(as_labels(labels), progress=progress)
+
+
+def trace_objects(labels: NDArray[np.uint32], *, progress: Progress = silent) -> list[Outline]:
+    """`trace_labels` for a whole image from any program, which may have left a blank frame."""
+    outlines = trace_labels(labels, progress=progress)
+    return cut_by_blank_frame(outlines, labels.shape) if may_have_blank_frame(labels) else outlines
 
 
 def trace_labels(labels: NDArray[np.uint32], *, progress: Progress = silent) -> list[Outline]:

@@ -23,7 +23,7 @@ class Outline:
         The rings of its holes, and its further outer rings. A point is in the object when
         it lies inside an odd number of all the rings.
     cut
-        Whether the image's border cuts the object.
+        Whether the image's border cuts the object, or a blank outermost line of pixels does.
     frame
         The plane of a stack that holds the object, or 0.
     on_border

@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from napari_gestalt.arrays import Ints, Labels, Reals
+from napari_gestalt.contours.geometry import signed_area
 from napari_gestalt.contours.labels import as_ids, refuse_photograph
+from napari_gestalt.contours.outline import Outline
 from napari_gestalt.contours.reused import MANY, MINOR
 from napari_gestalt.image import Image
 
@@ -43,6 +45,12 @@ def is_mask_or_classes(ids: NDArray[Any], sizes: NDArray[Any]) -> bool:
     used = len(np.unique(ids))
     large = np.count_nonzero(sizes > MINOR * sizes.max(initial=0))
     return used == 1 < len(ids) or bool(large >= MANY * used > 0)
+
+
+def largest_sections(outlines: list[Outline]) -> list[Outline]:
+    """Of the outlines in a volume's slices, each object's largest."""
+    by_area = sorted(outlines, key=lambda outline: abs(signed_area(outline.points)))
+    return list({outline.label: outline for outline in by_area}.values())
 
 
 def runs_through_slices(labels: Labels) -> bool:

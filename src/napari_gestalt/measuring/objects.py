@@ -11,7 +11,8 @@ import numpy as np
 
 from napari_gestalt.arrays import Ints, Labels
 from napari_gestalt.compute import Progress, parallel_map, silent
-from napari_gestalt.contours import Outline, as_labels, mark_cut, trace_labels
+from napari_gestalt.contours import Outline, as_labels, mark_cut, trace_labels, trace_objects
+from napari_gestalt.contours.blank_frame import cut_by_blank_frame
 from napari_gestalt.contours.labels import as_ids, refuse_photograph
 from napari_gestalt.contours.volumes import CONTINUED
 from napari_gestalt.image import Image
@@ -78,7 +79,7 @@ class Objects:
             some = labels.pixels[first : first + step] if labels.frames else labels.pixels
             frames = (("Q", len(some)),) * bool(labels.frames)
             planes = as_labels(replace(labels, pixels=some, frames=frames)).reshape(-1, *shape[1:])
-            traced = trace_labels(planes)
+            traced = trace_objects(planes)
             outlines += (
                 [replace(one, frame=one.frame + first) for one in traced] if first else traced
             )
@@ -116,7 +117,8 @@ class Objects:
         order = np.argsort(group, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1)[: len(order)]
         traced = parallel_map(lambda some: self._traced(runs.take(some)), groups)
-        return sorted(chain.from_iterable(traced), key=lambda one: (one.frame, one.label))
+        outlines = sorted(chain.from_iterable(traced), key=lambda one: (one.frame, one.label))
+        return cut_by_blank_frame(outlines, self.shape)
 
     def _traced(self, runs: Runs) -> list[Outline]:
         """The outlines of some objects in a plane, traced in a box with a pixel of margin."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_gestalt.arrays import Floats, Labels, Mask
-from napari_gestalt.contours import Outline, signed_area, trace_labels
-from napari_gestalt.contours.volumes import typical_extents
+from napari_gestalt.contours import Outline, trace_labels
+from napari_gestalt.contours.volumes import largest_sections, typical_extents
 from napari_gestalt.image.zoom import nearest
 from napari_gestalt.surfaces.volumes.lattice import resized, sampled, zoomed
 from napari_gestalt.surfaces.volumes.sections import SECTIONS
@@ -52,7 +52,7 @@ def sections_of(
             np.moveaxis(resized(one.take(middles, axis), flat), axis, 0) for one in (labels, valid)
         )
         planes = np.ascontiguousarray(planes)
-        outlines += _largest(trace_labels(planes))
+        outlines += largest_sections(trace_labels(planes))
         images = np.empty((len(planes), 0), np.float32)
         if channels is not None:
             slabs = sampled(channels, axis + 1, middles.astype(float), slab)
@@ -62,8 +62,3 @@ def sections_of(
                 section = Section(image, plane[None], np.ascontiguousarray(mask), diameter)
                 examples.append(as_mask(section) if channels is None else section)
     return outlines, examples
-
-
-def _largest(outlines: list[Outline]) -> list[Outline]:
-    by_area = sorted(outlines, key=lambda outline: abs(signed_area(outline.points)))
-    return list({outline.label: outline for outline in by_area}.values())

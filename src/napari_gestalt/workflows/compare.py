@@ -71,7 +71,8 @@ def compare(
 ) -> Comparison:
     """Test whether groups of objects differ in shape, say how, and learn to tell them apart.
 
-    Objects cut by the border and specks are left out. Size is tested apart from shape.
+    Objects cut by the border and specks are left out. Size is tested apart from shape. An
+    object in 3D counts once, by its largest slice.
 
     Parameters
     ----------

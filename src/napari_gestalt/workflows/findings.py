@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_gestalt.arrays import Labels, Mask, Numbered, Reals
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import signed_area, trace_labels
+from napari_gestalt.contours import signed_area, trace_objects
 from napari_gestalt.contours.regions import Regions, areas, best_overlap, from_lists, regions_of
 from napari_gestalt.image.zoom import nearest, sources
 from napari_gestalt.prior import Prior
@@ -28,7 +28,7 @@ def in_plane(sheets: Labels, reader: ClumpReader, found: Detections, progress: P
     seen, good = np.flatnonzero(areas(given)), np.zeros(len(ids))
     chances = reader.segmenter.judge(found.scene, given[seen], reader.prior, progress)
     good[seen] = chances.mean(axis=0)
-    outlines = trace_labels(sheets)
+    outlines = trace_objects(sheets)
     # The energy sees one outline, so an object in several pieces counts only for its largest.
     good *= [signed_area(o.points) / sum(map(signed_area, (o.points, *o.pieces))) for o in outlines]
     return _agreement(given, found.surfaces) | {

@@ -14,6 +14,7 @@ from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
 from napari_gestalt.image.limits import check_size
 from napari_gestalt.surfaces.borders import layers_of
+from napari_gestalt.surfaces.channels import check_channels
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.familiarity import tempered, warning_for
 from napari_gestalt.surfaces.layers import Layer, paint
@@ -26,7 +27,7 @@ from napari_gestalt.workflows.model import DIAMETERS as DIAMETERS
 from napari_gestalt.workflows.model import Model, as_model, check_reading
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation
-from napari_gestalt.workflows.seeded import Seeding
+from napari_gestalt.workflows.seeded import Seeding, refuse_overlapping_cells
 from napari_gestalt.workflows.sheets import window_outline
 from napari_gestalt.workflows.volumes import refuse_overlaps, segment_volumes
 from napari_gestalt.workflows.whole import explained
@@ -103,14 +104,14 @@ def segment(
                 "Cells from seeds take no `hints`: each seed is one cell. Give the hints to the "
                 "`segment` that finds the seeds, or mend the cells with a `Mender`."
             )
-        if overlaps:
-            raise InputError("Cells from seeds cannot overlap. Leave out `overlaps`.")
+        refuse_overlapping_cells(overlaps)
         seeding = Seeding(image.as_planes() if planes else image, seeds, diameter)
         if not chosen:
             return seeding.from_stain(reading, progress)
         first = within(progress, 0, 0.5)
         alone = segment(seeding.image, model, diameter=diameter, reading=reading, progress=first)
         return seeding.from_model(model, alone, within(progress, 0.5, 1))
+    check_channels(image, segmenter.channels)
     if image.has_volumes and not planes:
         refuse_overlaps(overlaps)
         share = BEFORE_HINTS if checked else 1

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from napari_gestalt.compute import Progress, silent, within
 from napari_gestalt.image import Image, as_image
+from napari_gestalt.surfaces.channels import check_channels
 from napari_gestalt.surfaces.familiarity import warning_for
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.surfaces.segmenter import Segmenter, surveyed_frames
@@ -18,6 +19,8 @@ from napari_gestalt.tiling.survey import survey
 from napari_gestalt.tiling.tile import Tile
 from napari_gestalt.tiling.windows import Windows
 from napari_gestalt.workflows.model import Model, as_model, check_reading
+from napari_gestalt.workflows.seeded import refuse_overlapping_cells
+from napari_gestalt.workflows.seeded_large import cells_in_tiles
 from napari_gestalt.workflows.segment import segment
 from napari_gestalt.workflows.volumes import refuse_overlaps, segment_in_blocks
 
@@ -30,6 +33,7 @@ def segment_large(
     image: Any,
     model: Model | None = None,
     *,
+    seeds: Any = None,
     diameter: float | None = None,
     overlaps: bool = False,
     planes: bool = False,
@@ -48,6 +52,8 @@ def segment_large(
     Parameters
     ----------
     image : `Image`, or (H, W) or (T, H, W) dask, Zarr or NumPy array
+    seeds
+        As in `segment`. They may be a dask or Zarr array too, or an earlier result.
     tile
         About how long a tile's side is, in pixels. By default it suits the objects' size.
         Where small objects must be enlarged, it is cut to 4,096 enlarged pixels. A volume is also
@@ -65,9 +71,16 @@ def segment_large(
     >>> int(result.labels.max().compute()) == len(result.table["label"])
     True
     """
-    model = as_model(model)
+    chosen, model = model is not None, as_model(model)
     check_settings(model, diameter, tile, scheduler)
     image = as_image(image, channel, axes=axes, spacing=spacing)
+    if seeds is None or chosen:
+        check_channels(image, model.image_reader().channels)
+    if seeds is not None:
+        refuse_overlapping_cells(overlaps)
+        image, given = image.as_planes() if planes else image, model if chosen else None
+        settings = diameter, tile_places, tile, field, scheduler, progress
+        return cells_in_tiles(image, given, seeds, *settings)
     if image.has_volumes and not planes:
         refuse_overlaps(overlaps)
         return segment_in_blocks(image, model, diameter, None, tile, field, scheduler, progress)

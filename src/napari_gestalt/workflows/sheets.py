@@ -1,5 +1,6 @@
 """Objects that may overlap, as sheets: label planes that lie on one picture."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeGuard
@@ -33,7 +34,7 @@ def picture_shape(image: Image | None, shape: tuple[int, ...] | None) -> tuple[i
 def check_plane(shape: tuple[int, ...]) -> None:
     """Refuse labels that are too large to be read like an image."""
     check_size(shape, "A label image")
-    if shape[-2] * shape[-1] > MAX_PLANE_PIXELS:
+    if math.prod(shape[-2:]) > MAX_PLANE_PIXELS:
         raise InputError(
             f"Labels of {shape[-2]:,} x {shape[-1]:,} pixels are over the limit of "
             f"{MAX_PLANE_PIXELS:,} in one piece. Work on a part of them."

@@ -17,6 +17,7 @@ from napari_gestalt.contours.regions import relabel
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.surfaces.borders import layers_of
+from napari_gestalt.surfaces.channels import check_channels
 from napari_gestalt.surfaces.detections import Detections
 from napari_gestalt.surfaces.layers import Layer
 from napari_gestalt.workflows.clumps import ClumpReader
@@ -87,13 +88,15 @@ def split(
     array([1, 1], dtype=uint32)
     """
     model, (labels, picture) = as_model(model), with_axes(labels, image, axes, spacing)
+    if picture is not None:
+        check_channels(picture, model.image_reader().channels)
     if not planes and (solid := labelled_volumes(labels, picture)):
         refuse_overlaps(overlaps)
         return split_volumes(*solid, model, picture is not None, progress)
     frames: Iterator[NDArray[np.uint32]] | None = None
     if not is_outlines(labels):
-        stack = as_labels(cast(ArrayLike, labels))
-        check_plane(shape := stack.shape)
+        check_plane(getattr(labels, "shape", ()))
+        shape = (stack := as_labels(cast(ArrayLike, labels))).shape
         if picture is not None and picture.shape != shape:
             if picture.shape != shape[1:]:
                 raise InputError(f"The shapes {shape} and {picture.shape} must be the same.")

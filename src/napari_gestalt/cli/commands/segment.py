@@ -46,8 +46,6 @@ COMMAND = Command(
         "--jobs": {},
     },
     misuse=lambda given: (
-        "--seeds goes with none of --overlaps, --tile and --scheduler"
-        if given.seeds and (given.overlaps or given.tile or given.scheduler)
-        else ""
+        "--seeds does not go with --overlaps" if given.seeds and given.overlaps else ""
     ),
 )
