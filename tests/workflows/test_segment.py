@@ -5,6 +5,7 @@ from scipy import ndimage
 import napari_gestalt as ng
 from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.surfaces import reading, segmenter
+from napari_gestalt.surfaces.plane import Plane
 
 IMAGE, TRUTH = ng.load_sample("nuclei")
 
@@ -250,3 +251,11 @@ def test_wrong_arguments_are_named(monkeypatch):
     monkeypatch.setattr(segmenter, "MAX_WORKING_PIXELS", IMAGE.size)
     with pytest.raises(ng.InputError, match="over the limit"):
         ng.segment(IMAGE, diameter=8)
+
+
+def test_rounded_noise_on_a_dark_ground_is_no_structure():
+    random, (y, x) = np.random.default_rng(0), np.indices((300, 300))
+    disc = np.hypot(y - 40, x - 40) < 9
+    image = np.rint(100 * disc + 3.2 + random.normal(0, 0.25, disc.shape)).astype(np.float32)
+    found = Plane(image[None], ng.load("nuclei").segmenter.evidence, None).structure(1, 18)
+    assert found[disc].all() and not found[120:].any()

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from napari_gestalt.arrays import Mask
-from napari_gestalt.compute import kernel
+from napari_gestalt.compute import fast_kernel, kernel
 from napari_gestalt.contours.outline import Points
 from napari_gestalt.contours.trace import trace_ring
+
+ONE = np.uintp(1)  # Unsigned indices need no check for wrapping.
 
 Patch = tuple[Mask, tuple[slice, ...]]
 """A mask, and where it lies in its image."""
@@ -101,23 +103,30 @@ def window(
     return mask, int(top), int(left)
 
 
-@kernel
+@fast_kernel
 def depth_inside(mask: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Chamfer distance from each pixel of a mask to the nearest pixel outside it."""
     height, width = mask.shape
     far = np.float32(min(height, width))
-    depth = np.full((height + 2, width + 2), far, np.float32)
+    depth = np.empty((height + 2, width + 2), np.float32)
     side, corner = np.float32(1), np.float32(1.4)
-    for y in range(1, height + 1):
-        for x in range(1, width + 1):
-            straight = min(depth[y - 1, x], depth[y, x - 1]) + side
-            slanted = min(depth[y - 1, x - 1], depth[y - 1, x + 1]) + corner
-            depth[y, x] = min(straight, slanted, far) if mask[y - 1, x - 1] else np.float32(0)
-    for y in range(height, 0, -1):
-        for x in range(width, 0, -1):
-            straight = min(depth[y + 1, x], depth[y, x + 1]) + side
-            slanted = min(depth[y + 1, x - 1], depth[y + 1, x + 1]) + corner
-            depth[y, x] = min(straight, slanted, depth[y, x])
+    for y in range(height + 2):
+        for x in range(width + 2):
+            depth[y, x] = far
+    for y in range(height):
+        for x in range(width):
+            depth[y + 1, x + 1] = far if mask[y, x] else np.float32(0)
+    for way in (1, -1):
+        for step in range(height):
+            y = step + 1 if way > 0 else height - step
+            row, before, last = depth[y], depth[y - way], far
+            for along in range(width):
+                x = np.uintp(along + 1 if way > 0 else width - along)
+                if row[x]:
+                    slanted = min(before[x - ONE], before[x + ONE]) + corner
+                    row[x] = last = min(row[x], before[x] + side, slanted, last + side)
+                else:
+                    last = np.float32(0)
     return depth[1:-1, 1:-1]
 
 

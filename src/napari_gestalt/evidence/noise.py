@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats
-from napari_gestalt.image.filters import blur
+from napari_gestalt.image.filters import blur, terrace_height
 from napari_gestalt.image.zoom import nearest, sources
 
 SIGNIFICANT = 6.0  # power at the objects' scale, in units of what white noise would give
@@ -21,6 +21,8 @@ def structured(image: Floats, diameter: float, zoom: float) -> NDArray[np.bool_]
     """Where, on the zoomed grid, the image has more than noise at the scale of such objects."""
     halvings = max(0, int(np.log2(diameter / 4)))
     signal, grain = _powers(image, halvings)
+    # Rounding adds this much noise, even where it leaves most neighbours equal.
+    grain += terrace_height(image) ** 2 / 12
     floor = (ROUNDING * np.abs(image).max()) ** 2
     found = signal > SIGNIFICANT * _white_ratio(halvings) * grain + floor
     for axis, side in enumerate(image.shape):

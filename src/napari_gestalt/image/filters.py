@@ -85,11 +85,16 @@ def without_terraces(plane: Floats) -> Floats:
 
     No pixel moves by more than rounding can have moved it. Noise leaves no terraces.
     """
+    if not (level := terrace_height(plane)):
+        return plane
+    return np.asarray(plane + np.clip(blur(plane, 5) - plane, -level / 2, level / 2))
+
+
+def terrace_height(plane: Floats) -> float:
+    """The step between a rounded plane's levels if most neighbours are equal, and else 0."""
     some = plane[:: 1 + len(plane) // 128]
     steps = np.abs(np.diff(some))[some[:, 1:] > some.min()]
     if not 0 < np.count_nonzero(steps) < len(steps) / 2:
-        return plane
-    level = steps[steps > 0].min()
-    if np.ptp(some) < FEWEST_LEVELS * level:
-        return plane
-    return np.asarray(plane + np.clip(blur(plane, 5) - plane, -level / 2, level / 2))
+        return 0
+    level = float(steps[steps > 0].min())
+    return level if np.ptp(some) >= FEWEST_LEVELS * level else 0

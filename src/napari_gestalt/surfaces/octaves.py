@@ -48,12 +48,12 @@ def compete(octaves: Sequence[Detections], working: float, worth: float) -> list
     A detection counts by its area, so that one large object outweighs the crumbs of it.
     """
     main, *others = octaves
-    if not others:
-        return [main]
     found = [main]
     for other in others:
         sizes = np.sqrt(4 / np.pi * areas(other.surfaces))
         found.append(other.only(np.flatnonzero(outsized(sizes, working, other.zoom / main.zoom))))
+    if len(found := [main, *(one for one in found[1:] if len(one.good))]) == 1:
+        return found
     regions = sparse.vstack([_on_grid_of(main, one) for one in found], format="csr")
     octave = np.repeat(np.arange(len(found)), [len(one.good) for one in found])
     size, both = areas(regions), sparse.triu(regions @ regions.T, 1).tocoo()

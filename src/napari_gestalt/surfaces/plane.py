@@ -18,8 +18,9 @@ class Plane:
     def __init__(self, channels: Floats, evidence: Evidence, strand: Elongation | None) -> None:
         self._strand = strand
         self.evidence, self.shape = evidence, channels.shape[1:]
-        clean = [without_terraces(without_glaring_lines(without_spikes(one))) for one in channels]
-        self._pixels = {1.0: np.stack(clean)}
+        # Faint noise leaves terraces too, and would pass for structure once they are smoothed.
+        self._noisy = [without_glaring_lines(without_spikes(one)) for one in channels]
+        self._pixels = {1.0: np.stack(list(map(without_terraces, self._noisy)))}
         self._maps: dict[float, Floats] = {}
         self._pieces: dict[float, Pieces] = {}
         self._diameters: dict[float, Floats] = {}
@@ -52,4 +53,4 @@ class Plane:
 
     def structure(self, zoom: float, diameter: float) -> Mask:
         """Where some channel has more than noise at the scale of this zoomed diameter."""
-        return np.any([structured(one, diameter / zoom, zoom) for one in self.pixels(1)], axis=0)
+        return np.any([structured(one, diameter / zoom, zoom) for one in self._noisy], axis=0)

@@ -13,7 +13,9 @@ from napari_gestalt.surfaces.candidates.base import Candidates
 from napari_gestalt.surfaces.energy import Energy, Terms
 from napari_gestalt.surfaces.sizes import SizeStatistics
 
-OUTWEIGHED = 0.8  # share of the most that a union of typical size can gain over "nothing here"
+# For pairs, and for larger unions. On six training sets, they leave out hardly any that would win.
+OUTWEIGHED = (1.4, 0.8)  # times the most that a union of typical size can gain over "nothing here"
+PROMISING = (0.01, 0.1)  # chance of a match that one of its parts must have
 LEAST_BATCH, BATCH = 40, 200  # candidates measured by a thread at a time
 BATCHES_PER_REPORT = 8
 
@@ -38,21 +40,28 @@ class Judged(Protocol):
 def weigh(
     scene: Judged, energy: Energy, prior: Prior, worth: float, progress: Progress
 ) -> NDArray[np.float64]:
-    """Judge a scene's candidates, but for large unions of superpixels that are good on their own.
+    """Judge a scene's candidates: superpixels, then their pairs, then larger unions.
 
-    Those could hardly outweigh their superpixels, and get a chance of minus infinity.
+    A union is left out, with a chance of minus infinity, if its superpixels are too good on their
+    own to be outweighed, or if no part of it looks like part of an object.
     """
-    candidates = scene.candidates
-    counts = np.diff(candidates.members.indptr)
-    first = np.flatnonzero((counts <= 2) | (scene.statistics.strand is not None))
+    candidates, members = scene.candidates, scene.candidates.members
+    counts = np.diff(members.indptr)
+    if scene.statistics.strand is not None:  # The parts of long objects tell too little.
+        counts = np.ones_like(counts)
     chances = np.full((2, len(candidates)), -np.inf)
-    chances[:, first] = judge(scene, energy, prior, candidates, first, within(progress, 0, 0.5))
     alone = np.flatnonzero(counts == 1)
+    chances[:, alone] = judge(scene, energy, prior, candidates, alone, within(progress, 0, 0.3))
     gains = np.maximum(chances[0, alone] - worth, -np.inf if scene.covering else 0)
-    rival = candidates.members @ (gains @ candidates.members[alone])
-    rival *= np.maximum(scene.sizes(candidates.areas), 1)
-    rest = np.flatnonzero(np.isinf(chances[0]) & (rival < OUTWEIGHED * (1 - worth)))
-    chances[:, rest] = judge(scene, energy, prior, candidates, rest, within(progress, 0.5, 1))
+    rival = members @ (gains @ members[alone]) * np.maximum(scene.sizes(candidates.areas), 1)
+    for stage, unions in enumerate([counts == 2, counts > 2]):
+        which = np.flatnonzero(unions & (rival < OUTWEIGHED[stage] * (1 - worth)))
+        if len(which) and not scene.covering:
+            parts = np.flatnonzero(chances[1] > PROMISING[stage])
+            shared = (members[which] @ members[parts].T).tocoo()
+            which = which[np.unique(shared.row[shared.data == counts[parts][shared.col]])]
+        step = within(progress, 0.3 + 0.35 * stage, 0.65 + 0.35 * stage)
+        chances[:, which] = judge(scene, energy, prior, candidates, which, step)
     return chances
 
 

@@ -124,7 +124,7 @@ def _inside(
     for y in range(mask.shape[0]):
         for x in range(mask.shape[1]):
             if mask[y, x]:
-                r, c, deep = top + y, left + x, depth[y, x] - 0.5
+                r, c, deep = np.uintp(top + y), np.uintp(left + x), depth[y, x] - 0.5
                 f, k, t = maps[FOREGROUND, r, c], maps[DISTANCE, r, c], maps[BOUNDARY, r, c]
                 n, light, light2 = n + 1, light + image[r, c], light2 + float(image[r, c]) ** 2
                 sy, sx, syy, sxx, sxy = sy + y, sx + x, syy + y * y, sxx + x * x, sxy + x * y
@@ -164,6 +164,9 @@ def _border(
     for y in range(height):
         for x in range(width):
             if not mask[y, x]:
+                continue
+            within = 0 < y < height - 1 and 0 < x < width - 1
+            if within and mask[y - 1, x] & mask[y + 1, x] & mask[y, x - 1] & mask[y, x + 1]:
                 continue
             for dy, dx in ((-1, 0), (1, 0), (0, -1), (0, 1)):
                 if not (0 <= y + dy < height and 0 <= x + dx < width):

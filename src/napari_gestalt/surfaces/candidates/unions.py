@@ -39,7 +39,7 @@ def unions(
     pairs, costs = borders.pairs[weak], costs[weak]
     small = _small_unions(pairs, costs, sizes, largest, MOST if freely else 1)
     nested = list(_hierarchy(pairs, sizes, largest))
-    known = {tuple(row) for rows in small[1:] for row in rows.tolist()}
+    known = {row for rows in small[1:] for row in zip(*rows.T.tolist(), strict=True)}
     nested = [union for union in nested if union not in known]
     members = np.concatenate([rows.ravel() for rows in small] + nested)
     counts = [np.full(len(rows), rows.shape[1]) for rows in small] + [list(map(len, nested))]
@@ -55,10 +55,12 @@ def _small_unions(
     found, spent = [np.arange(len(sizes))[:, None]], np.zeros(len(sizes))
     for count in range(1, most):
         steps = links[found[-1].ravel()].tocoo()
-        grown = np.sort(np.column_stack([found[-1][steps.row // count], steps.col]))
-        spent = spent[steps.row // count] + steps.data
-        fits = (spent < BUDGET) & (sizes[grown].sum(axis=1) <= largest) & np.diff(grown).all(axis=1)
-        order = np.flatnonzero(fits)[np.lexsort((spent[fits], *grown[fits].T[::-1]))]
+        old, new = steps.row // count, steps.col
+        spent, area = spent[old] + steps.data, sizes[found[-1]].sum(axis=1)[old] + sizes[new]
+        fits = np.flatnonzero((spent < BUDGET) & (area <= largest))
+        fits = fits[(found[-1][old[fits]] != new[fits, None]).all(axis=1)]
+        grown, spent = np.sort(np.column_stack([found[-1][old[fits]], new[fits]])), spent[fits]
+        order = np.lexsort((spent, *grown.T[::-1]))
         cheapest = order[np.diff(grown[order], axis=0, prepend=-1).any(axis=1)]
         found.append(grown[cheapest])
         spent = spent[cheapest]
