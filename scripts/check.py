@@ -1,41 +1,63 @@
-"""Set up `.venv` and run every check: python3 scripts/check.py"""
+"""Set up `.venv` and run every check: python3 scripts/check.py [CHECK...]"""
 
+import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from environment import PYTHON, install, install_graphics, install_newest, status_of
 
-PYTEST = "-m", "pytest", "-q", "-p", "no:cacheprovider"
+AT_ONCE = 2  # checks; each uses several cores for some of its time, and up to a few GB
+PYTEST = "-m", "pytest", "-q", "-p", "no:cacheprovider", "--durations=5"
 SPHINX = "-m", "sphinx", "--quiet", "--fresh-env", "--fail-on-warning"
-KERNEL_TESTS = "tests", "--ignore=tests/widgets"
-VIEWER_TESTS = "tests/widgets", "src", "README.md", "docs"
+APART = "tests/cli", "tests/workflows", "tests/widgets"  # the folders with a check of their own
 FILE_TESTS = "tests/io", "tests/test_installed.py"
 
 
-def kernel_statuses(folder):
-    """Test the library and the commands, with bounds checks in the kernels."""
-    # numba does not notice when bounds checks are turned on, so each run has a cache of its own.
-    bounds = {"NUMBA_CACHE_DIR": str(folder / "checked"), "NUMBA_BOUNDSCHECK": "1"}
-    return {"tests": status_of(PYTHON, *PYTEST, *KERNEL_TESTS, **bounds)}
+def checks(folder):
+    """What gives each check's exit status, in the order in which they start.
 
-
-def other_statuses(folder):
-    """Check the code, the widgets, the docs' examples and the installed package."""
-    screen, variables = (), {"NUMBA_CACHE_DIR": str(folder / "plain")}
+    Compiling takes much of the time, so the tests share what numba and JAX compile. The first
+    check compiles most of it, beside two that cannot use it. Then come the longest first.
+    """
+    shared = {
+        # numba does not notice when bounds checks are turned on, so the cache must be a new one.
+        "NUMBA_CACHE_DIR": str(folder / "numba"),
+        "NUMBA_BOUNDSCHECK": "1",
+        "JAX_COMPILATION_CACHE_DIR": str(folder / "jax"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
+        "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**30),  # With a limit, JAX locks the folder.
+    }
+    screen, display = (), {}
     if sys.platform == "linux":
         screen = "xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"
-        variables |= {"LIBGL_ALWAYS_SOFTWARE": "1", "QT_QPA_PLATFORM": "xcb"}
+        display = {"LIBGL_ALWAYS_SOFTWARE": "1", "QT_QPA_PLATFORM": "xcb"}
+
+    def python(*arguments):
+        return partial(status_of, PYTHON, *arguments)
+
+    def tests(*arguments):
+        return partial(status_of, PYTHON, *PYTEST, *arguments, **shared)
+
+    def on_screen(*arguments):
+        return partial(status_of, *screen, PYTHON, *PYTEST, *arguments, **shared, **display)
+
     return {
-        "lint": status_of(PYTHON, "-m", "ruff", "check", "."),
-        "format": status_of(PYTHON, "-m", "ruff", "format", "--check", "."),
-        "types": status_of(PYTHON, "-m", "mypy"),
-        "site": status_of(PYTHON, *SPHINX, "docs", "site"),
-        "widgets and examples": status_of(*screen, PYTHON, *PYTEST, *VIEWER_TESTS, **variables),
-        "installed": status_of(PYTHON, *PYTEST, "-m", "installed", "tests/test_installed.py"),
-        "platforms": status_of(PYTHON, "scripts/platforms.py"),
-        "newest": newest_status(folder / "newest"),
+        "commands": tests("tests/cli"),
+        "newest": partial(newest_status, folder / "newest"),
+        "installed": python(*PYTEST, "-m", "installed", "tests/test_installed.py"),
+        "workflows": tests("tests/workflows"),
+        "widgets": on_screen("tests/widgets"),
+        "library": tests("tests", *(f"--ignore={one}" for one in APART)),
+        "examples": on_screen("src", "README.md", "docs"),
+        "types": python("-m", "mypy"),
+        "site": python(*SPHINX, "docs", "site"),
+        "platforms": python("scripts/platforms.py"),
+        "lint": python("-m", "ruff", "check", "."),
+        "format": python("-m", "ruff", "format", "--check", "."),
     }
 
 
@@ -48,16 +70,28 @@ def newest_status(folder):
     return status_of(python, *PYTEST, *chosen, NUMBA_CACHE_DIR=str(folder))
 
 
-def main():
-    install("dev")
-    install_graphics({"Xvfb": "xvfb", "xauth": "xauth", "git": "git"})
-    with TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
-        kernels = pool.submit(kernel_statuses, Path(folder))
-        statuses = other_statuses(Path(folder)) | kernels.result()
-    if failed := [name for name, status in statuses.items() if status]:
+def timed(check):
+    start = time.monotonic()
+    return check(), time.monotonic() - start
+
+
+def main(names):
+    # Compiling all modules beforehand takes minutes. Each is compiled when it is first imported.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(AT_ONCE) as pool:
+        known = checks(Path(folder))
+        if set(names) - set(known):
+            sys.exit(f"The checks are: {', '.join(known)}.")
+        install("dev")
+        install_graphics({"Xvfb": "xvfb", "xauth": "xauth", "git": "git"})
+        names = names or list(known)
+        results = dict(zip(names, pool.map(timed, map(known.get, names)), strict=True))
+    for name, (status, seconds) in results.items():
+        print(f"{name:<10} {'FAILED' if status else 'passed'} in {seconds:.0f} s")
+    if failed := [name for name, (status, _) in results.items() if status]:
         sys.exit(f"Failed: {', '.join(failed)}.")
     print("Every check passed.")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -49,7 +49,9 @@ def main():
     if sys.argv[1:] == ["--show"]:
         show()
         return
-    install("qt")
+    # Unlike pip, uv leaves modules uncompiled, and each start would parse SciPy and numba anew
+    # wherever Python may not write their bytecode.
+    install("qt", "--compile-bytecode")
     loop()
     if has_display():
         install_graphics({})

@@ -46,7 +46,7 @@ def run(*command):
         sys.exit(status)
 
 
-def install(extra):
+def install(extra, *options):
     """Make `.venv` if it is missing, and install the checkout in it with one of its extras."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(
@@ -55,9 +55,7 @@ def install(extra):
     if not PYTHON.exists() or _lacks("uv"):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
         run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
-    # Unlike pip, uv leaves modules uncompiled, and each start would parse SciPy and numba anew
-    # wherever Python may not write their bytecode.
-    options = "--quiet", "--compile-bytecode", "--python", PYTHON
+    options = "--quiet", "--python", PYTHON, *options
     run(PYTHON, "-m", "uv", "pip", "install", *options, "-e", f".[{extra}]")
 
 
@@ -73,10 +71,9 @@ def install_newest(folder):
     """
     uv, place = (PYTHON, "-m", "uv", "--quiet"), Path(folder, "venv")
     python = _interpreter(supported_pythons()[-1], Path(folder, "python"))
-    packages = "--compile-bytecode", "-e", ".[test]"
     if status_of(*uv, "venv", "--python", python, place):
         return None
-    if status_of(*uv, "pip", "install", "--python", place, *packages):
+    if status_of(*uv, "pip", "install", "--python", place, "-e", ".[test]"):
         return None
     return place / PYTHON.relative_to(VENV)
 

@@ -53,7 +53,7 @@ def test_the_example_in_each_help_parses(command, capsys, run):
     assert "no such file" in run(example, status=1)
 
 
-def test_learn_sample_and_segment(run, crops, monkeypatch):
+def test_learn_sample_and_segment(run, crops, monkeypatch, few_steps):
     monkeypatch.setattr("napari_gestalt.workflows.learn.learn", partial(ng.learn, effort=0.1))
     ng.write_outlines("labels/b.geojson", ng.extract_contours(crops["b"][1]))
     Path("labels/b.png").unlink()

@@ -9,7 +9,6 @@ import shapely
 from napari_gestalt import compute
 from napari_gestalt.contours import Outline, extract_contours, to_masks
 from napari_gestalt.errors import InputError
-from napari_gestalt.io.samples import load_sample
 from napari_gestalt.prior import (
     BUILTIN_PRIORS,
     CONTOUR_FEATURES,
@@ -233,9 +232,3 @@ def test_autocorrelation_time_of_a_known_process():
 
     series = lfilter([1], [1, -0.8], RNG(0).normal(size=(5000, 16)), axis=0)
     assert autocorrelation_time(series) == pytest.approx(1.8 / 0.2, rel=0.1)
-
-
-def test_samples_have_no_slit_that_the_examples_lack():
-    outlines = extract_contours(load_sample("nuclei")[1])
-    turns = feature_values(to_states(learn_prior(outlines).sample(360)))["curvature"]
-    assert turns.min() > -2

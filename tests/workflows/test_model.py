@@ -11,6 +11,8 @@ from napari_gestalt.contours import is_simple, signed_area
 from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.errors import LearningWarning
 from napari_gestalt.evidence.network import Network
+from napari_gestalt.prior.features import feature_values
+from napari_gestalt.prior.state import to_states
 from napari_gestalt.surfaces.channels import MOST_CHANNELS
 from napari_gestalt.workflows.examples import gather
 
@@ -42,6 +44,11 @@ def test_samples_are_simple_apart_and_sized_like_the_examples(learned_model):
     assert ng.to_masks(samples, (side, side)).sum(axis=0).max() == 1
 
 
+def test_samples_have_no_slit_that_the_examples_lack(learned_model):
+    turns = feature_values(to_states(learned_model.prior.sample(360)))["curvature"]
+    assert turns.min() > -2
+
+
 def test_learning_notices_that_few_objects_are_labelled():
     image, truth = IMAGE[:256, :256], TRUTH[:256, :256]
     few = np.where(np.isin(truth, np.unique(truth[30:-30, 30:-30])[1::4]), truth, 0)
@@ -61,13 +68,16 @@ def two_kinds(seed):
     return ng.as_image(channels, axes="YXC"), wanted
 
 
-def test_a_model_learns_from_the_chosen_channels_and_finds_them_again():
+def test_a_model_learns_from_the_chosen_channels_and_finds_them_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_gestalt.training.trainer.STEPS", 800)
     (image, labels), (other, truth) = two_kinds(0), two_kinds(1)
     model = ng.learn(labels, image, channel=[2, 1], start="nuclei", partial=False, effort=0.1)
     assert model.segmenter.channels == ("2", "1")
     result = ng.segment(other, model)
     assert result.labels.max() == len(np.unique(truth)) - 1
     assert overlaps(result.labels, truth).min() > 0.8
+    model.save(tmp_path / "trained.json")
+    assert np.array_equal(ng.segment(other, ng.load(tmp_path / "trained.json")).field, result.field)
     with pytest.raises(ng.InputError, match="reads 2 channels"):
         ng.segment(other, model, channel=2)
 
