@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from napari_gestalt.arrays import Floats, Numbered, Reals
+from napari_gestalt.arrays import Floats, Mask, Numbered, Reals
 from napari_gestalt.compute import Progress, silent, together, within
 from napari_gestalt.contours.regions import Regions
 from napari_gestalt.errors import InputError
@@ -138,9 +139,10 @@ class Segmenter:
         if main.zoom < 1 and octaves.shows_outsized(plane, main.zoom, self.working, 1, MANY_TINY):
             ratios.append(2)
         step = within(progress, 0.9, 0.9)
-        others = [
-            self._detect(plane, prior, main.zoom * r, self.working, None, step) for r in ratios
-        ]
+        others = []
+        for ratio in ratios:
+            where = octaves.maybe_outsized(plane, zoom := main.zoom * ratio, self.working, ratio)
+            others.append(self._detect(plane, prior, zoom, self.working, None, step, where))
         return octaves.compete([main, *others], self.working, self.worth)
 
     def judge(
@@ -177,14 +179,17 @@ class Segmenter:
         diameter: float,
         clumps: Numbered | None,
         progress: Progress,
+        where: Mask | bool = True,
     ) -> Detections:
-        """`diameter` is in zoomed pixels. With `clumps`, the candidates divide exactly those."""
+        """`diameter` is in zoomed pixels. The candidates divide any `clumps`, or touch `where`."""
         maps = plane.maps(zoom, within(progress, 0, 0.6))
         clumps = None if clumps is None else resized(clumps, zoom)
-        structure, pieces = None, None
+        structure: Any = None
+        pieces = None
         if clumps is None:
             jobs = partial(plane.structure, zoom, diameter), partial(plane.pieces, zoom)
             structure, pieces = together(*jobs, size=maps[0].size)
+            structure &= where
         entropy = not set(ENTROPY_TERMS).isdisjoint(self.energy.terms)
         pixels = plane.pixels(zoom)
         scene = Scene(pixels, maps, diameter, self.sizes, clumps, structure, entropy, pieces)
