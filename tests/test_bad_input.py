@@ -1,10 +1,13 @@
 """Channels, volumes, seeds and groups that are mismatched or oversized get one message, unread."""
 
+import os
+
 import dask.array as da
 import numpy as np
 import pytest
 
 import napari_gestalt as ng
+from napari_gestalt.training import jax_process
 
 IMAGE, LABELS = (one[:96, :96] for one in ng.load_sample("nuclei"))
 VOLUME = np.stack([LABELS] * 4)
@@ -67,3 +70,9 @@ def test_an_object_in_3d_is_compared_once_and_not_once_in_each_slice():
     mask = sum(np.hypot(np.hypot(z - 10, y - 15), x - at) < 9 for at in range(15, 150, 30))
     volume = ng.as_image(mask, axes="ZYX")
     assert ng.compare({"a": volume, "b": volume}).design.counts.tolist() == [5, 5]
+
+
+def test_learning_in_a_fork_of_a_process_that_has_learned_is_refused(monkeypatch):
+    monkeypatch.setattr(jax_process, "_first_process", [os.getppid()])
+    with pytest.raises(ng.InputError, match="spawn"):
+        ng.learn(LABELS, IMAGE, start="nuclei")

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,5 +39,12 @@ def test_the_users_own_setting_stays(environment, tmp_path, name):
 
 def test_a_home_that_cannot_be_written_gets_no_cache(environment, tmp_path):
     (tmp_path / "cache").write_text("a file, where the folder would be")
+    keep_compiled_networks()
+    assert FOLDER not in environment
+
+
+def test_a_folder_that_others_may_write_to_is_not_used(environment):
+    keep_compiled_networks()
+    Path(environment.pop(FOLDER)).chmod(0o777)
     keep_compiled_networks()
     assert FOLDER not in environment

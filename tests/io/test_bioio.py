@@ -2,7 +2,10 @@
 
 import struct
 import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import dask.array as da
 import numpy as np
 import pytest
 
@@ -97,7 +100,9 @@ def lif_series(number, pixels, metres):
     return xml, struct.pack("<II", 112, len(head)) + head + pixels.tobytes()
 
 
-def test_lif_series_channels_and_calibration(tmp_path):
+@pytest.mark.parametrize("lazy", [False, True])
+def test_lif_series_channels_and_calibration(tmp_path, monkeypatch, lazy):
+    monkeypatch.setattr(bioio, "EAGER_PIXELS", 1 if lazy else 2**20)
     pytest.importorskip("bioio_lif")
     texts, blocks = zip(lif_series(1, DATA, 5e-7), lif_series(2, DATA[..., :9], 2e-7), strict=True)
     xml = (
@@ -111,3 +116,16 @@ def test_lif_series_channels_and_calibration(tmp_path):
     assert (image.axes, image.channels, image.spacing) == ("TYXC", ("Blue", "Green"), (0.2, 0.2))
     assert image.frame_interval == 30
     np.testing.assert_array_equal(image.plane(1), DATA[1, ..., :9])
+
+
+@pytest.mark.parametrize(("side", "spacing"), [(1.0, None), (0.5, (0.5, 0.5))])
+def test_an_nd2_file_with_no_calibration_is_not_in_micrometres(
+    tmp_path, monkeypatch, side, spacing
+):
+    sizes = pytest.importorskip("bioio_base.types").PhysicalPixelSizes(1.0, side, side)
+    data = SimpleNamespace(data=da.from_array(DATA[0, 0]), shape=(20, 30), dims="YX")
+    reader = Mock(scenes=["a"], shape=data.shape, xarray_dask_data=data, physical_pixel_sizes=sizes)
+    reader.configure_mock(**{"dims.order": "YX", "time_interval": None, "channel_names": None})
+    monkeypatch.setattr(bioio, "_reader", lambda path: reader)
+    (tmp_path / "a.nd2").touch()
+    assert ng.read_image(tmp_path / "a.nd2").spacing == spacing

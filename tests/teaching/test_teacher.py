@@ -116,7 +116,7 @@ def test_volumes_and_overlapping_objects_teach_too():
     light = np.random.default_rng(0).normal(balls > 0, 0.1)
     examples, volume = ng.TrainingSet(), ng.as_image(light, axes="ZYX", spacing=(2, 1, 1))
     examples.correct(volume, 0 * balls, balls * (balls == 1))
-    examples.put(TOP, np.stack([TOP_TRUTH * (TOP_TRUTH % 4 == i) for i in (0, 1)]), False)
+    examples.put(TOP, np.stack([TOP_TRUTH * (i == TOP_TRUTH % 4) for i in (0, 1)]), False)
     assert ng.segment(volume, next(ng.Teacher(examples).run()).model).labels.max() == 3
 
 

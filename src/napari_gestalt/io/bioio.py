@@ -21,19 +21,25 @@ def read(path: Path, labels: bool, scene: int | None) -> Image:
     """One image, with the tiles of a mosaic joined."""
     reader = _reader(path)
     reader.set_scene(only_scene(len(reader.scenes), scene))
+    kind = path.suffix.lower()
+    if kind == ".lif" and math.prod(reader.shape) > EAGER_PIXELS:
+        # By default a chunk is a whole z-stack, which would be read for each plane or block.
+        reader = type(reader)(path.absolute(), chunk_dims=["Y", "X", "S"])
+        reader.set_scene(scene or 0)
     tiled = dict(zip(reader.dims.order, reader.shape, strict=True)).get("M", 1) > 1
     data = reader.mosaic_xarray_dask_data if tiled else reader.xarray_dask_data
     pixels = data.data
     if math.prod(data.shape) <= EAGER_PIXELS:
         pixels = pixels.compute(scheduler="synchronous")
     axes = "".join(axis if axis in tuple("TZCYXS") else "Q" for axis in data.dims)
-    if axes.endswith("S") and path.suffix.lower() == ".czi" and pixels.shape[-1] == 3:
+    if axes.endswith("S") and kind == ".czi" and pixels.shape[-1] == 3:
         pixels = pixels[..., ::-1]  # Zeiss stores blue first, and the reader leaves it so.
     # The LIF reader gives no interval, but each frame's time in seconds.
-    times = dict(data.coords).get("T", ()) if path.suffix.lower() == ".lif" else ()
-    return stored_image(
-        pixels, axes, _rulers(reader, times), list(map(str, reader.channel_names or ()))
-    )
+    times = dict(data.coords).get("T", ()) if kind == ".lif" else ()
+    rulers = _rulers(reader, times)
+    if kind == ".nd2" and reader.physical_pixel_sizes[1:] == (1, 1):
+        del rulers["Y"], rulers["X"]  # That is what the reader gives for no calibration.
+    return stored_image(pixels, axes, rulers, list(map(str, reader.channel_names or ())))
 
 
 def _reader(path: Path) -> Any:

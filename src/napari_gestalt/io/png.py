@@ -1,5 +1,6 @@
 """PNG and JPEG."""
 
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 
 INCH = MICROMETRES["inch"]
 
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+_opening = threading.Lock()  # The filters of warnings are shared by all threads.
 
 
 def scenes(path: Path) -> list[str]:
@@ -30,7 +31,9 @@ def scenes(path: Path) -> list[str]:
 def read(path: Path, labels: bool, scene: int | None) -> Image:
     """A palette gives labels its indices, and images its colours."""
     try:
-        image = PIL.Image.open(path, formats=FORMATS)
+        large = PIL.Image.DecompressionBombWarning
+        with _opening, warnings.catch_warnings(action="ignore", category=large):
+            image = PIL.Image.open(path, formats=FORMATS)
     except PIL.Image.DecompressionBombError as error:
         raise InputError(
             f"it is over the limit of {2 * (PIL.Image.MAX_IMAGE_PIXELS or 0):,} pixels for PNG and "

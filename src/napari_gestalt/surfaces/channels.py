@@ -58,7 +58,6 @@ def feeds_for(
     image: Image, plane: Floats, names: tuple[str, ...], count: int, either_sign: bool
 ) -> list[Feed]:
     """The ways to feed a model that reads `count` channels, and learned those of these `names`."""
-    check_channels(image, names)
     present = len(image.channels)
     choices: list[tuple[int, ...] | None]
     if image.colour and names and set(names) <= set(COLOURS):

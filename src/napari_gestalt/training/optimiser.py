@@ -18,6 +18,7 @@ from napari_gestalt.evidence.unet import MAPS
 from napari_gestalt.perceptron import Perceptron
 from napari_gestalt.training.batches import Batch
 from napari_gestalt.training.jax_layers import Weights, forward
+from napari_gestalt.training.jax_process import prepare_jax
 
 MEMORY = 0.98  # of the running mean of the weights, for each step
 
@@ -50,6 +51,7 @@ def _update(weights: Weights, mean: Weights, state: Any, parts: list[Weights], r
 
 def loss_of(network: Network, batches: Sequence[Batch]) -> float:
     """The mean loss of the valid pixels in some batches, less that of a perfect answer."""
+    prepare_jax()
 
     def one(batch: Batch) -> float:
         chances, weights = batch.truth[:, :SIZE], batch.weights[:, :SIZE]
@@ -64,6 +66,7 @@ class Descent:
     """A network in training."""
 
     def __init__(self, network: Network) -> None:
+        prepare_jax()
         self._weights = self._mean = jax.device_put(dict(network.weights))
         self._state = _begin(self._weights)
 
@@ -109,6 +112,7 @@ def fit_perceptron(
     values: Floats, truth: Floats, hidden: Sequence[int], steps: int, seed: int
 ) -> Perceptron:
     """Fit the log-odds of (n, outputs) chances to (n, inputs) values."""
+    prepare_jax()
     random, mean, spread = np.random.default_rng(seed), values.mean(axis=0), values.std(axis=0)
     gain = np.where(spread > 1e-4, 1 / (spread + LEAST_SPREAD), 0).astype(np.float32)
     values = (values - mean) * gain
