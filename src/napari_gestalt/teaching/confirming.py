@@ -56,7 +56,8 @@ def corrected(entry: Entry, before: Labels, after: Labels) -> Entry:
     crossing = _crosses(entry, before) or _crosses(entry, after)
     if not crossing:
         changed = before != after
-        before, after = _touching(before, changed), _touching(after, changed)
+        ids = np.union1d(before[changed], after[changed])  # One that only shrank is in `before`.
+        before, after = (np.where(np.isin(one, ids), one, 0) for one in (before, after))
     earlier, later = objects_of(before, image), objects_of(after, image)
     likeness = best_overlap(later, earlier)
     gone = earlier[best_overlap(earlier, later) < NUDGED]
