@@ -10,8 +10,8 @@ from napari_gestalt.compute import kernel
 from napari_gestalt.image.filters import blur
 
 MOST_ZOOM = 4.0
-SPARING = 1.45
-"""How far from the working size objects are left. Shrinking loses detail; enlarging adds none."""
+SPARING = 1.45  # how much larger than the working size shrinking leaves objects, to keep detail
+LEAST_ENLARGING = 1.3  # less would double the work and find no more
 
 
 def round_zoom(zoom: float) -> float:
@@ -34,7 +34,7 @@ def ideal_zoom(working: float, diameter: float) -> float:
 def zoom_for(working: float, diameter: float) -> float:
     """The zoom at which an image with objects of this diameter is read."""
     zoom = ideal_zoom(working, diameter)
-    return 1.0 if 1 < zoom < SPARING else min(round_zoom(zoom), MOST_ZOOM)
+    return 1.0 if 1 < zoom < LEAST_ENLARGING else min(round_zoom(zoom), MOST_ZOOM)
 
 
 def sources(count: int, zoom: float) -> NDArray[np.float64]:
