@@ -156,3 +156,12 @@ def test_large_labels_are_audited_from_their_file_in_tiles(run, crops, monkeypat
             float(row.pop("oddness")), abs=0.1
         )
         assert tiled[label] | {"reason": ""} == row | {"reason": ""}
+
+
+@pytest.mark.parametrize("tiles", ["", "--tile 100"])
+def test_seeds_may_be_outlines_and_go_in_tiles(run, crops, tiles):
+    labels = crops["a"][1]
+    ng.write_outlines("nuclei/a.geojson", ng.extract_contours(labels))
+    run(f"segment images/a.png --seeds nuclei --table -o out {tiles}")
+    assert column("out/a.csv", "label").tolist() == np.unique(labels)[1:].tolist()
+    assert column("out/a.csv", "nucleus_area").sum() == np.count_nonzero(labels)

@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         resumes = " What was finished is saved, and a rerun resumes."
         print(
-            "Interrupted." + resumes * (options.module not in ("to_file", "comparing")),
+            "Interrupted." + resumes * (options.module in ("to_folder", "scenes")),
             file=sys.stderr,
         )
         return INTERRUPTED

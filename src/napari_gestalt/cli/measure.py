@@ -1,19 +1,16 @@
 """The command `measure`: one table for the objects of many files."""
 
 from argparse import Namespace
-from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input, distinct_names, find_labels
-from napari_gestalt.cli.pairing import Partners, image_stems
+from napari_gestalt.cli.pairing import Partners, Relatives
 from napari_gestalt.cli.reading import open_all_channels, open_labels
 from napari_gestalt.cli.targets import check_replaceable, check_target
 from napari_gestalt.compute import Progress
-from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.io import write_table
 from napari_gestalt.tables import Table
@@ -62,28 +59,6 @@ def measure(options: Namespace, batch: Batch) -> None:
         batch.warn("Some files have no pixel size, so the table's `unit` differs (--pixel-size).")
     elif "px" in table["unit"]:
         batch.note("The files give no pixel size, so sizes are in pixels (--pixel-size).")
-
-
-class Relatives:
-    """Further labels or outlines, by the stem of their image."""
-
-    def __init__(self, place: Path, inputs: list[Input], batch: Batch) -> None:
-        if not (found := find_labels([place], batch)):
-            raise InputError(f"without {place}, nothing is measured.")
-        self._place, self._by_stem = place, defaultdict(list)
-        for other in found:
-            lone = len(inputs) == len(found) == 1 and found[0].path == place
-            for stem in set(image_stems(inputs[0] if lone else other)):
-                self._by_stem[stem].append(other)
-
-    def of(self, given: Input) -> Input:
-        """Those that lie on the same image as these objects."""
-        found = next(filter(None, map(self._by_stem.get, image_stems(given))), None)
-        if not found:
-            raise InputError(f"{self._place} has no labels with the stem {given.stem!r}.")
-        if len(found := [other for other in found if other.stem == given.stem] or found) > 1:
-            raise InputError(f"both {found[0]} and {found[1]} have its stem. Keep one of them.")
-        return found[0]
 
 
 def _opened(given: Input, image: Image | None, batch: Batch) -> tuple[Any, Image, Image | None]:

@@ -1,10 +1,10 @@
-"""Which image, or which mask of valid pixels, belongs to which labels."""
+"""Which image, mask of valid pixels or further labels belong to which input."""
 
 from collections import defaultdict
 from pathlib import Path
 
 from napari_gestalt.cli.batch import Batch
-from napari_gestalt.cli.inputs import Input, inputs_in
+from napari_gestalt.cli.inputs import Input, find_labels, inputs_in
 from napari_gestalt.errors import InputError
 from napari_gestalt.io import cellpose_names
 from napari_gestalt.io.files import normal_stem, stem
@@ -41,6 +41,28 @@ class Partners:
         if not found:
             raise InputError(f"{self.place} has no other image with the stem {given.stem!r}.")
         if len(found) > 1:
+            raise InputError(f"both {found[0]} and {found[1]} have its stem. Keep one of them.")
+        return found[0]
+
+
+class Relatives:
+    """Further labels or outlines, by the stem of their image."""
+
+    def __init__(self, place: Path, inputs: list[Input], batch: Batch) -> None:
+        if not (found := find_labels([place], batch)):
+            raise InputError(f"without {place}, nothing is done.")
+        self._place, self._by_stem = place, defaultdict(list)
+        for other in found:
+            lone = len(inputs) == len(found) == 1 and found[0].path == place
+            for name in set(image_stems(inputs[0] if lone else other)):
+                self._by_stem[name].append(other)
+
+    def of(self, given: Input) -> Input:
+        """Those that lie on the same image as these objects."""
+        found = next(filter(None, map(self._by_stem.get, image_stems(given))), None)
+        if not found:
+            raise InputError(f"{self._place} has no labels with the stem {given.stem!r}.")
+        if len(found := [other for other in found if other.stem == given.stem] or found) > 1:
             raise InputError(f"both {found[0]} and {found[1]} have its stem. Keep one of them.")
         return found[0]
 

@@ -62,6 +62,14 @@ def open_labels(given: Input, batch: Batch, lazily: bool = False) -> Image:
     return _noted(labels, given, batch, slices=not options.images)
 
 
+def open_seeds(given: Input, image: Image) -> Any:
+    """Nuclei on an image, as labels that may be lazy or as outlines."""
+    if given.outline_set is None:
+        return read_labels(given.path, scene=given.scene, lazily=True)
+    outline_set = fitted(given.outline_set, image, None)
+    return painted(outline_set) if image.has_volumes else outline_set.outlines
+
+
 def _noted(image: Image, given: Input, batch: Batch, slices: bool = True) -> Image:
     """Tell the image's notes. That on its `slices` is for commands that could take a volume."""
     options = batch.options

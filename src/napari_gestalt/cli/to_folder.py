@@ -13,15 +13,14 @@ import napari_gestalt as ng
 from napari_gestalt.cli.batch import Batch
 from napari_gestalt.cli.inputs import Input, find_images, find_labels
 from napari_gestalt.cli.outputs import asked_kinds, output_writers
-from napari_gestalt.cli.pairing import Partners
-from napari_gestalt.cli.reading import open_all_channels, open_image, open_objects
+from napari_gestalt.cli.pairing import Partners, Relatives
+from napari_gestalt.cli.reading import open_all_channels, open_image, open_objects, open_seeds
 from napari_gestalt.cli.remarks import Remarks, summary_of
 from napari_gestalt.cli.targets import check_folder
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.limits import needs_tiles
-from napari_gestalt.io import read_labels
 from napari_gestalt.io.files import normal_stem
 from napari_gestalt.io.protection import Protection
 from napari_gestalt.io.record import (
@@ -79,13 +78,13 @@ def segment(options: Namespace, batch: Batch) -> None:
         options.min_size, options.max_size, options.min_confidence, options.exclude_border
     )
     inputs = find_images(options.inputs, batch)
-    seeds = Partners(options.seeds, inputs, batch)
+    seeds = options.seeds and Relatives(options.seeds, inputs, batch)
 
     def work(given: Input, kinds: set[str], progress: Progress) -> Outcome:
-        image, partner = open_image(given, batch), seeds.of(given)
+        image, partner = open_image(given, batch), seeds and seeds.of(given)
         whole = image if options.channel is None else open_all_channels(given, batch)
-        nuclei = partner and read_labels(partner.path, scene=partner.scene, lazily=True)
-        if nuclei and not nuclei.frames:
+        nuclei = open_seeds(partner, image) if partner else None
+        if isinstance(nuclei, Image) and not nuclei.frames:
             image, whole = under_one_plane(image), under_one_plane(whole)
         read = image.as_planes() if options.planes else image
         measured = {"image": whole, "nuclei": nuclei, "ring": options.ring}
@@ -94,7 +93,7 @@ def segment(options: Namespace, batch: Batch) -> None:
             result = filtered(result, wanted, measure(result, image.spacing))
         return result, image, measured
 
-    def find(image: Image, nuclei: Image | None, kinds: set[str], progress: Progress) -> Any:
+    def find(image: Image, nuclei: Any, kinds: set[str], progress: Progress) -> Any:
         shared = {"diameter": options.diameter, "overlaps": options.overlaps, "progress": progress}
         shared |= {"seeds": nuclei}
         if not (needs_tiles(image.shape) or options.tile or options.scheduler):
@@ -163,7 +162,7 @@ def _run(
     inputs: list[Input],
     workflow: Workflow,
     model: Any = None,
-    images: Partners | None = None,
+    images: Partners | Relatives | None = None,
 ) -> None:
     """Run a workflow on each input whose results in the output folder are not up to date."""
     options, folder = batch.options, batch.options.output

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from napari_gestalt.arrays import Labels, Mask
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, trace_labels
+from napari_gestalt.contours import Outline, as_labels, mark_cut, to_labels, trace_objects
 from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.contours.regions import figure_of, pack, relabel
 from napari_gestalt.contours.volumes import (
@@ -83,7 +83,7 @@ def _taught_by(
             return _of_volumes(ids, image, known, grid)
         item = ids
     planes = as_labels(item)
-    return trace_labels(planes), _of_planes(planes, image, known, grid)
+    return trace_objects(planes), _of_planes(planes, image, known, grid)
 
 
 def _of_planes(

@@ -51,7 +51,7 @@ def placed(
         grid = replace(grid, frames=frames, rulers={**grid.rulers, "Z": named.ruler("Z")})
         depth = dict(frames)["Z"]
     found = _on_grid(given, grid, depth)
-    beside = {name: _on_grid(one, grid, found.depth) for name, one in others.items()}
+    beside = {name: _on_grid(one, grid, found.depth, name) for name, one in others.items()}
     for name in beside.keys() - {"parents"}:
         if beside[name].depth != found.depth and len(beside[name].labels):
             raise InputError(
@@ -113,7 +113,7 @@ def under_one_plane(image: Image) -> Image:
     return as_image(image, axes="CYX") if few else image
 
 
-def _on_grid(given: Given, grid: Image, depth: int) -> Objects:
+def _on_grid(given: Given, grid: Image, depth: int, name: str = "labels") -> Objects:
     """The objects on an image, whose volumes have `depth` slices.
 
     A stack of labels on one plane holds objects that overlap. A plane of labels on a stack is
@@ -125,7 +125,7 @@ def _on_grid(given: Given, grid: Image, depth: int) -> Objects:
     if given.shape[-2:] != grid.shape[-2:] or (
         given.frames and grid.frames and given.shape != grid.shape
     ):
-        raise InputError(f"The labels have the shape {given.shape}, but the image {grid.shape}.")
+        raise InputError(f"The {name} have the shape {given.shape}, but the image {grid.shape}.")
     if given.shape == grid.shape:
         if depth == 1:
             return Objects.of_labels(given)

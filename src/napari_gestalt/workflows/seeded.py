@@ -155,9 +155,10 @@ def _checked(image: Image, seeds: Any) -> tuple[Image, Labels]:
         image = under_one_plane(image)
     if image.has_volumes and (solid := labelled_volumes(seeds, image)):
         return image, numbered_volumes(*solid)
-    if (labels := as_labels(seeds)).shape != image.shape:
-        raise InputError(f"The seeds have the shape {labels.shape}, but the image {image.shape}.")
-    return image.as_planes(), labels
+    shape = seeds.shape if isinstance(seeds, Image) else (seeds := as_labels(seeds)).shape
+    if shape != image.shape:
+        raise InputError(f"The seeds have the shape {shape}, but the image {image.shape}.")
+    return image.as_planes(), as_labels(seeds) if isinstance(seeds, Image) else seeds
 
 
 def refuse_overlapping_cells(overlaps: bool) -> None:

@@ -17,8 +17,8 @@ COMMAND = Command(
         "--seeds": {
             "type": Path,
             "metavar": "DIR",
-            "help": "labels of nuclei, paired by stem: find one cell around each, with its id; "
-            "this needs no --model",
+            "help": "labels or outlines of nuclei, paired by stem: find one cell around each, with "
+            "its id; this needs no --model",
         },
         "--diameter": {},
         "--channel": {},
