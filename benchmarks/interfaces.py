@@ -1,16 +1,18 @@
-"""Time each feature as a function and as a command, from a tiny input to ten times the usual.
+"""Time every feature as a function and as a command, from a tiny input to ten times the usual.
 
 usage: python -m benchmarks interfaces [FEATURE...]
 
-The usual input is the 512 x 512 sample (125 nuclei), 100 samples, one Kanizsa square or one open
-outline. Commands include start-up and files. Run scripts/demo.py first, to compile `learn`.
+Times are CPU seconds over all threads, so a busy machine changes them little. The usual input is
+the 512 x 512 sample (125 nuclei), the sample well or z-stack, one Kanizsa square, 100 samples,
+10 invented images or 10 open outlines. Commands include start-up and files. `learn` takes minutes.
 """
 
 import json
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,54 +20,145 @@ import shapely
 from processes import run_python
 
 import napari_gestalt as ng
-from napari_gestalt.contours import resample
+from napari_gestalt.io.samples import sample_folder
 from napari_gestalt.workflows.stimuli import kanizsa
 
+SIZES = 0.1, 1, 10
+REPEAT_UNDER = 1.5  # seconds in all, up to which a function runs again, three times at most
+
+
+def report(x):
+    ng.compare({"a": x.labels, "b": x.stretched}).write_page(x.folder / "page.html")
+
+
+def click(x):
+    mender = ng.Mender(x.image, None, "nuclei", reading=x.reading)
+    mender.add(x.points[0])
+
+
+def keep_examples(x):
+    ng.TrainingSet(mkdtemp(dir=x.folder)).confirm(x.image, x.labels)
+
+
+def first_update(x):
+    examples = ng.TrainingSet(mkdtemp(dir=x.folder))
+    examples.put(x.image, x.labels)
+    next(ng.Teacher(examples, "nuclei").run())
+
+
 FEATURES = {
-    "contours": (lambda x: ng.extract_contours(x.labels), "labels.tif -o o.geojson"),
-    "sample": (lambda x: ng.load("nuclei").sample(x.count), "nuclei -n {count} -o s.geojson"),
-    "segment": (lambda x: ng.segment(x.image), "image.tif -o segmented"),
-    "split": (lambda x: ng.split(x.labels > 0), "mask.tif -o split"),
+    "segment": (lambda x: ng.segment(x.image), "segment image.tif -o a"),
+    "overlaps": (lambda x: ng.segment(x.image, overlaps=True), "segment image.tif --overlaps -o b"),
+    "seeds": (
+        lambda x: ng.segment(x.well, seeds=x.seeds),
+        "segment well.tif --seeds seeds.tif -o c",
+    ),
+    "volume": (lambda x: ng.segment(x.volume), "segment volume.tif -o d"),
+    "tiles": (
+        lambda x: ng.segment_large(x.image, tile=512).table,
+        "segment image.tif --tile 512 -o e",
+    ),
+    "hints": (lambda x: ng.segment(x.image, hints=[(*point, True) for point in x.points]), None),
+    "click": (click, None),
+    "tour": (lambda x: ng.tour(x.image, x.labels), None),
+    "split": (lambda x: ng.split(x.mask), "split mask.tif -o f"),
+    "split-overlaps": (lambda x: ng.split(x.mask, overlaps=True), "split mask.tif --overlaps -o g"),
     "audit": (
         lambda x: ng.audit(x.labels, None, x.image),
-        "labels.tif --images image.tif -o o.csv",
+        "audit labels.tif --images image.tif -o h.csv",
     ),
-    "synthesize": (
-        lambda x: ng.synthesize("nuclei", x.count // 10 or 1),
-        "nuclei -n {tenth} -o made",
+    "measure": (
+        lambda x: ng.measure(x.labels, image=x.image),
+        "measure labels.tif --images image.tif -o i.csv",
     ),
-    "figure": (lambda x: ng.figure_ground(x.drawing), "drawing.tif -o figure"),
-    "complete": (lambda x: [ng.complete(arc) for arc in x.arcs], "arcs.geojson -o c.geojson"),
-    "learn": (lambda x: ng.learn(x.labels, x.image), "labels.tif --images image.tif -o o.json"),
+    "contours": (lambda x: ng.extract_contours(x.labels), "contours labels.tif -o j.geojson"),
+    "faults": (
+        lambda x: ng.builtin_prior("nuclei").faults(ng.extract_contours(x.labels)),
+        "contours labels.tif --faults --measure k.csv",
+    ),
+    "complete-cut": (
+        lambda x: ng.complete_cut(x.labels),
+        "contours labels.tif --complete-cut -o l.geojson",
+    ),
+    "complete": (
+        lambda x: [ng.complete(arc) for arc in x.arcs],
+        "complete arcs.geojson -o m.geojson",
+    ),
+    "compare": (report, "compare labels.tif stretched.tif -o n"),
+    "sample": (
+        lambda x: ng.load("nuclei").sample(10 * x.count),
+        "sample nuclei -n {count}0 -o o.geojson",
+    ),
+    "synthesize": (lambda x: ng.synthesize("nuclei", x.count), "synthesize nuclei -n {count} -o p"),
+    "figure": (lambda x: ng.figure_ground(x.drawing), "figure drawing.tif -o q"),
+    "figure-paper": (
+        lambda x: ng.figure_ground(x.drawing, method="paper"),
+        "figure drawing.tif --method paper -o r",
+    ),
+    "keep-examples": (keep_examples, None),
+    "first-update": (first_update, None),
+    "learn": (
+        lambda x: ng.learn(x.labels, x.image),
+        "learn labels.tif --images image.tif -o s.json",
+    ),
 }
+"""Each feature's call, and its command if it has one."""
 
 
-def inputs(folder, copies):
-    """The inputs at one size, as arrays and as files. With no copies they are tiny."""
-    image, labels = ng.load_sample("nuclei")
-    whole = [outline for outline in ng.extract_contours(labels) if not outline.cut]
-    arcs = [resample(outline.points, 60)[:42] for outline in whole[: max(1, copies)]]
-    drawing = kanizsa(size=512 if copies else 128).image
-    if copies:
-        labels = np.hstack([(labels + 1000 * i) * (labels > 0) for i in range(copies)])
-        image, drawing = np.tile(image, copies), np.tile(drawing, copies)
-    else:
-        image, labels = image[:128, :128], labels[:128, :128]
-    arrays = {"image": image, "labels": labels, "mask": labels > 0, "drawing": drawing}
-    for name, array in arrays.items():
-        ng.write_image(folder / f"{name}.tif", array)
+def sized(pixels, size, axis=-1):
+    """Copies side by side along the columns, which are at `axis`; or a part from the middle."""
+    if size >= 1:
+        return np.concatenate([pixels] * size, axis)
+    for each in (axis - 1, axis):
+        full = pixels.shape[each]
+        side = round(full * size**0.5)
+        pixels = pixels.take(np.arange(side) + (full - side) // 2, each)
+    return pixels
+
+
+def sized_labels(labels, size):
+    """The same, with further ids for each copy."""
+    if size < 1:
+        return sized(labels, size)
+    return np.hstack([(labels + 1000 * copy) * (labels > 0) for copy in range(size)])
+
+
+def inputs(folder, size):
+    """The inputs at one size, as arrays and as files."""
+    image, truth = ng.load_sample("nuclei")
+    well = ng.read_image(sample_folder() / "plate" / "treated.ome.tif")
+    volume = ng.read_image(sample_folder() / "volumes" / "spheroid.tif")
+    labels, count = sized_labels(truth, size), round(10 * size)
+    well = replace(well, pixels=sized(well.pixels, size, -2))
+    pictures = {
+        "image": sized(image, size),
+        "labels": labels,
+        "mask": labels > 0,
+        "stretched": labels[(np.arange(len(labels) * 1.3) / 1.3).astype(int)],
+        "well": well,
+        "seeds": ng.segment(well, channel=0).labels,
+        "volume": replace(volume, pixels=sized(volume.pixels, size)),
+        "drawing": np.tile(kanizsa(size=round(512 * min(size, 1) ** 0.5)).image, max(size, 1)),
+    }
+    for name, picture in pictures.items():
+        ng.write_image(folder / f"{name}.tif", picture)
+    whole = [outline.points for outline in ng.extract_contours(labels) if not outline.cut][:count]
+    arcs = [ng.resample(ring, 60)[:42] for ring in whole]
     lines = [shapely.LineString(arc[:, ::-1]).__geo_interface__ for arc in arcs]
     (folder / "arcs.geojson").write_text(json.dumps(lines))
-    return SimpleNamespace(folder=folder, arcs=arcs, count=max(1, 100 * copies), **arrays)
+    points, reading = [ring.mean(axis=0) for ring in whole], ng.segment(image).reading
+    return SimpleNamespace(
+        folder=folder, arcs=arcs, points=points, reading=reading, count=count, **pictures
+    )
 
 
 def seconds(function, *arguments):
     """The best of three runs, or of fewer if they are slow."""
     times = []
-    while len(times) < 3 and sum(times) < 4:
-        start = time.perf_counter()
+    while len(times) < 3 and sum(times) < REPEAT_UNDER:
+        start = time.process_time()
         function(*arguments)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
@@ -84,7 +177,7 @@ def start_up():
         "`napari-gestalt --help`": ("-m", "napari_gestalt", "--help"),
         "`from napari_gestalt import segment`": ("-c", "from napari_gestalt import segment"),
     }.items():
-        taken, peak = min(run_python(*arguments) for _ in range(3))
+        taken, peak = min(run_python(*arguments, cpu=True) for _ in range(3))
         row(name, shown(taken), f"{peak / 1e6:.0f} MB")
 
 
@@ -95,16 +188,17 @@ def features(names, tiny, usual, large):
     print("|---" * 7 + "|")
     for name in names:
         function, line = FEATURES[name]
-        if name != "learn":  # It is slow, and the others have loaded most of its kernels.
+        if name != "learn":  # to compile; its kernels are those of the others
             function(tiny)
-        times = [seconds(function, given) for given in (tiny, usual, large)]
+        cells = [shown(seconds(function, given)) for given in (tiny, usual, large)]
+        if line is None:
+            row(name, *cells, "", "", "")
+            continue
         for given in (tiny, large):
-            words = line.format(count=given.count, tenth=given.count // 10 or 1).split()
-            taken, peak = run_python(
-                "-m", "napari_gestalt", name, *words, "--quiet", folder=given.folder
-            )
-            times.append(taken)
-        row(f"`{name}`", *map(shown, times), f"{peak / 1e6:.0f} MB")
+            words = "-m", "napari_gestalt", *line.format(count=given.count).split(), "--quiet"
+            taken, peak = run_python(*words, folder=given.folder, cpu=True)
+            cells.append(shown(taken))
+        row(name, *cells, f"{peak / 1e6:.0f} MB")
 
 
 def files(*sizes):
@@ -123,8 +217,13 @@ def files(*sizes):
 
 
 if __name__ == "__main__":
+    asked = sys.argv[1:] or ["start-up", *FEATURES, "files"]
+    if set(asked) - {"start-up", *FEATURES, "files"}:
+        sys.exit(f"Choose from: start-up, {', '.join(FEATURES)}, files.")
     with TemporaryDirectory() as scratch:
-        made = [inputs(Path(scratch, str(copies)), copies) for copies in (0, 1, 10)]
-        start_up()
-        features(sys.argv[1:] or FEATURES, *made)
-        files(*made[1:])
+        made = [inputs(Path(scratch, str(size)), size) for size in SIZES]
+        if "start-up" in asked:
+            start_up()
+        features([name for name in asked if name in FEATURES], *made)
+        if "files" in asked:
+            files(*made[1:])

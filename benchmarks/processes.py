@@ -8,12 +8,13 @@ LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 
-def run_python(*arguments, folder=None):
-    """Seconds and peak bytes of a new Python process."""
+def run_python(*arguments, folder=None, cpu=False):
+    """Seconds, by the clock or else of CPU, and peak bytes of a new Python process."""
     command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
-    seconds, peak = map(float, subprocess.check_output(command, cwd=folder).split())
-    return seconds, peak * (1 if sys.platform == "darwin" else 1024)
+    wall, used, peak = map(float, subprocess.check_output(command, cwd=folder).split())
+    return used if cpu else wall, peak * (1 if sys.platform == "darwin" else 1024)

@@ -23,7 +23,7 @@ napoleon_google_docstring = napoleon_use_param = napoleon_attr_annotations = Fal
 napoleon_custom_sections = [("Attributes", "params_style"), "Returns"]
 
 
-MADE_BY_USERS = "Hint", "Outline", "OutlineSet", "Teacher", "TrainingSet"
+MADE_BY_USERS = "Hint", "Mender", "Outline", "OutlineSet", "Teacher", "TrainingSet"
 
 
 def short_signature(app, what, name, member, options, signature, returns):

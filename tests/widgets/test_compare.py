@@ -79,7 +79,8 @@ def test_folders_pixel_sizes_and_saving(viewer, open_widget, click, tmp_path, mo
     assert sizes["level_second"] == pytest.approx(np.pi * 11**2 / 4, rel=0.02)
     monkeypatch.setattr(module, "show_file_dialog", lambda *how: str(tmp_path / how[2]))
     monkeypatch.setattr(module.QDesktopServices, "openUrl", opened.append)
-    monkeypatch.setattr(ng.Comparison, "prior", lambda *_: ng.builtin_prior("nuclei"))
+    shapes = ng.builtin_prior("nuclei").sample(8)
+    monkeypatch.setattr(ng.Comparison, "samples", lambda *_: shapes)
     click(widget, widget.table_button)
     click(widget, widget.page_button)
     with (tmp_path / "comparison.csv").open(encoding="utf-8") as file:

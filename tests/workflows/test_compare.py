@@ -206,6 +206,16 @@ def test_equal_shapes_and_tiny_groups_give_no_certainty():
     assert tiny.chances(blobs(9, 2)).max() < 0.95
 
 
+def test_a_groups_samples_resemble_that_group():
+    found = ng.compare({"round": blobs(30, 0), "long": blobs(30, 1, 3)})
+    steps = []
+    for name, (least, most) in {"round": (1, 1.6), "long": (2, 4.5)}.items():
+        rings = found.samples(name, 40, lambda done, _: steps.append(done))
+        spreads = np.array([np.linalg.svdvals(ring - ring.mean(axis=0)) for ring in rings])
+        assert len(rings) == 40 and least < np.median(spreads[:, 0] / spreads[:, 1]) < most
+    assert 0 <= min(steps) < max(steps) <= 1
+
+
 def test_the_page_keeps_names_as_text(found, tmp_path):
     found.write_page(tmp_path / "page.html", samples=0)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -169,15 +169,13 @@ def _sizes(found: Findings) -> Iterator[Html]:
 def _samples(found: Findings, n: int, progress: Progress) -> Iterator[Html]:
     yield from _heading(
         "Samples of each group's prior",
-        "Invented shapes that follow the group's histograms. They show what the laws capture of "
-        "it, and take no part in the test.",
+        "Invented shapes that roughly follow the group's histograms. They show what the laws "
+        "capture of it, and take no part in the test.",
     )
     for group, name in enumerate(found.names):
         report = within(progress, group / len(found.names), (group + 1) / len(found.names))
         rings = list(found.samples(name, n, report))
         yield tag("h3", _name(found, name))
-        if (learned := found.prior(name).report) and not learned.converged:
-            yield tag("p", "This prior matches the group only roughly.", class_="note")
         for start in range(0, n, SHOWN):
             svg = outlines_svg(rings[start : start + SHOWN], group)
             yield _picture(svg, f"Samples of the prior of {name}")

@@ -20,10 +20,12 @@ from napari_gestalt.contours.arguments import whole_number
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.prior import Potential, Prior, learn_prior
+from napari_gestalt.prior.learning import rough_samples
 from napari_gestalt.tables import Table
 
 DRAWN = 500
 """Outlines of each group that make its histograms and its prior."""
+MOST_SAMPLES = 200
 BINS = 24
 TAIL = 0.01
 """The share of a group's values that a histogram leaves off at either end."""
@@ -207,20 +209,26 @@ class Findings:
         return [Telling(*one) for one in zip(rows.tolist(), *stretches, strict=True)]
 
     def prior(self, name: str, progress: Progress = silent) -> Prior:
-        """The group's own prior. The first call learns it, which takes some seconds."""
+        """The group's own prior. The first call learns it, which takes seconds to a minute."""
         group = self._group(name)
         if group not in self._priors:
-            some = self.design.some(DRAWN, np.random.default_rng(self.seed))[group]
-            rings = self.design.rings(some)
-            # Only an `Outline` tells learning to keep its sides longer than a pixel.
-            traced = np.median(self.design.objects.pixels[some]) >= FEWEST_PIXELS
-            examples = [Outline(1, ring) if traced else ring for ring in rings]
+            examples = self._examples(group)
             self._priors[group] = learn_prior(examples, seed=self.seed, progress=progress)
         return self._priors[group]
 
     def samples(self, name: str, n: int = 8, progress: Progress = silent) -> Reals:
-        """Polygons (n, N, 2) from the group's `prior`."""
-        return self.prior(name, progress).sample(n, self.seed)
+        """Invented polygons (n, N, 2) that roughly follow the group's histograms.
+
+        `prior(name).sample(n)` gives independent ones that follow them closely, but takes longer.
+        """
+        n = whole_number(n, "The number of samples", 1, MOST_SAMPLES)
+        return rough_samples(self._examples(self._group(name)), n, self.seed, progress)
+
+    def _examples(self, group: int) -> list[Outline | Points]:
+        some = self.design.some(DRAWN, np.random.default_rng(self.seed))[group]
+        # Only an `Outline` tells learning to keep its sides longer than a pixel.
+        traced = np.median(self.design.objects.pixels[some]) >= FEWEST_PIXELS
+        return [Outline(1, ring) if traced else ring for ring in self.design.rings(some)]
 
     def _group(self, name: str) -> int:
         if str(name) not in self.names:

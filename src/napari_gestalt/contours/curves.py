@@ -78,8 +78,8 @@ def normals(ring: Curve) -> Curve:
 
 def evenly(path: Curve) -> Curve:
     """An open curve at steps of about a pixel, with both its ends."""
-    along = np.concatenate([[0], np.cumsum(np.abs(np.diff(path)))])
-    return np.interp(np.linspace(0, along[-1], max(round(along[-1]), 2) + 1), along, path)
+    path = np.ascontiguousarray(path, complex)
+    return spaced(path, max(round(lengths(path)[-1]), 2) + 1)
 
 
 def on_zoomed_grid(curve: Curve, zoom: float) -> Curve:
@@ -171,17 +171,20 @@ def fit_tip(arm: Curve) -> tuple[complex, complex, float, int]:
         way = unit(arm[-1 - trim] - arm[trim])
         local = (arm - arm[-1]) * np.conj(way)
         x, y = local.real[trim : len(arm) - trim], local.imag[trim : len(arm) - trim]
-        centre = x.mean()
+        centre = x.sum() / len(x)
         x = x - centre
-        square = x * x - (x * x).mean()
+        spread = x @ x / len(x)
+        square = x * x - spread
         slope = x @ y / (x @ x + 1e-9)
         # A short arm cannot show its curvature through the noise, so it is taken as straight.
         bow = square @ (y - slope * x) / (square @ square + 1e5)
-        misfit = np.std(y - slope * x - bow * square)
+        level = y.sum() / len(y)
+        left = y - level - slope * x - bow * square
+        misfit = (left @ left / len(left)) ** 0.5
         if misfit < 0.4 + 0.002 * len(arm) or len(arm) < 20:
             break
         arm = arm[len(arm) // 3 :]
-    offset = y.mean() - slope * centre + bow * (centre**2 - (x * x).mean())
+    offset = level - slope * centre + bow * (centre**2 - spread)
     return (
         arm[-1] + 1j * way * offset,
         way * unit(1 + 1j * (slope - 2 * bow * centre)),

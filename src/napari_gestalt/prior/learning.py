@@ -39,6 +39,8 @@ ROUGH_SWEEPS, ROUGH_RATE, ROUGH_STEPS, ROUGH_GAP = 20, 0.7, 14, 0.5
 """After each choice: sweeps a step, the share of Newton's step, and the steps or gap to stop at."""
 FINE_TIMES, FINE_RATE, FINE_STEPS, FINE_AVERAGED = 2.0, 0.4, 28, 20
 """At the end: mixing times a step, the share, the steps, and how many of the last are averaged."""
+SETTLING_STEPS = 10
+"""Gentle steps after pursuit, in which the chains of `rough_samples` lose its last jolt."""
 LONGEST = 4
 """Samples are drawn at most this many mixing times apart, even if the check finds chains slower."""
 CHECK_TIMES = 20
@@ -84,6 +86,59 @@ def learn_prior(
     """
     if distance not in ACCIDENTAL:
         raise InputError(f"distance must be 'l1' or 'mahalanobis', not {distance!r}.")
+    learner, gaps, count, examples = _pursued(
+        outlines, features, nodes, distance, signed, seed, progress, watch
+    )
+    patience = (FEW_PATIENCE if count < FEWEST_EXAMPLES else PATIENCE) * learner.nodes
+    longest = min(patience, max(MOST_WORK / (learner.nodes * (learner.nodes + 20)), LEAST_WORK))
+    sweeps = _refine(learner, longest, progress)
+    samples, histograms, converged, sweeps = _check(learner, sweeps, progress)
+    report = Report(count, tuple(learner.potentials), gaps, distance, histograms, converged)
+    prior = Prior(
+        learner.nodes,
+        learner.potentials,
+        learner.signed,
+        learner.roundness,
+        learner.roundness_spread,
+        learner.roughness,
+        sweeps,
+        learner.strata,
+        learner.chains.heights(),
+        moments=moments_of(to_polygons(samples)),
+        report=report,
+    )
+    return prior.with_examples(examples)
+
+
+def rough_samples(
+    outlines: Sequence[Outline | Points], n: int, seed: int = 0, progress: Progress = silent
+) -> Reals:
+    """Polygons (n, N, 2) with roughly the outlines' histograms, far sooner than from a prior.
+
+    They come from the chains that learning itself runs, so nothing waits for fresh ones to mix.
+    """
+    learner, *_ = _pursued(
+        outlines, None, None, "mahalanobis", True, seed, within(progress, 0, 2.5), None
+    )
+    for done in range(SETTLING_STEPS):
+        report = _part(progress, 0.75 + 0.25 * done / SETTLING_STEPS, 0, "Refining the potentials")
+        learner.step(ROUGH_SWEEPS, FINE_RATE, report)
+    takes = -(-n // CHAINS)
+    states = learner.draw(takes * ROUGH_SWEEPS, takes, _part(progress, 1, 0, "Sampling shapes"))
+    return to_polygons(states[np.linspace(0, len(states), n, endpoint=False).astype(int)])
+
+
+def _pursued(
+    outlines: Sequence[Outline | Points],
+    features: Iterable[str] | None,
+    nodes: int | None,
+    distance: Distance,
+    signed: bool,
+    seed: int,
+    progress: Progress,
+    watch: Watch | None,
+) -> tuple[Learner, tuple[dict[str, float], ...], int, list[Points]]:
+    """A rough fit, its gaps, the number of usable outlines, and those with any stretched copies."""
     names = tuple(FEATURES) if features is None else check_features(features)
     outlines, seeds = as_list(outlines, "The outlines"), check_seed(seed)
     rng = np.random.default_rng(seeds.spawn(1)[0])
@@ -99,25 +154,7 @@ def learn_prior(
     gaps = _pursue(learner, names, distance, least, progress)
     if features is None and len(rings) >= FEWEST_FOR_STRATA:
         _stratify(learner, progress)
-    patience = (FEW_PATIENCE if len(rings) < FEWEST_EXAMPLES else PATIENCE) * learner.nodes
-    longest = min(patience, max(MOST_WORK / (learner.nodes * (learner.nodes + 20)), LEAST_WORK))
-    sweeps = _refine(learner, longest, progress)
-    samples, histograms, converged, sweeps = _check(learner, sweeps, progress)
-    report = Report(len(rings), tuple(learner.potentials), gaps, distance, histograms, converged)
-    prior = Prior(
-        learner.nodes,
-        learner.potentials,
-        learner.signed,
-        learner.roundness,
-        learner.roundness_spread,
-        learner.roughness,
-        sweeps,
-        learner.strata,
-        learner.chains.heights(),
-        moments=moments_of(to_polygons(samples)),
-        report=report,
-    )
-    return prior.with_examples(examples)
+    return learner, gaps, len(rings), examples
 
 
 def _part(progress: Progress, start: float, width: float, step: str) -> Progress:

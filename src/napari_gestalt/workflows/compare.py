@@ -12,7 +12,7 @@ from napari_gestalt.comparison.differences import shape_differences, size_differ
 from napari_gestalt.comparison.inputs import Spacings, read_groups
 from napari_gestalt.comparison.page import SHOWN, sections
 from napari_gestalt.comparison.pixel_grid import grid_shifts
-from napari_gestalt.comparison.result import Findings
+from napari_gestalt.comparison.result import MOST_SAMPLES, Findings
 from napari_gestalt.comparison.terms import Basis
 from napari_gestalt.compute import Progress, serial_blas, silent, within
 from napari_gestalt.contours.arguments import whole_number
@@ -22,7 +22,6 @@ from napari_gestalt.tables import Table
 
 FOR_KNOTS = 1200
 """Outlines, shared among the groups, whose values place the knots."""
-MOST_SAMPLES = 200
 
 
 class Comparison(Findings):
@@ -51,7 +50,7 @@ class Comparison(Findings):
     ) -> None:
         """Save the report as one HTML page, with `samples` shapes from each group's prior.
 
-        Learning the priors takes some seconds for each group, unless `samples` is 0.
+        Inventing those takes a few seconds for each group, unless `samples` is 0.
         """
         samples = whole_number(samples, "The number of samples", 0, MOST_SAMPLES)
         title = f"The shapes of {', '.join(self.names[:-1])} and {self.names[-1]}"

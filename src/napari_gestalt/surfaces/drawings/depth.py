@@ -54,11 +54,17 @@ def order_in_depth(organisation: Organisation, progress: Progress) -> Layering:
     illusory = dict(enumerate(_illusory(organisation), count))
     names = np.arange(count + len(illusory))
     above = _stack(illusory)
+    every = interpretation.borders
+    lines = {border.region for border in every if len(border.ends)}
+    middles = np.array([border.ring[len(border.ring) // 4] for border in every], complex)
+    places = {border: place for place, border in enumerate(every)}
     for name, surface in illusory.items():
-        across = _lie_across(surface, regions, interpretation.borders)
+        across = _lie_across(surface, regions, lines)
         above += [(region, name) for region in across]
-        others = [border for border in interpretation.borders if border.region not in across]
-        above += _rest_on(name, surface, others, names)
+        on = _inside(surface, middles)
+        on[[places[one.border] for one in surface.loops[0].carries]] = True
+        resting = [every[k] for k in np.flatnonzero(on) if every[k].region not in across]
+        above += _rest_on(name, surface, resting, names)
     borders, cuts = [], []
     for border in interpretation.borders:
         cuts += [
@@ -186,16 +192,15 @@ def _stack(illusory: dict[int, Surface]) -> list[tuple[int, int]]:
     return above
 
 
-def _lie_across(surface: Surface, regions: Labels, borders: list[Border]) -> set[int]:
+def _lie_across(surface: Surface, regions: Labels, lines: set[int]) -> set[int]:
     """The patches of ink that are seen on both sides of a surface's border, which they hide."""
     own = [one for loop in surface.loops for one in loop.hides + loop.carries]
     spared = {0, *(one.border.region for one in own), *(one.ground for one in own)}
-    spared |= {border.region for border in borders if len(border.ends)}
     spared |= {dash.region for dash in surface.loops[0].dashes}
     across: set[int] = set()
     for ring, kinds in surface.rings:
         under, inner = (regions[pixels(ring + k * normals(ring), regions.shape)] for k in (0, 4))
-        fronts = set(under[(under == inner) & (kinds == ILLUSORY)].tolist()) - spared
+        fronts = set(under[(under == inner) & (kinds == ILLUSORY)].tolist()) - spared - lines
         kinds[np.isin(under, list(fronts))] = HIDDEN
         across |= fronts
     return across
@@ -204,18 +209,16 @@ def _lie_across(surface: Surface, regions: Labels, borders: list[Border]) -> set
 def _rest_on(
     name: int, surface: Surface, borders: list[Border], names: NDArray[np.intp]
 ) -> list[tuple[int, int]]:
-    """What lies on an illusory surface is in front of it, or as texture takes its name."""
+    """Borders that lie on an illusory surface are in front of it, or as texture take its name."""
     outer, hidden = surface.loops[0], {one.border for loop in surface.loops for one in loop.hides}
     above = [(name, one.ground) for one in outer.hides[:1]]
     for dash in outer.dashes:
         names[dash.region] = name
         above.append((name, int(dash.facing[0])))
     hidden |= outer.dashes
-    middles = np.array([border.ring[len(border.ring) // 4] for border in borders], complex)
     width = max((one.border.width for one in outer.carries), default=0)
-    carried = {one.border for one in outer.carries}
-    for border, inside in zip(borders, _inside(surface, middles), strict=True):
-        if border in hidden or not (inside or border in carried):
+    for border in borders:
+        if border in hidden:
             continue
         if _inside(surface, border.ring[::4]).mean() < 0.7:
             above.append((name, border.region))
