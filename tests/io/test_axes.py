@@ -95,6 +95,16 @@ def test_a_palette_tiff_is_read_as_a_palette_png_is(tmp_path, monkeypatch, lazy)
     np.testing.assert_array_equal(ng.read_labels(tmp_path / "a.tif").pixels, image)
 
 
+@pytest.mark.parametrize("axes", ["YX", "QYX"])
+def test_a_palette_tiff_need_not_name_its_axes(tmp_path, axes):
+    indices = np.arange(600, dtype=np.uint8).reshape((2, 20, 15) if "Q" in axes else (20, 30))
+    colours = np.outer([256, 0, 128], np.arange(256)).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", indices, photometric="palette", colormap=colours)
+    read = ng.read_image(tmp_path / "a.tif")
+    assert read.colour and read.axes == axes + "C"
+    np.testing.assert_array_equal(read.pixels[..., 0], indices)
+
+
 def test_imagejs_lookup_table_changes_no_value(tmp_path):
     green = np.outer([0, 256, 0], np.arange(256)).astype(np.uint16)
     tifffile.imwrite(tmp_path / "a.tif", noise("YX"), imagej=True, colormap=green)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from napari_gestalt.image import Image
+from napari_gestalt.image.axes import guess_axes
 from napari_gestalt.image.limits import EAGER_PIXELS, check_size
 from napari_gestalt.io.lazy import check_chunks, open_lazily
 from napari_gestalt.io.stored import only_scene, stored_image
@@ -52,7 +53,7 @@ def read(path: Path, labels: bool, scene: int | None) -> Image:
             pixels = first.asarray().reshape(first.shape)[part]
         image = stored_image(
             finished(pixels),
-            axes + "S" * (colours is not None),
+            axes if colours is None else guess_axes(pixels.shape, axes) + "S",
             rulers(tiff, first),
             channel_names(tiff, first),
             coarser,
