@@ -1,9 +1,9 @@
-"""How the widgets feel: time to a result, the longest freeze, Cancel, and starting up.
+"""How the widgets feel: time to a result, clicks, the first preview, freezes, and starting up.
 
-    xvfb-run -a python -m benchmarks widgets [--first-start] [WIDGET...]
+    xvfb-run -a python -m benchmarks widgets [--first-start] [JOB...]
 
 The canvas is hidden, so that the figures are the plugin's and napari's, not the graphics card's.
-`--first-start` also times each widget with an empty numba cache, which takes some minutes.
+`--first-start` also times `start` with an empty numba cache, which takes some minutes.
 """
 
 import argparse
@@ -18,57 +18,65 @@ from typing import Any
 import napari
 import numpy as np
 from qtpy.QtCore import QEventLoop, QTimer
+from scipy import ndimage
+from skimage.measure import label
 
-WIDGETS = {
-    "contours": "Trace outlines",
-    "learn": "Learn from examples",
-    "sample": "Sample shapes",
-    "segment": "Segment objects",
-    "split": "Split clumps",
-    "audit": "Audit labels",
-    "figure": "Illusory figures",
-    "complete": "Complete outlines",
+from napari_gestalt.io.samples import load_sample
+from napari_gestalt.teaching import TrainingSet
+from napari_gestalt.widgets.base.shelf import shelf
+from napari_gestalt.widgets.base.training import training
+from napari_gestalt.widgets.base.warm_up import rehearsals
+from napari_gestalt.widgets.open_sample import spheroid
+from napari_gestalt.workflows.stimuli import kanizsa
+
+ENTRIES = {
+    "Segment objects": ("Segment", "Split", "Teach"),
+    "Measure objects": ("Measure", "Audit", "Compare", "Outlines"),
+    "Sample shapes": ("Sample", "Synthesize", "Complete", "Illusions"),
 }
-SIZES = {"tiny": 0.1, "usual": 1, "10 x": 10}
+RUNS = [tab for tabs in ENTRIES.values() for tab in tabs if tab != "Teach"]
+SIZES = {"usual": 1, "10 x": 10}
+CLICKS = 8
 
 
 def resized(array: np.ndarray, size: float) -> np.ndarray:
-    """A corner of a 512 x 512 array, or copies of it, with `size` times the pixels."""
-    side = round(512 * size**0.5)
-    return np.tile(array, (4, 4))[:side, :side]
+    """Copies of an array's planes, with `size` times the pixels."""
+    height, width = (round(side * size**0.5) for side in array.shape[-2:])
+    return np.tile(array, (4, 4))[..., :height, :width]
 
 
-def prepare(viewer: napari.Viewer, name: str, size: float) -> Any:
-    """Open a widget on an input `size` times the usual."""
-    from skimage.measure import label
-
-    from napari_gestalt.io.samples import load_sample
-    from napari_gestalt.widgets.base.shelf import shelf
-    from napari_gestalt.workflows.stimuli import kanizsa
-
+def prepare(viewer: napari.Viewer, tab: str, size: float, volume: bool = False) -> Any:
+    """Open a tab on an input `size` times the usual."""
+    viewer.window.remove_dock_widget("all")
     viewer.layers.clear()
     shelf.clear()
+    training.use(TrainingSet())
     image, labels = (resized(array, size) for array in load_sample())
-    if name == "figure":
+    if volume:
+        ((pixels, options, _),) = spheroid()
+        viewer.add_image(resized(np.asarray(pixels), size), **options)
+    elif tab == "Illusions":
         viewer.add_image(kanizsa(size=len(image)).image)
-    elif name == "complete":
+    elif tab == "Complete":
         turn = np.linspace(0, 4.4, 40)
         arc = np.column_stack([10 * np.sin(turn), 14 * np.cos(turn)])
         viewer.add_shapes([arc + 40 * i for i in range(round(10 * size))], shape_type="path")
-    elif name != "sample":
+    elif tab not in ("Sample", "Synthesize"):
         viewer.add_image(image)
-        viewer.add_labels(label(labels > 0 if name == "split" else labels).astype(np.uint16))
-    _, widget = viewer.window.add_plugin_dock_widget("napari-gestalt", WIDGETS[name])
-    if name == "sample":
-        widget.number.value = round(100 * size)
-    if name == "learn":
-        widget.then_preview.value = False
-        widget.pursuit.value = False
-    return widget
+        ids = label(labels > 0 if tab == "Split" else labels).astype(np.uint16)
+        viewer.add_labels(ids, name="truth", visible=tab != "Teach")
+        if tab == "Compare":
+            viewer.add_labels(ids.T.copy(), name="turned")
+    entry = next(name for name, tabs in ENTRIES.items() if tab in tabs)
+    tool = viewer.window.add_plugin_dock_widget("napari-gestalt", entry)[1].turn_to(tab)
+    if tab in ("Sample", "Synthesize"):
+        tool.number.value = round(size * (100 if tab == "Sample" else 3))
+    viewer.reset_view()
+    return tool
 
 
-def wait(until: Callable[[], bool]) -> list[float]:
-    """Run Qt's event loop, and return the times at which it was free to answer."""
+def wait(until: Callable[[], object]) -> tuple[float, float]:
+    """Run Qt's event loop. Returns the seconds, and the longest that it was not free to answer."""
     loop, timer, beats = QEventLoop(), QTimer(), [time.perf_counter()]
 
     def beat() -> None:
@@ -77,84 +85,133 @@ def wait(until: Callable[[], bool]) -> list[float]:
             loop.quit()
 
     timer.timeout.connect(beat)
-    timer.start(5)
+    timer.start(2)
     loop.exec()
-    return beats
+    return beats[-1] - beats[0], float(np.diff(beats).max())
 
 
-def run(widget: Any) -> tuple[float, float, float]:
-    """Seconds from the click to the result, of the longest freeze, and of adding the layers."""
-    start = time.perf_counter()
-    widget.run()
-    done = []
-
-    def finished() -> bool:
-        done.append(widget.job is None or not widget.cancel_button.enabled)
-        return widget.job is None
-
-    gaps = np.diff([start, *wait(finished)[1:]])
-    computing, adding = gaps[~np.array(done)], gaps[done]
-    if widget.status.native.styleSheet():
-        raise RuntimeError(widget.status.value)
-    return computing.sum() + adding.sum(), computing.max(initial=0), adding.sum()
+def warm() -> tuple[float, float]:
+    return wait(lambda: all(job.result.done() for job in rehearsals.values()))
 
 
-def cancel(widget: Any, after: float) -> tuple[float, float]:
-    """Seconds from Cancel until the widget is free, and until its thread has stopped."""
-    widget.run()
-    job, due = widget.job, time.perf_counter() + after
-    wait(lambda: time.perf_counter() > due)
-    start = time.perf_counter()
-    widget.cancel_button.native.click()
-    wait(lambda: widget.run_button.enabled)
-    free = time.perf_counter() - start
-    return free, wait(lambda: not job.thread.is_alive())[-1] - start
+def run(tool: Any) -> tuple[float, float]:
+    """From the press of the button to the finished layers."""
+    QTimer.singleShot(0, tool.run)
+    times = wait(lambda: tool.job is None)
+    if tool.status.native.styleSheet() or tool.reason.value:
+        raise RuntimeError(tool.status.value or tool.reason.value)
+    return times
 
 
-def extra_at_start(name: str, **environment: str) -> float:
-    """How much longer a new process's first run takes than its second."""
-    command = [sys.executable, __file__, "--child", name]
-    done = subprocess.run(
-        command, env=os.environ | environment, check=True, stdout=subprocess.PIPE, text=True
-    )
-    return float(done.stdout)
+def runs(viewer: napari.Viewer, tabs: list[str]) -> None:
+    print("\n| tab | usual | 10 x | longest freeze, usual | 10 x |\n" + "|---" * 5 + "|")
+    for tab in tabs:
+        times = []
+        for size in SIZES.values():
+            tool = prepare(viewer, tab, size)
+            warm()
+            times.append(run(tool))
+        report(tab, *np.transpose(times).ravel())
+
+
+def middles(labels: np.ndarray) -> list[Any]:
+    """Points in the objects that are nearest the middle."""
+    points = np.rint(ndimage.center_of_mass(labels > 0, labels, np.unique(labels)[1:])).astype(int)
+    points = points[labels[*points.T] > 0]
+    return list(points[np.argsort(np.abs(points - np.divide(labels.shape, 2)).max(axis=1))])
+
+
+def click(clicks: Any, layer: Any, point: Any) -> tuple[float, float, float]:
+    """Seconds until the labels have changed, and until all else has; and the longest freeze."""
+    before = layer.data[*point]
+    clicks.click(tuple(layer.data_to_world(point)))
+    shown, first = wait(lambda: layer.data[*point] != before or not clicks.errands)
+    rest, second = wait(lambda: not clicks.errands)
+    return shown, shown + rest, max(first, second)
+
+
+def mending(viewer: napari.Viewer) -> None:
+    print("\n| click | labels change | all has followed | longest freeze |\n" + "|---" * 4 + "|")
+    for volume in (False, True):
+        for name, size in SIZES.items():
+            tool = prepare(viewer, "Segment", size, volume)
+            warm()
+            run(tool)
+            clicks, layer = tool.review.clicks, viewer.layers.selection.active
+            clicks.turn(True)
+            wait(lambda clicks=clicks: not clicks.errands)
+            points = middles(layer.data)[:CLICKS]
+            times = np.array([[click(clicks, layer, at) for _ in range(2)] for at in points])
+            for action, own in zip(("remove", "add"), times.swapaxes(0, 1), strict=True):
+                row = f"{action}{' in a volume' * volume}, {name}"
+                report(row, *np.median(own[:, :2], axis=0), own[:, 2].max())
+
+
+def teaching(viewer: napari.Viewer) -> None:
+    print("\n| Teach | click | first preview | click while learning | Stop | longest freeze |")
+    print("|---" * 6 + "|")
+    for name, size in SIZES.items():
+        report(name, *teach(viewer, prepare(viewer, "Teach", size)))
+
+
+def teach(viewer: napari.Viewer, tool: Any) -> tuple[float, ...]:
+    warm()
+    tool.clicks.turn(True)
+    wait(lambda: not tool.clicks.errands)
+    layer, truth = tool.preview.board.layer, viewer.layers["truth"].data
+    corner = tool.preview.board.grid.start
+    points = [at - corner for at in middles(truth)[: 2 * CLICKS]]
+    before = np.array([click(tool.clicks, layer, at) for at in points[:CLICKS]])
+    QTimer.singleShot(0, tool.run)
+    preview, freeze = wait(lambda: tool.preview.shown)
+    during = np.array([click(tool.clicks, layer, at) for at in points[CLICKS:] for _ in range(2)])
+    tool.learner.stop()
+    stop, _ = wait(lambda: tool.learner.job is None)
+    longest = max(freeze, *before[:, 2], *during[:, 2])
+    return np.median(before[:, 0]), preview, np.median(during[1::2, 0]), stop, longest
+
+
+def start(first: bool) -> None:
+    """In new processes: warming up, and a first run that does or does not wait for it."""
+    print("\n| Segment in a new process | warming up | freeze | first run after it | at once |")
+    print("|---" * 5 + "|")
+    for name in ("later starts", "first start")[: 1 + first]:
+        figures = []
+        for mode in ("patient", "hasty"):
+            with tempfile.TemporaryDirectory() as cache:
+                variables = {"NUMBA_CACHE_DIR": cache} if name == "first start" else {}
+                command = [sys.executable, __file__, "--child", mode]
+                said = subprocess.check_output(command, env=os.environ | variables, text=True)
+            figures += map(float, said.split())
+        report(name, *figures)
+
+
+def report(name: str, *seconds: float) -> None:
+    print(f"| {name} | {' | '.join(f'{one:.2f} s' for one in seconds)} |", flush=True)
 
 
 def main() -> None:
+    jobs = [*RUNS, "clicks", "Teach", "start"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(WIDGETS), metavar="WIDGET")
+    parser.add_argument("jobs", nargs="*", default=jobs, metavar="JOB", help=", ".join(jobs))
     parser.add_argument("--first-start", action="store_true")
-    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
     viewer = napari.Viewer(show=False)
     if options.child:
-        widget = prepare(viewer, options.names[0], SIZES["tiny"])
-        print(run(widget)[0] - run(widget)[0])
+        tool = prepare(viewer, "Segment", 1)
+        print(*(warm() if options.child == "patient" else ()), run(tool)[0])
         return
-
-    print(
-        "| widget | tiny | usual | 10 x | longest freeze | adding layers, 10 x | Cancel |", end=""
-    )
-    print(" thread stops | later starts |" + " first start |" * options.first_start)
-    print("|---" * (9 + options.first_start) + "|")
-    for name in options.names:
-        if name != "learn":  # Loading its kernels is lost in the time that learning takes.
-            run(prepare(viewer, name, SIZES["tiny"]))
-        runs = [run(widget := prepare(viewer, name, size)) for size in SIZES.values()]
-        totals, freezes, adding = zip(*runs, strict=True)
-        row = [
-            *totals,
-            max(freezes),
-            adding[-1],
-            *cancel(widget, min(totals[-1] - adding[-1], 9) / 3),
-        ]
-        viewer.window.remove_dock_widget("all")
-        cells = [f"{seconds:.2f} s" for seconds in row] + [f"{extra_at_start(name):+.1f} s"]
-        if options.first_start:
-            with tempfile.TemporaryDirectory() as cache:
-                cells.append(f"{extra_at_start(name, NUMBA_CACHE_DIR=cache):+.0f} s")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    viewer.close()
+    with tempfile.TemporaryDirectory() as os.environ["NAPARI_GESTALT_RECOVERY"]:
+        if tabs := [tab for tab in RUNS if tab in options.jobs]:
+            runs(viewer, tabs)
+        if "clicks" in options.jobs:
+            mending(viewer)
+        if "Teach" in options.jobs:
+            teaching(viewer)
+        viewer.close()
+    if "start" in options.jobs:
+        start(options.first_start)
 
 
 if __name__ == "__main__":

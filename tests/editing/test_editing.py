@@ -5,7 +5,6 @@ import numpy as np
 import napari_gestalt as ng
 from napari_gestalt.editing.crops import without_cut_objects
 from napari_gestalt.editing.edits import Edits, carry_columns, merge_edits, painted_edits
-from napari_gestalt.editing.examples import extend_labels, extend_outlines
 
 SHAPE = (20, 30)
 
@@ -54,15 +53,6 @@ def test_a_redrawn_outline_beats_paint_and_only_edited_rows_lose_their_confidenc
     table = {"label": np.arange(1, 4), "confidence": np.array([0.1, 0.2, 0.3])}
     carried = carry_columns(table, {"label": np.arange(1, 5)}, origins)
     np.testing.assert_array_equal(carried["confidence"], [np.nan, np.nan, 0.3, np.nan])
-
-
-def test_examples_gain_only_new_objects_and_lose_no_pixel():
-    examples = boxes(id1=(2, 2, 8, 8), id3=(12, 2, 18, 8))
-    found = boxes(id1=(12, 7, 18, 17), id2=(3, 3, 9, 9))
-    joined, ids = extend_labels(examples, found)
-    assert np.bincount(joined.ravel())[1:].tolist() == [36, 54, 36] and ids.tolist() == [2]
-    extended = extend_outlines(ng.extract_contours(examples), found)
-    assert areas(extended) == {(0, 1): 36, (0, 3): 36, (0, 2): 54}
 
 
 def test_only_the_inner_edges_of_a_crop_drop_objects():

@@ -1,3 +1,7 @@
+from contextlib import nullcontext
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from napari.components import ViewerModel
@@ -5,23 +9,30 @@ from scipy import ndimage
 from skimage import draw
 
 from napari_gestalt.tables import join_tables
-from napari_gestalt.widgets import learn as learning
+from napari_gestalt.teaching import TrainingSet
 from napari_gestalt.widgets.base.shelf import shelf
+from napari_gestalt.widgets.base.training import training
+from napari_gestalt.widgets.teach import learner
 from napari_gestalt.workflows.model import load
 from napari_gestalt.workflows.result import Segmentation
+
+from .user import User, is_at_rest
 
 PATIENCE_MS = 180_000
 
 
 @pytest.fixture(autouse=True)
-def empty_shelf():
+def nothing_learned(tmp_path, monkeypatch):
+    monkeypatch.setenv("NAPARI_GESTALT_RECOVERY", str(tmp_path / "recovery"))
+    training.use(TrainingSet())
     yield
     shelf.clear()
 
 
 @pytest.fixture(autouse=True)
 def no_rehearsals(monkeypatch):
-    monkeypatch.setattr("napari_gestalt.widgets.base.panel.warm_up", lambda _: None)
+    for module in ("base.panel", "learn"):
+        monkeypatch.setattr(f"napari_gestalt.widgets.{module}.warm_up", lambda _: None)
 
 
 @pytest.fixture
@@ -32,14 +43,18 @@ def viewer(qapp):
 
 @pytest.fixture
 def open_widget(viewer, qtbot):
+    made = []
+
     def make(kind, **values):
-        widget = kind(viewer)
+        made.append(widget := kind(viewer))
         qtbot.addWidget(widget.native)
         for name, value in values.items():
             getattr(widget, name).value = value
         return widget
 
-    return make
+    yield make
+    for widget in made:
+        widget._let_go()
 
 
 @pytest.fixture
@@ -50,7 +65,7 @@ def click(qtbot):
         button = button or widget.run_button
         assert button.native.isEnabled(), widget.reason.value
         button.native.click()
-        qtbot.waitUntil(lambda: widget.job is None, timeout=PATIENCE_MS)
+        qtbot.waitUntil(lambda: is_at_rest(widget), timeout=PATIENCE_MS)
         assert bool(widget.status.native.styleSheet()) == fails, widget.status.value
         assert "Unexpected" not in widget.status.value
         return widget.status.value
@@ -59,16 +74,32 @@ def click(qtbot):
 
 
 @pytest.fixture
+def user(make_napari_viewer):
+    yield (made := User(make_napari_viewer(show=True)))
+    vars(made).clear()  # napari checks that nothing holds on to its window.
+
+
+@pytest.fixture
 def taught(monkeypatch):
-    """What the widget hands to `learn`, which here returns a built-in model."""
-    call = {}
+    """In place of learning, a teacher that gives the built-in model for each state of the set."""
+    calls = []
 
-    def learn(labels, images, valid, **options):
-        call.update(labels=labels, images=images, valid=valid, **options)
-        return load("nuclei")
+    class Teacher:
+        def __init__(self, examples, start, channel):
+            calls.append({"start": start, "channel": channel})
+            self.examples, self.learned = examples, None
+            self.stop, self.paused = lambda: None, nullcontext
 
-    monkeypatch.setattr(learning, "learn", learn)
-    return call
+        @property
+        def has_work(self):
+            return self.learned != self.examples.entries
+
+        def run(self):
+            self.learned = self.examples.entries
+            yield SimpleNamespace(model=replace(load("nuclei")))
+
+    monkeypatch.setattr(learner, "Teacher", Teacher)
+    return calls
 
 
 @pytest.fixture

@@ -11,10 +11,13 @@ from napari_gestalt.compute import silent
 from napari_gestalt.widgets.audit import AuditWidget
 from napari_gestalt.widgets.base import segmentation
 from napari_gestalt.widgets.base.shelf import shelf
+from napari_gestalt.widgets.base.training import training
 from napari_gestalt.widgets.learn import LearnWidget
 from napari_gestalt.widgets.readers import image_reader
 from napari_gestalt.widgets.segment import SegmentWidget
 from napari_gestalt.widgets.split import SplitWidget
+
+from .user import wait
 
 NAMES = ("GFP", "DAPI", "Cy5")
 
@@ -77,7 +80,7 @@ def test_a_model_of_one_channel_reads_the_chosen_layer_and_warns(
     widget = open_widget(SegmentWidget, image=gfp)
     assert click(widget) == "Found 0 objects."
     warning = widget.review.warning
-    assert warning.native.isVisibleTo(widget.native) and "Learn from examples" in warning.value
+    assert warning.native.isVisibleTo(widget.native) and "Teach tab" in warning.value
     widget.image.value = dapi
     assert click(widget) != "Found 0 objects." and "sees none" not in warning.value
     assert "'a DAPI'" in widget.review.reading.value and "px" in widget.review.reading.value
@@ -94,13 +97,14 @@ def test_learning_gets_all_channels_and_which_are_ticked(
     else:
         names, _ = ("0", "1", "2"), viewer.add_image(planes, axis_labels=("c", "y", "x"))
     viewer.add_labels(discs[1])
-    widget = open_widget(LearnWidget, then_preview=False)
+    widget = open_widget(LearnWidget)
     click(widget)
-    assert taught["channel"] is None
+    wait(lambda: widget.learner.job is None)
     widget.channels.boxes[1].setChecked(False)
     click(widget)
-    (image,) = taught["images"]
-    assert (taught["channel"], image.channels, image.colour) == ([0, 2], names, form == "rgb")
+    (image,) = (entry.image for entry in training.examples.entries)
+    assert [call["channel"] for call in taught] == [None, [0, 2]]
+    assert (image.channels, image.colour) == (names, form == "rgb")
     np.testing.assert_array_equal(image.pixels, np.dstack(planes))
 
 
@@ -134,18 +138,17 @@ def test_an_axis_becomes_channels_when_its_slider_is_named(viewer, open_widget, 
     assert widget.channels.button.text == "0, 1, 2"
 
 
-def test_unrelated_layers_are_channels_only_once_ticked(
-    viewer, open_widget, click, discs, planes, taught
-):
+def test_unrelated_layers_are_channels_only_once_ticked(viewer, open_widget, click, discs, planes):
     first, _ = viewer.add_image(planes[1], name="a"), viewer.add_image(planes[2], name="b")
-    viewer.add_labels(discs[1])
-    widget = open_widget(LearnWidget, image=first, then_preview=False)
-    click(widget)
-    np.testing.assert_array_equal(taught["images"][0].pixels, planes[1])
+    labels = viewer.add_labels(discs[1])
+    widget = open_widget(LearnWidget, image=first)
+    click(widget, widget.layers.add_button)
+    np.testing.assert_array_equal(training.examples.entries[0].image.pixels, planes[1])
     widget.channels.boxes[1].setChecked(True)
     viewer.add_image(planes[0], name="c")
-    click(widget)
-    assert taught["images"][0].channels == ("a", "b")
+    widget.objects.value = labels
+    click(widget, widget.layers.add_button)
+    assert training.examples.entries[1].image.channels == ("a", "b")
 
 
 def test_audit_and_the_preview_warn_of_an_unfamiliar_image(
@@ -157,4 +160,4 @@ def test_audit_and_the_preview_warn_of_an_unfamiliar_image(
     assert click(auditor) == "Checked 12 objects."
     assert "Unfamiliar image" in auditor.review.warning.value
     click(learner)
-    assert "sees none" in learner.preview.warning.value
+    wait(lambda: "sees none" in learner.preview.warning.value)

@@ -5,10 +5,13 @@ import pytest
 
 from napari_gestalt.widgets.audit import AuditWidget
 from napari_gestalt.widgets.base.stack_choice import Stack
+from napari_gestalt.widgets.base.training import training
 from napari_gestalt.widgets.learn import LearnWidget
 from napari_gestalt.widgets.measure import MeasureWidget
 from napari_gestalt.widgets.segment import SegmentWidget
 from napari_gestalt.widgets.split import SplitWidget
+
+from .user import wait
 
 PLACE = {"scale": (1, 0.5, 0.5), "units": ["um"] * 3, "axis_labels": ["z", "y", "x"]}
 
@@ -80,5 +83,10 @@ def test_labels_of_a_series_of_volumes(viewer, open_widget, click, balls, kind, 
 def test_learning_gets_the_whole_volume(viewer, open_widget, click, balls, taught):
     viewer.add_image(balls[0], **PLACE)
     viewer.add_labels(balls[1], **PLACE)
-    click(open_widget(LearnWidget, then_preview=False))
-    assert taught["images"][0].has_volumes and (taught["labels"][0].pixels == balls[1]).all()
+    click(widget := open_widget(LearnWidget))
+    (entry,) = training.examples.entries
+    assert entry.image.has_volumes and (entry.labels == balls[1]).all()
+    wait(lambda: widget.preview.shown)
+    widget.clicks.click((6, 9, 9))
+    wait(lambda: training.examples.entries[0].count == 2)
+    assert len(np.unique(widget.preview.board.labels)) == 3

@@ -1,1 +1,1 @@
-"""Changing results: a user's corrections, a preview joined to examples, and crops."""
+"""Changing results: merging a user's corrections, setting objects aside, and crops."""

@@ -138,9 +138,8 @@ class CompareWidget(Tool):
             [],
             advanced=[self.seed],
             results=[self.verdict, self.warning, self._after],
+            wide=[self.groups],
         )
-        # Among the labelled controls, the table would lose a third of its width.
-        self._settings.insert(0, self.groups)
         self.groups.changed.connect(self.refresh)
 
     def refresh(self) -> None:

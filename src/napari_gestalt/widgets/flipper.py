@@ -9,14 +9,15 @@ from qtpy.QtCore import QTimer
 from napari_gestalt.compute import Progress
 from napari_gestalt.widgets.base.controls import Remark
 from napari_gestalt.widgets.base.found import FoundObjects
+from napari_gestalt.widgets.base.gestures import is_click, is_idle
 from napari_gestalt.widgets.base.grid import apply
 from napari_gestalt.widgets.base.job import Work
 from napari_gestalt.widgets.base.tool import POLL_MS, Tool
 from napari_gestalt.workflows.figure_result import FigureGround
 from napari_gestalt.workflows.paper import PaperFigure
 
-REACH, DRAG = 12, 4
-"""In pixels of the screen: how near a click must be to an inducer, and how far a drag goes."""
+REACH = 12
+"""How near a click must be to an inducer, in pixels of the screen."""
 LISTED = 8
 """The most organisations that are listed."""
 
@@ -33,7 +34,7 @@ class Flipper:
         self._timer.timeout.connect(self._flip)
         tool.viewer.mouse_drag_callbacks.append(self._press)
         tool.viewer.dims.events.current_step.connect(self._list)
-        tool.native.destroyed.connect(lambda: self._detach())
+        tool.on_close.append(self._detach)
 
     def follow(
         self,
@@ -69,28 +70,27 @@ class Flipper:
         self.listing.tell("\n".join(["Organisations tried (S + junction cost):", *lines]))
 
     def _press(self, viewer: Any, event: Any) -> Iterator[None]:
-        start, world, button = np.array(event.pos), event.position, event.button
-        yield
-        while event.type == "mouse_move":
-            if np.abs(event.pos - start).max() > DRAG:
-                return
-            yield
-        if button == 1 and self._is_listening() and (frame := self._frame()) is not None:
+        world, button = event.position, event.button
+        clicked = yield from is_click(event)
+        if (
+            clicked
+            and button == 1
+            and self._is_listening()
+            and (frame := self._frame()) is not None
+        ):
             self._aim(frame, np.take(world, viewer.dims.displayed))
 
     def _is_listening(self) -> bool:
         """Whether the inducers are on view, and a click is not meant for a layer's own tool."""
-        if not self._planes or self._tool.native.parent() is None:
+        if not self._planes:
             return False
         viewer, inducers = (
             self._tool.viewer,
             self._tool.results(self._found.source).layer("inducers"),
         )
-        active, ndim = viewer.layers.selection.active, viewer.dims.ndim
-        axes = self._found.grid.axes
+        axes, ndim = self._found.grid.axes, viewer.dims.ndim
         facing = list(viewer.dims.displayed) == [axis + ndim - len(axes) for axis in axes[-2:]]
-        idle = active is None or active.mode == "pan_zoom"
-        return inducers is not None and inducers.visible and facing and idle
+        return inducers is not None and inducers.visible and facing and is_idle(viewer)
 
     def _aim(self, frame: int, world: Any) -> None:
         plane, grid = self._planes[frame], self._found.grid

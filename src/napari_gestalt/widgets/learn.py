@@ -1,98 +1,66 @@
-"""Learn a model from a few labels, preview it, and learn again from the corrections."""
+"""Teach a model by clicks, over many images and days."""
 
-import math
-from enum import Enum
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-import numpy as np
-from magicgui.widgets import CheckBox, ComboBox
+from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
-from napari.layers import Labels, Shapes
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.errors import InputError
-from napari_gestalt.image import Image as NamedImage
-from napari_gestalt.image.limits import MAX_PLANE_PIXELS
+from napari_gestalt.io.samples import load_sample
 from napari_gestalt.prior import FEATURES, Snapshot
+from napari_gestalt.teaching import warm_up as warm_up_learning
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice
 from napari_gestalt.widgets.base.controls import (
-    LayerChoice,
+    Fold,
     Remark,
-    area_choice,
     automatic_number,
     button,
     column,
     image_choice,
-    objects_choice,
-    row,
     seed_box,
 )
-from napari_gestalt.widgets.base.grid import Area, Grid
-from napari_gestalt.widgets.base.inputs import DrawnShapes, Pair, Pixels, objects_of
-from napari_gestalt.widgets.base.layers import CYAN, labels_layer
+from napari_gestalt.widgets.base.errands import Errand
+from napari_gestalt.widgets.base.folder_tour import FolderTour
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.plots import Gallery, Histograms
-from napari_gestalt.widgets.base.shelf import StartChoice, save_model, shelf
+from napari_gestalt.widgets.base.shelf import StartChoice, last_used, save_model, shelf
 from napari_gestalt.widgets.base.stack_choice import StackChoice
-from napari_gestalt.widgets.base.tool import Tool, lacks_objects
-from napari_gestalt.widgets.preview import Preview
-from napari_gestalt.widgets.segment import SegmentWidget
+from napari_gestalt.widgets.base.tool import Tool, lacks_image
+from napari_gestalt.widgets.base.training import training
+from napari_gestalt.widgets.base.warm_up import Rehearsal, warm_up
+from napari_gestalt.widgets.teach.checks import Checks
+from napari_gestalt.widgets.teach.example_list import ExampleList
+from napari_gestalt.widgets.teach.from_layers import FromLayers
+from napari_gestalt.widgets.teach.learner import Learner
+from napari_gestalt.widgets.teach.preview import Preview
 from napari_gestalt.wording import counted
 from napari_gestalt.workflows.learn import learn
+from napari_gestalt.workflows.mending import Mender
 from napari_gestalt.workflows.model import Model, as_model
-
-
-class Coverage(Enum):
-    """Where unlabelled pixels are known to be background."""
-
-    SOME = "some of the objects"
-    REGION = "every object in a region"
-    ALL = "every object"
+from napari_gestalt.workflows.segment import segment
 
 
 class LearnWidget(Tool):
-    """`learn` from a Labels or Shapes layer. The model goes on the shelf."""
+    """A `Teacher` on the shared training set. Each model goes on the shelf."""
 
-    model: Model
-    rehearse = staticmethod(SegmentWidget.rehearse)
+    model: Model | None = None
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
-        self.objects = objects_choice(self.viewer, "Examples", "Painted labels or drawn shapes.")
         self.image = image_choice(
-            self.viewer, "Without it, the model learns from scenes that it invents."
+            self.viewer, "Without it, the model learns from labels and scenes that it invents."
         )
-        self.channels = ChannelChoice(self.viewer, self.image)
+        self.channels, self.stack = ChannelChoice(self.viewer, self.image), StackChoice(self.viewer)
+        self.preview = Preview(self, self.image, self.channels, self.stack)
+        self.clicks, self.learner = self.preview.clicks, Learner(self, self._offer)
+        self.checks = Checks(self, self.preview, self._start)
+        self.layers = FromLayers(self, self.image, self.channels, self.stack)
+        self.objects = self.layers.objects
+        self.examples = ExampleList(self, self._take_up, lambda path: self.folder.open(path))
+        self.folder = FolderTour(self, self.image, lambda: self.model or self._start(), self._show)
         self.start_from = StartChoice()
-        self.coverage = ComboBox(
-            choices=[(coverage.value, coverage) for coverage in Coverage],
-            label="I labelled",
-            tooltip="What is unlabelled counts as background only where you labelled every object.",
-        )
-        self.region = LayerChoice(
-            self.viewer,
-            Shapes,
-            Labels,
-            none="choose a layer",
-            eager=False,
-            label="Region",
-            tooltip="Rectangles or paint over the parts that are fully labelled.",
-        )
-        self.paint_button = button(
-            "Paint new examples",
-            "Start a Labels layer on the image.",
-            lambda: self.attempt(self.paint),
-        )
-        self.region_button = button(
-            "Draw the region",
-            "Drag a rectangle.",
-            lambda: self.start(lambda _: None, self._draw_region),
-        )
-        self.then_preview = CheckBox(
-            value=True,
-            text="Then preview on the visible area",
-            tooltip="Segment what is on view as soon as the model is ready.",
-        )
         self.pursuit = CheckBox(
             value=True,
             text="Choose the Gestalt features for me",
@@ -108,182 +76,188 @@ class LearnWidget(Tool):
         }
         self.nodes = automatic_number(400, "Nodes", "Points per outline. More keep finer detail.")
         self.seed = seed_box("model")
-        self.area, self.stack = area_choice(), StackChoice(self.viewer)
-
-        self.histograms, self.gallery = Histograms(), Gallery(rows=1)
-        self._latest: list[Snapshot] = []
-        self.preview = Preview(self, self.objects, self.image, self.channels)
-        self.notes = Remark(warning=True)
+        self.afresh_button = button(
+            "Learn afresh with these",
+            "From all the examples at once, as `napari-gestalt learn` does.",
+            lambda: self.attempt(lambda: self._with_examples(self._learn_afresh)),
+        )
         self.save_button = button(
             "Save model…",
             "Write one JSON file, for later or for the command line.",
-            lambda: self.attempt(lambda: save_model(self.model)),
+            lambda: self.attempt(lambda: self.model and save_model(self.model)),
         )
-        self._actions = column(row(self.preview.button, self.save_button), self.preview.keep_button)
-        self._actions.native.setVisible(False)
+        self.histograms, self.gallery = Histograms(), Gallery(rows=1)
+        self.shapes = Fold("The shapes that it expects", column(self.histograms, self.gallery))
+        self.shapes.heading.tooltip = "The model's shape prior, by Gestalt law."
+        self.notes, self._latest = Remark(warning=True), list[Snapshot]()
+        options = [self.pursuit, *self.features.values(), self.nodes, self.seed]
         self.lay_out(
-            "Teach a model what your objects look like. A few examples are enough to start.",
+            "Click a few objects, press Learn, and correct what it gets wrong while it learns.",
             "Learn",
-            [
-                self.image,
-                self.channels,
-                self.objects,
-                self.stack,
-                self.paint_button,
-                self.coverage,
-                self.region,
-                self.region_button,
-                self.start_from,
-                self.then_preview,
-            ],
-            advanced=[self.pursuit, *self.features.values(), self.nodes, self.seed, self.area],
-            pictures=[
-                self.notes,
-                self.preview.reading,
-                self.preview.warning,
-                self.histograms,
-                self.gallery,
-            ],
-            results=[self._actions],
+            [self.image, self.channels, self.stack, *self.layers.controls],
+            wide=[self.clicks, self.checks, self.examples],
+            advanced=[self.start_from, *options, self.afresh_button],
+            pictures=[self.learner.score, self.notes, self.preview.reading, self.preview.warning],
+            results=[self.folder, self.save_button, self.shapes],
         )
-        if shelf:
-            self._offer(list(shelf.values())[-1])
+        training.changed.connect(self._examples_changed)
+        self.on_close.append(lambda: training.changed.disconnect(self._examples_changed))
+        self.attempt(self.examples.look_for_unsaved)
+        if training.examples.model is not None:
+            self._display(training.examples.model)
+            self.preview.model = self.model
+
+    @staticmethod
+    def rehearse(progress: Progress) -> object:
+        image, _ = load_sample("nuclei")
+        Mender(image).prepare()
+        warm_up_learning()
+        return segment(image, progress=progress)
 
     def obstacle(self) -> str:
-        if self.objects.value is None and self.image.value is not None:
-            return "Paint a few of the objects first."
-        if reason := lacks_objects(self.objects.value):
-            return reason
-        if self._by_region:
-            if self.region.value in (None, self.objects.value):
-                return "Draw the region, or choose a layer that marks it."
-            if reason := lacks_objects(self.region.value):
-                return reason
+        if self.learner.job is not None:
+            return ""
         if not (self.pursuit.value or any(box.value for box in self.features.values())):
             return "Tick at least one feature under Advanced."
-        return ""
-
-    @property
-    def _by_region(self) -> bool:
-        return self.coverage.value is Coverage.REGION and self.image.value is not None
+        if self.objects.value is not None:
+            return self.layers.obstacle()
+        if any(entry.count for entry in training.examples.entries):
+            return ""
+        return lacks_image(self.image.value) or "Click or paint a few of the objects first."
 
     def refresh(self) -> None:
         super().refresh()
+        has_image, learning = self.image.value is not None, self.learner.job is not None
         self.channels.follow(several=True)
-        self.stack.follow(self.objects.value, self.image.value, area=self.area.value)
-        for control in (self.paint_button, self.coverage, self.then_preview):
-            control.visible = self.image.value is not None
-        self.region.visible = self.region_button.visible = self._by_region
+        self.stack.follow(self.objects.value, self.image.value)
+        self.layers.refresh()
+        if (channels := len(self.channels.ticked)) > 1 and self.native.parent() is not None:
+            warm_up(_rehearsal_for(channels))
+        self.clicks.visible = self.checks.visible = has_image
+        if self.clicks.is_on and not has_image:
+            self.clicks.turn(False)
+        self.run_button.text = "Stop" if learning else "Learn"
+        self.afresh_button.enabled = not (learning or self.obstacle())
+        self.save_button.visible = self.model is not None
+        self.shapes.visible = self.model is not None or self.job is not None
         for box in self.features.values():
             box.visible = not self.pursuit.value
 
-    def paint(self) -> str:
-        """Hand the user the brush in an empty layer; on a huge image, over the visible area."""
-        image = self.image.value
-        grid = Grid.of(self.viewer, image).limited(self.viewer, Area.ALL)
-        if math.prod(grid.shape) > MAX_PLANE_PIXELS:
-            grid = grid.limited(self.viewer, Area.VISIBLE)
-        if math.prod(grid.shape) > MAX_PLANE_PIXELS:
-            raise InputError("Zoom in on the objects that you want to paint.")
-        empty = labels_layer("painted", grid, np.zeros(grid.shape, np.uint8), opacity=0.7)
-        layer = self.objects.value = self.results(SourceLayer.of(image)).add(empty)
-        self.hand_over(layer, "paint")
-        return "Paint five to ten objects, each one whole. Press M before each for a new colour."
-
-    def _draw_region(self, _: None) -> str:
-        """Hand the user the rectangle tool, in the region's layer."""
-        if not isinstance(self.region.value, Shapes) or self.region.value is self.objects.value:
-            self.region.value = self.new_layer(
-                Shapes, "region", self.image.value, edge_color=CYAN, face_color="transparent"
-            )
-        self.hand_over(self.region.value, "add_rectangle")
-        return "Drag a rectangle over each area in which you labelled every object."
-
     def launch(self) -> None:
-        image, choice = self.image.value, self.start_from.start
-        pixels, channel = (None, None) if image is None else self.channels.pixels_to_learn()
-        area, volume = self.area.value, self.stack.is_volume
-        pair = Pair(self.viewer, self.objects.value, image, area, pixels, volume)
-        region = None
-        if self._by_region:
-            region = objects_of(self.viewer, self.region.value, self.image.value)
+        if self.learner.job is not None:
+            self.learner.stop()
+        elif self._has_no_images:
+            self._learn_afresh()
+        else:
+            self._with_examples(self._go_on)
+
+    def poll(self) -> None:
+        if self._latest:
+            snapshot = self._latest.pop()
+            if not self.shapes.is_open:
+                self.shapes.toggle()
+            self.histograms.display(snapshot.histograms, snapshot.potentials)
+            self.gallery.display(list(snapshot.shapes))
+        super().poll()
+
+    @property
+    def _has_no_images(self) -> bool:
+        return self.objects.value is not None and self.image.value is None
+
+    def _start(self) -> Model | str | None:
+        """What the user chose; else the set's own model, as None; else the one being corrected."""
+        chosen, image = self.start_from.start, self.image.value
+        if chosen is not None or image is None or training.examples.model is not None:
+            return chosen
+        return last_used(SourceLayer.of(image))
+
+    def _ticked(self) -> list[int] | None:
+        return None if self.image.value is None else self.channels.pixels_to_learn()[1]
+
+    def _with_examples(self, action: Callable[[], None]) -> None:
+        """Do something once the chosen labels are among the examples."""
+        if self.objects.value is None or self._has_no_images:
+            action()
+        else:
+            self.layers.add()
+            self.afterwards(action)
+
+    def _go_on(self) -> None:
+        self.say("")
+        self.learner.start(self.start_from.start, self._start(), self._ticked())
+        self._show()
+
+    def _learn_afresh(self) -> None:
+        self.learner.stop()
+        examples, choice, alone = training.examples, self.start_from.start, self._has_no_images
+        read = self.layers.shapes_alone() if alone else lambda _: examples
+        name = f"learned from {self.objects.value.name}" if alone else ""
         ticked = [name for name, box in self.features.items() if box.value]
         options: dict[str, Any] = {
-            "channel": channel,
+            "channel": self._ticked(),
             "features": None if self.pursuit.value else ticked,
             "nodes": int(self.nodes.value) or None,
             "seed": self.seed.value,
-            "partial": self.coverage.value is Coverage.SOME and pair.image is not None,
         }
         latest = self._latest = []
 
         def watch(snapshot: Snapshot) -> None:
             latest[:] = [snapshot]
 
-        def work(progress: Progress) -> tuple[Model, bool]:
-            examples = _examples(pair, region, progress)
+        def work(progress: Progress) -> Model:
             start = None if choice is None else as_model(choice)
-            model = learn(*examples, start=start, **options, progress=progress, watch=watch)
-            return model, start is not None and model.prior is start.prior
+            model = learn(read(progress), start=start, **options, progress=progress, watch=watch)
+            if not (alone and examples.entries):
+                examples.keep_model(model)
+            return model
 
-        name = (pair.image or pair.objects).name
-        self.start(work, lambda outcome: self._shelve(f"learned from {name}", *outcome))
+        def finish(model: Model) -> str:
+            training.teacher, report = None, model.prior.report
+            self._offer(model, name)
+            self._show()
+            said = f"Its shapes are from {counted(report.examples, 'object')}. " if report else ""
+            return f"Learned. {said}Every tab now has the model."
 
-    def poll(self) -> None:
-        if self._latest:
-            snapshot = self._latest.pop()
-            self.histograms.display(snapshot.histograms, snapshot.potentials)
-            self.gallery.display(list(snapshot.shapes))
-        super().poll()
+        self.start(work, finish)
 
-    def _offer(self, model: Model) -> None:
-        self.model, report = model, model.prior.report
-        shown = {} if report is None else {name: report.histograms[name] for name in report.order}
-        self.histograms.display(shown, model.prior.potentials)
-        self._actions.native.setVisible(True)
-        self.notes.tell("\n".join(model.notes))
-        self.preview.offer(model)
+    def _offer(self, model: Model, name: str = "") -> None:
+        examples = training.examples
+        shelf[name or (examples.folder.name if examples.is_saved else "taught")] = model
+        self._display(model)
+        self.preview.offer(model if model.reads_images else None)
 
-    def _shelve(self, name: str, model: Model, kept_prior: bool) -> str:
-        shelf[name], report = model, model.prior.report
-        self._offer(model)
-        if kept_prior or report is None:
-            self.gallery.display([])
-            message = "Learned, with the shapes and sizes of the model that it started from."
-        else:
-            message = f"Learned from {counted(report.examples, 'whole object')}."
-            message += " Its shapes match the examples only roughly." * (not report.converged)
-        message += " Every widget now has the model."
-        if self.image.value is not None and self.then_preview.value:
-            self.attempt(lambda: self.preview.run(message))
-            return ""
-        return message
+    def _display(self, model: Model | None) -> None:
+        self.model, report = model, model and model.prior.report
+        shown = {name: report.histograms[name] for name in report.order} if report else {}
+        self.histograms.display(shown, model.prior.potentials if model else {})
+        self.notes.tell("\n".join(model.notes if model else ()))
+        self.refresh()
+
+    def _take_up(self) -> None:
+        """Another training set is open."""
+        self.learner.score.tell("")
+        self.gallery.display([])
+        self._display(None)
+        self.preview.offer(None)
+        if (model := training.examples.model) is not None:
+            self._offer(model)
+
+    def _show(self) -> None:
+        """Put the preview on view, and the brush away."""
+
+        def errand() -> Errand[None]:
+            board = yield from self.preview.open(None)
+            board.layer.mode = "pan_zoom"
+            self.preview.reveal()
+
+        if self.image.value is not None:
+            self.clicks.errands.add(errand())
+
+    def _examples_changed(self) -> None:
+        self.refresh()
 
 
-def _examples(
-    pair: Pair, region: Pixels | DrawnShapes | None, progress: Progress
-) -> tuple[list[Any], list[Any] | None, list[Any] | None]:
-    """Labels, images and valid masks, for the planes that have labels. The rest is not read."""
-    if (
-        pair.volume
-        and isinstance(volume := pair.read(progress), NamedImage)
-        and volume.pixels.any()
-    ):
-        known = None if region is None else [region.labels(pair.grid, progress) > 0]
-        return [volume], [pair.picture(progress)] if pair.image else None, known
-    labels, images, valid = [], [], []
-    for plane in pair.grid.planes():
-        drawn = isinstance(pair.objects, DrawnShapes)
-        objects = (pair.objects.outlines if drawn else pair.objects.labels)(plane, progress)
-        if not (objects if isinstance(objects, list) else objects.any()):
-            continue
-        if region is not None:
-            valid.append(region.labels(plane, progress).reshape(-1, *plane.shape).any(axis=0))
-        labels.append(objects)
-        if pair.image is not None:
-            images.append(pair.image.picture(plane, progress))
-    if not labels:
-        raise InputError(f"'{pair.name}' has no objects here. Label a few first.")
-    if region is not None and not any(inside.any() for inside in valid):
-        raise InputError(f"The region '{region.name}' covers no part of a plane with labels.")
-    return labels, images or None, valid or None
+@cache
+def _rehearsal_for(channels: int) -> Rehearsal:
+    """The network is compiled anew for each number of channels."""
+    return lambda _: warm_up_learning(channels)

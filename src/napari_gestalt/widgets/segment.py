@@ -1,5 +1,6 @@
 """Find the objects in an image."""
 
+from functools import partial
 from typing import Any
 
 from napari.components import ViewerModel
@@ -15,7 +16,8 @@ from napari_gestalt.widgets.base.controls import (
     automatic_number,
     overlaps_box,
 )
-from napari_gestalt.widgets.base.found import FoundObjects
+from napari_gestalt.widgets.base.folder_tour import FolderTour
+from napari_gestalt.widgets.base.found import FoundObjects, Mendable
 from napari_gestalt.widgets.base.grid import Area
 from napari_gestalt.widgets.base.inputs import Pixels, image_on, objects_of
 from napari_gestalt.widgets.base.review import Review
@@ -25,8 +27,9 @@ from napari_gestalt.widgets.base.stack_choice import StackChoice
 from napari_gestalt.widgets.base.stacks import as_stack
 from napari_gestalt.widgets.base.tool import Tool, lacks_image
 from napari_gestalt.workflows.measure import measure
-from napari_gestalt.workflows.model import Model, as_model
-from napari_gestalt.workflows.segment import DIAMETERS, segment
+from napari_gestalt.workflows.mending import Mender
+from napari_gestalt.workflows.model import DIAMETERS, Model, as_model
+from napari_gestalt.workflows.segment import segment
 
 
 class CellModelChoice(StartChoice):
@@ -65,7 +68,8 @@ class SegmentWidget(Tool):
             DIAMETERS[1], "Diameter", "That of a disc with a typical object's area.", " px"
         )
         self.channels = ChannelChoice(self.viewer, self.image)
-        self.review = Review(self, tour="Least confident", filters=True)
+        self.review = Review(self, tour="Likely mistakes", filters=True)
+        self.folder = FolderTour(self, self.image, lambda: self.model.chosen, self.run)
         self.lay_out(
             "Find and measure the objects in an image.",
             "Segment",
@@ -80,7 +84,7 @@ class SegmentWidget(Tool):
                 self.overlaps,
             ],
             advanced=[self.diameter],
-            results=[self.review],
+            results=[self.review, self.folder],
         )
 
     def obstacle(self) -> str:
@@ -99,12 +103,14 @@ class SegmentWidget(Tool):
     @staticmethod
     def rehearse(progress: Progress) -> object:
         image, _ = load_sample("nuclei")
-        return measure(segment(image, progress=progress).contours, image=image)
+        result = segment(image, progress=progress)
+        Mender(image, result, as_model(None)).prepare()
+        return measure(result.contours, image=image)
 
     def launch(self) -> None:
         image, every_channel = self.channels.pixels(), self.channels.pixels_to_measure()
         source, area, layer = image.source, self.area.value, self.seeds.value
-        volume = self.stack.is_volume
+        volume, example = self.stack.is_volume, self.channels.pixels_to_learn()[0]
         options: dict[str, Any] = {"diameter": self.diameter.value or None, "volume": volume}
         visible = image.grid.limited(self.viewer, area)
         seeds = None if layer is None else objects_of(self.viewer, layer, self.image.value)
@@ -134,6 +140,13 @@ class SegmentWidget(Tool):
             found.add_outlines()
             add_overlaps(found, result)
             found.reading = reading_in_words(result, image) if result.reading else ""
+            found.mendable = Mendable(
+                partial(image.stack, grid, volume),
+                model if choice else None,
+                result.reading if choice else None,
+                # Cells from seeds would be examples on the same image as their nuclei.
+                partial(example.stack, grid, volume) if seeds is None else None,
+            )
             return found
 
         self.start(work, self.review.present)

@@ -6,7 +6,7 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.io.samples import load_sample
 from napari_gestalt.widgets.base.borders import add_overlaps
 from napari_gestalt.widgets.base.controls import overlaps_box
-from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
+from napari_gestalt.widgets.base.found import FoundObjects, Mendable, ShowEntry
 from napari_gestalt.widgets.base.objects_tool import ObjectsTool
 from napari_gestalt.widgets.base.outputs import SOURCE
 from napari_gestalt.widgets.base.review import Review
@@ -27,7 +27,7 @@ class SplitWidget(ObjectsTool):
             "With the image, cuts follow its faint borders.",
         )
         self.overlaps = overlaps_box()
-        self.review = Review(self, tour="Least confident")
+        self.review = Review(self, tour="Likely mistakes")
         self.lay_out(
             "Cut clumps into single objects. No pixel is lost, and the others keep their ids.",
             "Split",
@@ -50,10 +50,10 @@ class SplitWidget(ObjectsTool):
         choice = self.model.use_on(pair.source)
 
         def work(progress: Progress) -> FoundObjects:
-            picture = pair.picture(progress)
+            picture, model = pair.picture(progress), as_model(choice)
             result = split(
                 pair.read(progress),
-                as_model(choice),
+                model,
                 picture,
                 overlaps=overlaps,
                 shape=pair.grid.shape,
@@ -67,6 +67,8 @@ class SplitWidget(ObjectsTool):
             before = len(set(zip(found.table.get("frame", 0 * sources), sources, strict=True)))
             found.message = f"{counted(before, 'object')} became {len(found.outlines):,}."
             found.reading = reading_in_words(result, pair.image) if pair.image else ""
+            if picture is not None:
+                found.mendable = Mendable(lambda _: picture, model, result.reading)
             return found
 
         self.start(work, self.review.present)

@@ -27,7 +27,8 @@ class LayerChoice(ComboBox):
     """Picks a layer of some kinds, and keeps it through renaming and reordering.
 
     With `none`, the text for choosing no layer, the choice is optional. An `eager` choice takes
-    a suitable layer as soon as there is one, until the user has picked for themselves.
+    a suitable layer as soon as there is one, until the user has picked for themselves. A function
+    says which layers are suitable.
     """
 
     def __init__(
@@ -35,7 +36,7 @@ class LayerChoice(ComboBox):
         viewer: ViewerModel,
         *kinds: type[Layer],
         none: str | None = None,
-        eager: bool = True,
+        eager: bool | Callable[[Layer], bool] = True,
         **options: Any,
     ) -> None:
         self._viewer, self._kinds, self._none, self._eager = viewer, kinds, none, eager
@@ -66,11 +67,14 @@ class LayerChoice(ComboBox):
             super().reset_choices()
             if before in layers:
                 self.value = before
-            elif layers and self._eager:
-                self.value = min(layers, key=self._preference)
+            elif suitable := [layer for layer in layers if self._suits(layer)]:
+                self.value = min(suitable, key=self._preference)
         if self.value is not before:
             self.changed.emit(self.value)
         self._resetting = False
+
+    def _suits(self, layer: Layer) -> bool:
+        return self._eager(layer) if callable(self._eager) else self._eager
 
     def _preference(self, layer: Layer) -> tuple[bool, bool]:
         return not isinstance(layer, self._kinds[0]), layer not in self._viewer.layers.selection

@@ -5,9 +5,10 @@ from dataclasses import replace
 from napari_gestalt.arrays import Labels
 from napari_gestalt.contours import from_rings, mark_cut, shape_rings
 from napari_gestalt.editing.edits import Edits, carry_columns, key_of, merge_edits, painted_edits
-from napari_gestalt.widgets.base.found import FoundObjects, signature
+from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.found_volumes import FoundVolumes
 from napari_gestalt.widgets.base.inputs import DrawnShapes
+from napari_gestalt.widgets.base.outputs import signature
 from napari_gestalt.workflows.sheets import flattened
 
 
@@ -30,14 +31,13 @@ def with_edits(
     outlines, origins = merge_edits(found.outlines, painted, drawn)
     table = carry_columns(found.table, found.measure(outlines), origins)
     result = replace(found, outlines=outlines, table=table, layers=[], waiting=None)
-    unchanged = set(outlines)
-    result.tour = [stop for stop in found.tour if stop[0] in unchanged]
     signatures = [*found.signatures, *[b""] * len(painted.added), *signatures]
     result.signatures = [signatures[index] for index in origins]
     if labels is not None:
         result.labels = labels
         if drawn:
             result.add_labels(found.labels_role, flattened(outlines, found.grid.shape))
+    result.drop_stops()
     if found.outlines_role and (painted or labels is None):
         result.add_outlines(found.outlines_role, **found.looks)
     return result

@@ -4,18 +4,25 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from napari.layers import Layer
 from numpy.typing import NDArray
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.contours import Outline
 from napari_gestalt.editing.set_aside import Selection
+from napari_gestalt.errors import InputError
+from napari_gestalt.image import Image
+from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.tables import Table
-from napari_gestalt.widgets.base.grid import Grid
+from napari_gestalt.widgets.base.grid import CORNER, Grid
+from napari_gestalt.widgets.base.job import Work
 from napari_gestalt.widgets.base.layers import alarm_layer, labels_layer, outlines_layer
-from napari_gestalt.widgets.base.outputs import Output, SourceLayer
+from napari_gestalt.widgets.base.outputs import Output, SourceLayer, signature
 from napari_gestalt.workflows.filters import Filter
 from napari_gestalt.workflows.measure import measure
+from napari_gestalt.workflows.model import Model
 from napari_gestalt.workflows.table import object_table, outlines_in, with_visible_area
+from napari_gestalt.workflows.tour import Stop
 
 MOST_OUTLINES = 2000
 """Above this many, outlines take napari over a second to add, so they wait to be asked for."""
@@ -26,6 +33,21 @@ class ShowEntry(NamedTuple):
 
     roles: tuple[str, ...]
     caption: str = ""
+
+
+Mark = tuple[int, int, bytes]
+
+
+class Mendable(NamedTuple):
+    """How clicks mend a result: what reads the image that was searched, and how that was done.
+
+    `example` reads the image that corrections become examples of, if they do.
+    """
+
+    image: Work[Image]
+    model: Model | None
+    reading: Reading | None
+    example: Work[Image] | None = None
 
 
 @dataclass(eq=False)
@@ -52,6 +74,8 @@ class FoundObjects:
         What else `measure` is given: the `image`, and any `nuclei`.
     aside
         The objects that the filter has left out.
+    mendable, misses
+        What clicks need, if they work here; and the likely misses, once they have been sought.
     """
 
     source: SourceLayer
@@ -72,6 +96,8 @@ class FoundObjects:
     signatures: list[bytes] = field(default_factory=list)
     beside: dict[str, Any] = field(default_factory=dict)
     aside: Selection | None = None
+    mendable: Mendable | None = None
+    misses: dict[Outline, Stop] | None = None
 
     @classmethod
     def measured(
@@ -136,13 +162,34 @@ class FoundObjects:
         return found
 
     def plan_tour(self) -> None:
-        """Go through the objects from the least confident on. Edited ones need no visit."""
-        confidence = self.table.get("confidence", np.zeros(0))
-        self.tour = [
-            (self.outlines[row], f"confidence {confidence[row]:.0%}")
-            for row in np.argsort(confidence, kind="stable").tolist()
-            if not np.isnan(confidence[row])
+        """Go from the likeliest mistake on: objects and misses. Painted ones need no visit."""
+        confidence = self.table.get("confidence", np.zeros(0)).tolist()
+        stops = [
+            (1 - sure, outline, f"confidence {sure:.0%}")
+            for outline, sure in zip(self.outlines, confidence, strict=False)
+            if not np.isnan(sure)
         ]
+        stops += [(miss.doubt, box, miss.reason) for box, miss in (self.misses or {}).items()]
+        self.tour = [stop[1:] for stop in sorted(stops, key=lambda stop: -stop[0])]
+        self.drop_stops()
+
+    def drop_stops(self) -> None:
+        """Leave out of the tour the objects that were edited, and the misses that were mended."""
+        there, misses = set(map(mark_of, self.outlines)), self.misses or {}
+        labels: Any = self.labels
+        self.tour = [
+            (one, remark)
+            for one, remark in self.tour
+            if (not labels[misses[one].point] if one in misses else mark_of(one) in there)
+        ]
+
+    def check_covered(self, layer: Layer) -> None:
+        """Refuse a layer of the labels that no longer covers the pixels that the run did."""
+        grid = self.grid
+        corner = grid.array_place()["metadata"].get(CORNER)
+        shape = np.take(layer.data.shape, grid.axes)
+        if layer.metadata.get(CORNER) != corner or (shape != grid.stop - grid.start).any():
+            raise InputError(f"'{layer.name}' covers other pixels. Measure it with Trace outlines.")
 
     def add_confidence(self, labels: NDArray[np.uint32]) -> None:
         """Add a hidden layer of the objects in the colours of their confidence."""
@@ -174,6 +221,6 @@ class FoundObjects:
             self.layers.append(output)
 
 
-def signature(vertices: NDArray[Any]) -> bytes:
-    """Tells whether a shape has changed. napari keeps its vertices in single precision."""
-    return vertices.astype(np.float32).tobytes()
+def mark_of(outline: Outline) -> Mark:
+    """What is the same for an object as long as it is not edited."""
+    return outline.frame, outline.label, signature(outline.points)

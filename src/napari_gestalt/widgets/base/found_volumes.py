@@ -100,8 +100,7 @@ class FoundVolumes(FoundObjects):
             found.every = np.asarray(whole.labels), whole.table
         kept = np.array([key not in touched for key in _keys(self.table)], bool)
         found._measure(labels, rows_of(self.table, kept))
-        found.add_labels(self.labels_role, labels)
-        found.plan_tour()
+        found.drop_stops()
         return found
 
     def filtered(self, wanted: Filter) -> "FoundVolumes | None":

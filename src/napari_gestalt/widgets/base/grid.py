@@ -255,6 +255,15 @@ class Grid:
         """An array of our `shape`, with the layer's axes."""
         return planes.reshape(self.stop - self.start).transpose(np.argsort(self.axes))
 
+    @property
+    def kept(self) -> NDArray[np.bool_]:
+        """Which of the axes an image on the grid has: its planes', and any other longer than 1."""
+        return np.array([*((self.stop - self.start)[:-2] > 1), True, True])
+
+    def squeezed(self, data: NDArray[Any]) -> NDArray[Any]:
+        """A view of such an array with the `kept` axes, in our order."""
+        return data.transpose(self.axes)[tuple(slice(None) if one else 0 for one in self.kept)]
+
     def array_place(self) -> dict[str, Any]:
         """The arguments that put such an array on its part of the layer."""
         first = self.start[np.argsort(self.axes)]

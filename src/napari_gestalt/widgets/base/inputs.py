@@ -124,6 +124,10 @@ class Pixels:
         """The image on `grid`, of any size."""
         return image_on(grid, self.read(grid, progress), self._colours)
 
+    def stack(self, grid: Grid, volume: bool, progress: Progress) -> NamedImage:
+        """The same, as volumes or else as planes."""
+        return as_stack(self.image(grid, progress), grid, volume)
+
     def picture(self, grid: Grid, progress: Progress) -> NamedImage:
         """The same, if its planes are small enough to work on in one piece."""
         self._refuse_above(MAX_PLANE_PIXELS, grid.shape[-2:])
@@ -201,8 +205,7 @@ class Spots:
 
 def image_on(grid: Grid, values: NDArray[Any], colours: tuple[int, ...] = ()) -> NamedImage:
     """Values of a grid's shape, with its axes and calibration."""
-    lengths = grid.stop - grid.start
-    kept = [*(lengths[:-2] > 1), True, True]
+    lengths, kept = grid.stop - grid.start, grid.kept
     axes = np.compress(kept, grid.axes).tolist()
     return layer_image(values.reshape(*lengths[kept], *colours), grid.array_place(), axes)
 

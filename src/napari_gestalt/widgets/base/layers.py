@@ -32,9 +32,14 @@ def labels_layer(
 ) -> Output:
     """A Labels layer, with a row of features per object."""
     data = labels.astype(np.uint16 if labels.max() < SHORT_IDS else np.uint32)
-    features = {} if table is None else {"index": _unambiguous(table["label"]), **table}
+    features = {} if table is None else features_of(table)
     content = grid.array_place() | {"features": features}
     return Output(role, Labels, grid.array(data), content, {"opacity": 0.45} | style)
+
+
+def features_of(table: Table) -> Table:
+    """A table as a Labels layer holds it."""
+    return {"index": _unambiguous(table["label"]), **table}
 
 
 def _unambiguous(ids: NDArray[Any]) -> NDArray[np.int64]:

@@ -11,8 +11,11 @@ import napari
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points, Shapes
+from napari.utils.colormaps.standardize_color import transform_color
+from numpy.typing import NDArray
 
 from napari_gestalt.widgets.base.grid import placement
+from napari_gestalt.workflows.filters import rows_of
 
 SOURCE = "source"
 """The role of the layer that a run started from."""
@@ -36,6 +39,7 @@ PICTURES = {
     "hypotheses",
     "alternatives",
     "measured",
+    "examples",
 }
 """The roles of layers that are only there to be looked at, and so are no one's input."""
 
@@ -142,6 +146,16 @@ class ResultLayers:
             if record.owner == self._owner and unwanted(record.role) and is_untouched(layer):
                 self._viewer.layers.remove(layer)
 
+    def remove_family(self) -> None:
+        """Remove every widget's results from the same image, unless the user has changed them."""
+        for layer, record in self._made():
+            if record.family == self._source.family and is_untouched(layer):
+                self._viewer.layers.remove(layer)
+
+    def adopt(self, layer: Layer) -> None:
+        """Take one of our layers for untouched as it is now."""
+        _records[layer] = replace(_records[layer], fingerprint=fingerprint(layer))
+
     def hide_others(self, but: Layer | None = None) -> None:
         """Hide the other results from the same image, which would show through or cover these."""
         for layer, record in self._made():
@@ -194,9 +208,13 @@ def _update(layer: Layer, output: Output) -> None:
     if isinstance(layer, Shapes):
         # Setting the data would keep the old shapes' types and colours.
         looks = {name: content.pop(name) for name in _SHAPE_LOOKS}
-        layer.data = []
-        if len(output.data):
-            layer.add(output.data, **looks)
+        if all(np.isscalar(look) for look in looks.values()) and _same_looks(layer, looks):
+            order = _exchange_shapes(layer, output.data, looks)
+            content["features"] = rows_of(content["features"], order)
+        else:
+            layer.data = []
+            if len(output.data):
+                layer.add(output.data, **looks)
     else:
         if isinstance(layer, Points):
             layer.selected_data = set()
@@ -205,6 +223,32 @@ def _update(layer: Layer, output: Output) -> None:
     for name, value in content.items():
         if name not in current or not np.array_equal(current[name], value):
             setattr(layer, name, value)
+
+
+def _same_looks(layer: Shapes, looks: dict[str, Any]) -> bool:
+    colours = (transform_color(looks[name]) == getattr(layer, name) for name in _SHAPE_LOOKS[1:3])
+    kinds = {*zip(layer.shape_type, layer.edge_width, strict=True)}
+    return kinds == {(looks["shape_type"], looks["edge_width"])} and all(map(np.all, colours))
+
+
+def _exchange_shapes(layer: Shapes, shapes: list[Any], looks: dict[str, Any]) -> list[int]:
+    """Remove and add only those that differ, which is much quicker. Returns their order then."""
+    wanted: dict[bytes, list[int]] = {}
+    for index, vertices in enumerate(shapes):
+        wanted.setdefault(signature(vertices), []).append(index)
+    twins = (wanted.get(signature(vertices)) for vertices in layer.data)
+    places = [indices.pop(0) if indices else None for indices in twins]
+    new = sorted(index for indices in wanted.values() for index in indices)
+    if gone := [index for index, place in enumerate(places) if place is None]:
+        layer.remove(gone)
+    if new:
+        layer.add([shapes[index] for index in new], **looks)
+    return [place for place in places if place is not None] + new
+
+
+def signature(vertices: NDArray[Any]) -> bytes:
+    """Tells whether a shape has changed. napari keeps its vertices in single precision."""
+    return vertices.astype(np.float32).tobytes()
 
 
 _SHAPE_LOOKS = ("shape_type", "edge_color", "face_color", "edge_width")

@@ -8,16 +8,25 @@ from weakref import WeakSet
 from napari.components import ViewerModel
 from qtpy.QtCore import QEvent
 from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QDockWidget, QLabel, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QLabel,
+    QSizePolicy,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
 
 from napari_gestalt.widgets.base.tool import Tool
 from napari_gestalt.widgets.base.warm_up import warm_up
 
 TAB_STYLE = """
-    QTabBar::tab {background: transparent; border: none; border-bottom: 2px solid #80889340;
-                  padding: 6px 2px}
-    QTabBar::tab:selected {background: transparent; border-bottom: 2px solid #5470dc}
-    QTabBar::tab:!selected {color: #808893}
+    QTabBar {background: transparent}
+    QTabBar::tab:top, QTabBar::tab:top:selected {background: rgba(0, 0, 0, 0); border: none;
+        border-bottom: 2px solid rgba(128, 136, 147, 80); padding: 6px 2px}
+    QTabBar::tab:top:selected {border-bottom: 2px solid #5470dc}
+    QTabBar::tab:top:!selected {color: #9aa1ab}
 """
 
 
@@ -50,6 +59,7 @@ class Panel(QWidget):
         self.bar.setUsesScrollButtons(False)
         for name in self.tabs:
             self.bar.addTab(name)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.bar)
@@ -73,6 +83,8 @@ class Panel(QWidget):
         tool = self._tools[tab]
         self.bar.setCurrentIndex(list(self.tabs).index(tab))
         self._stack.setCurrentWidget(tool.native)
+        for other in self._tools.values():
+            other.in_sight = other is tool
         return tool
 
     def _siblings(self) -> list["Panel"]:
@@ -100,6 +112,7 @@ class Panel(QWidget):
             self._open.discard(self)
             while self._stack.count() and self._tools:
                 self._tools.popitem()[1].close_down()
+            self.deleteLater()
         return super().event(event)
 
 

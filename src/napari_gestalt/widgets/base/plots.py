@@ -103,7 +103,7 @@ class Histograms(Picture):
         font = painter.font()
         font.setPixelSize(11)
         painter.setFont(font)
-        keys = {"■ your examples": OBSERVED, "— its samples": SAMPLED, "┄ potential": POTENTIAL}
+        keys = {"■ examples": OBSERVED, "— its samples": SAMPLED, "┄ potential": POTENTIAL}
         for index, (text, colour) in enumerate(keys.items()):
             painter.setPen(QColor(colour))
             painter.drawText(QRectF(index * width / 3, 0, width / 3, self.LINE), text)

@@ -1,4 +1,4 @@
-"""What follows any run that finds objects: their table, and a tour of the worst ones."""
+"""What follows any run that finds objects: their table, and a tour of the worst, and clicks."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,21 +14,25 @@ from napari.layers import Layer
 from qtpy.QtCore import Qt
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.contours import Outline
 from napari_gestalt.contours.labels import as_ids
-from napari_gestalt.errors import InputError
 from napari_gestalt.io import write_image, write_table
+from napari_gestalt.widgets.base.clicks import Clicks
 from napari_gestalt.widgets.base.controls import Remark, Text, button, column, form, row
 from napari_gestalt.widgets.base.edit_tracking import with_edits
 from napari_gestalt.widgets.base.filter_panel import FilterPanel
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
 from napari_gestalt.widgets.base.found_volumes import FoundVolumes
-from napari_gestalt.widgets.base.grid import CORNER, apply
 from napari_gestalt.widgets.base.inputs import DrawnShapes, image_on
-from napari_gestalt.widgets.base.layers import MAGENTA, shapes_layer
-from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible
+from napari_gestalt.widgets.base.job import Work
+from napari_gestalt.widgets.base.layers import features_of
+from napari_gestalt.widgets.base.mended_result import MendedResult
+from napari_gestalt.widgets.base.outputs import SOURCE, is_untouched, set_visible, signature
 from napari_gestalt.widgets.base.stacks import as_stack
 from napari_gestalt.widgets.base.tool import Tool
+from napari_gestalt.widgets.base.tour import box_around, box_of, visit
 from napari_gestalt.wording import counted
+from napari_gestalt.workflows.tour import Stop, tour
 
 CLOSE_UP, MARGIN = 4, 6
 """The view's shorter side, in lengths of the tour's box; and that box's margin, in pixels."""
@@ -50,7 +54,9 @@ class Review(Container):
         self.view.changed.connect(self._show_view)
         self.outlines_button = button("", "Adding this many takes a moment.", self._add_outlines)
         self.back = button("◀", "Go back to the last object.", lambda: self.step(-1))
-        self.forth = button(f"{tour} ▶", "Zoom in on each in turn.", lambda: self.step(1))
+        self.forth = button(
+            f"{tour} ▶", "Zoom in on each in turn.", lambda: tool.attempt(self._forth)
+        )
         self.back.max_width = 40
         self.note = Text()
         self._tour = column(row(self.back, self.forth), self.note)
@@ -69,6 +75,8 @@ class Review(Container):
         )
         self.filter = FilterPanel(lambda: tool.attempt(self._refilter))
         self.filter.visible = filters
+        self._mended = MendedResult(tool, lambda: self.found, self._measure_edits, self._take_edits)
+        self.clicks = Clicks(tool, self._mended, "Mend by clicks")
         self.caption = Text(dim=True)
         self._menu = column(form([self.view]), self.caption)
         tables = row(self.table_button, self.save_button, self.labels_button)
@@ -79,6 +87,7 @@ class Review(Container):
                 self.warning,
                 self._menu,
                 self.outlines_button,
+                self.clicks,
                 self._tour,
                 self.filter,
                 tables,
@@ -103,6 +112,8 @@ class Review(Container):
             set_visible(layers[-1], output.style.get("visible", True))
             yield "Adding layers…"
         self.found, self._results, self._position = found, results, -1
+        self._mended.forget()
+        self.clicks.watch(None)
         self._views = list(found.views)
         with self.view.changed.blocked():
             self.view.reset_choices()
@@ -117,6 +128,8 @@ class Review(Container):
         self._offer_tour()
         self._offer_filter()
         self.labels_button.visible = found.labels is not None
+        self.clicks.visible = found.mendable is not None
+        self.clicks.turn(self.clicks.is_on and found.mendable is not None)
         message = found.message
         edited = [one for one in earlier if one is not None and one not in layers]
         if edited and edited[0] in self._tool.viewer.layers:
@@ -124,32 +137,42 @@ class Review(Container):
         yield message
 
     def step(self, by: int) -> None:
-        """Move along the tour, and put that object in the middle of the view."""
-        found, viewer = self.found, self._tool.viewer
+        """Move along the tour, and put that place in the middle of the view."""
+        found = self.found
+        if not found.tour:
+            return
         self._position = int(np.clip(self._position + by, 0, len(found.tour) - 1))
-        (outline, remark), grid = found.tour[self._position], found.grid
-        self.note.value = (
-            f"{self._position + 1:,} of {len(found.tour):,}: label {outline.label}, {remark}"
-        )
+        outline, remark = found.tour[self._position]
+        what = f"label {outline.label}, {remark}" if outline.label else remark
+        self.note.value = f"{self._position + 1:,} of {len(found.tour):,}: {what}"
         self._offer_tour()
         self.note.visible = True
+        box = box_around(np.concatenate(outline.rings), MARGIN)
+        visit(self._tool.viewer, self._results, found.grid, box, outline.frame, CLOSE_UP)
 
-        points = np.concatenate(outline.rings)
-        (top, left), (bottom, right) = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
-        box = np.array([[top, left], [top, right], [bottom, right], [bottom, left]])
-        selected = set(viewer.layers.selection)
-        marker = shapes_layer("marker", grid, [(box, outline.frame)], "polygon", MAGENTA, width=0.7)
-        set_visible(self._results.add(marker), True)
-        viewer.layers.selection = selected
+    def _forth(self) -> None:
+        """The first step looks for likely misses, which takes as long as the run did."""
+        found, how = self.found, self.found.mendable
+        if how is None or found.misses is not None:
+            return self.step(1)
 
-        world = apply(grid.matrix, grid.vertices(box, outline.frame)[:, grid.axes])
-        centre = np.array(viewer.dims.point)
-        centre[np.subtract(grid.axes, len(grid.axes))] = world.mean(axis=0)
-        viewer.dims.point = tuple(centre)
-        camera = viewer.scene.camera
-        camera.center = tuple(centre[list(viewer.dims.displayed)])
-        side = min(viewer.canvas.viewbox_size(viewer.layers))
-        camera.zoom = side / (CLOSE_UP * np.ptp(world[:, -2:], axis=0).max())
+        def work(progress: Progress) -> dict[Outline, Stop]:
+            image = how.image(progress)
+            stops = tour(image, found.labels, how.model, reading=how.reading, progress=progress)
+            return {
+                Outline(0, box_of(stop.box), frame=int(sum(stop.point[:-2]))): stop
+                for stop in stops
+                if not stop.label
+            }
+
+        def finish(misses: dict[Outline, Stop]) -> str:
+            self.found.misses, self._position = misses, -1
+            self.found.plan_tour()
+            self._offer_tour()
+            self.step(1)
+            return f"The tour also visits {counted(len(misses), 'place')} where one may be missing."
+
+        return self._tool.start(work, finish)
 
     def _show_view(self) -> None:
         self._results.hide_others()
@@ -168,13 +191,17 @@ class Review(Container):
             self.found.waiting = None
             self._offer_outlines()
 
-    def _after_edits(self, action: Callable[[], str]) -> None:
-        """Do something with the table, first measuring again what the user has edited."""
+    def _measure_edits(self) -> Work[FoundObjects | None]:
+        """The work of measuring again what the user has edited."""
         found, results, grid = self.found, self._results, self.found.grid
-        painted = results.layer(found.labels_role)
-        data = None if painted is None else self._labels_of(painted)
+        if (painted := results.layer(found.labels_role)) is not None:
+            found.check_covered(painted)
+        data = None if painted is None else painted.data
         drawn = None if found.waiting else results.layer(found.outlines_role)
-        drawing = None if drawn is None else DrawnShapes(self._tool.viewer, drawn, grid)
+        redrawn = drawn is not None and sorted(map(signature, drawn.data)) != sorted(
+            found.signatures
+        )
+        drawing = DrawnShapes(self._tool.viewer, drawn, grid) if redrawn else None
 
         def work(progress: Progress) -> FoundObjects | None:
             progress(0.5, "Looking for edits")
@@ -183,22 +210,38 @@ class Review(Container):
             labels = as_ids(np.array(data).transpose(grid.axes).reshape(grid.shape))
             return with_edits(found, labels, drawing)
 
+        return work
+
+    def _take_edits(self, edited: FoundObjects) -> None:
+        results = self._results
+        visited = {outline for outline, _ in self.found.tour[: self._position + 1]}
+        self.found = edited
+        self._position = sum(outline in visited for outline, _ in edited.tour) - 1
+        self._offer_tour()
+        edited.message = f"With your edits there are {len(edited.outlines):,} objects."
+        if edited.waiting is not None:
+            results.remove(lambda role: role == edited.outlines_role)
+        for output in edited.layers:
+            results.add(output)
+        painted = results.layer(edited.labels_role)
+        # No other layer holds the table of volumes, and clicks leave theirs to the widget.
+        if painted is not None and (self._mended.board or not edited.outlines_role):
+            ours = is_untouched(painted)
+            painted.features = features_of(edited.table)
+            if ours:
+                results.adopt(painted)
+        self._offer_outlines()
+
+    def _after_edits(self, action: Callable[[], str]) -> None:
+        """Do something with the table, first measuring again what the user has edited."""
+
         def finish(edited: FoundObjects | None) -> str:
             if edited is None:
-                return action() or found.message
-            visited = {outline for outline, _ in found.tour[: self._position + 1]}
-            self.found = edited
-            self._position = sum(outline in visited for outline, _ in edited.tour) - 1
-            self._offer_tour()
-            edited.message = f"With your edits there are {len(edited.outlines):,} objects."
-            if edited.waiting is not None:
-                results.remove(lambda role: role == edited.outlines_role)
-            for output in edited.layers:
-                results.add(output)
-            self._offer_outlines()
+                return action() or self.found.message
+            self._take_edits(edited)
             return f"{edited.message} {action()}".rstrip()
 
-        self._tool.start(work, finish)
+        self._tool.start(self._measure_edits(), finish)
 
     def _refilter(self) -> str | None:
         """Apply the filter to the objects as they are now. Only edits take a job."""
@@ -233,19 +276,11 @@ class Review(Container):
             free = min(int(left_out.max()) + 1, np.iinfo(layer.dtype).max)
             layer.selected_label = max(layer.selected_label, free)
 
-    def _labels_of(self, layer: Layer) -> Any:
-        """The layer's data, if it still covers the pixels that the run did."""
-        grid = self.found.grid
-        corner = grid.array_place()["metadata"].get(CORNER)
-        shape = np.take(layer.data.shape, grid.axes)
-        if layer.metadata.get(CORNER) != corner or (shape != grid.stop - grid.start).any():
-            raise InputError(f"'{layer.name}' covers other pixels. Measure it with Trace outlines.")
-        return layer.data
-
     def _offer_tour(self) -> None:
-        self._tour.visible, self.note.visible = bool(self.found.tour), False
+        unsought = self.found.mendable is not None and self.found.misses is None
+        self._tour.visible, self.note.visible = bool(self.found.tour) or unsought, False
         self.back.enabled = self._position > 0
-        self.forth.enabled = self._position < len(self.found.tour) - 1
+        self.forth.enabled = self._position < len(self.found.tour) - 1 or unsought
 
     def _offer_outlines(self) -> None:
         self.outlines_button.text = f"Add the {len(self.found.outlines):,} outlines"

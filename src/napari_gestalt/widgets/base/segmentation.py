@@ -53,7 +53,7 @@ def segment_area(
     if "seeds" in options or (keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS):
         result = segment(as_stack(image.picture(grid, progress), grid, volume), model, **options)
     else:
-        pixels = as_stack(image.image(grid, progress), grid, volume)
+        pixels = image.stack(grid, volume, progress)
         tiled = segment_large(pixels, model, field=keep, **options)
         field = np.asarray(tiled.field if keep else [], np.float32)
         result = Segmentation(

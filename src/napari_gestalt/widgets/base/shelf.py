@@ -23,7 +23,18 @@ _last_used: dict[Hashable, str] = {}
 shelf.events.added.connect(lambda: _last_used.clear())
 shelf.events.changed.connect(lambda: _last_used.clear())
 
+BUILT_IN = "built-in: "
 FILTER = "Gestalt model (*.json)"
+
+
+def last_used(source: SourceLayer) -> Model | str | None:
+    """The model that was last run on a layer or its results."""
+    name = _last_used.get(source.family)
+    return _named(name) if name and (name in shelf or name.startswith(BUILT_IN)) else None
+
+
+def _named(name: str) -> Model | str:
+    return shelf[name] if name in shelf else name.removeprefix(BUILT_IN)
 
 
 def save_model(model: Model) -> str:
@@ -56,16 +67,15 @@ class ModelChoice(Container):
         shelf.events.removed.connect(self.reset_choices)
 
     def _choices(self, _: Any) -> list[str]:
-        return [f"built-in: {name}" for name in self._builtin] + list(shelf)
+        return [BUILT_IN + name for name in self._builtin] + list(shelf)
 
     def _first_choice(self) -> str:
-        return next(reversed(list(shelf)), f"built-in: {self._builtin[0]}")
+        return next(reversed(list(shelf)), BUILT_IN + self._builtin[0])
 
     @property
     def chosen(self) -> Model | str:
         """A shelved model, or the name of a built-in one for the job to load."""
-        name = self.menu.value
-        return shelf[name] if name in shelf else str(name.removeprefix("built-in: "))
+        return _named(self.menu.value)
 
     def use_on(self, source: SourceLayer) -> Model | str:
         """The chosen model, noted as the one for this layer and its results."""
@@ -107,12 +117,14 @@ class ModelChoice(Container):
 class StartChoice(ModelChoice):
     """Picks a model to go on learning from, or none. It changes only when the user changes it."""
 
-    NONE = "pretrained network"
+    NONE = "automatic"
 
     def __init__(self) -> None:
         super().__init__()
         self.label = "Start from"
-        self.menu.tooltip = "A model keeps its shapes and sizes, and learns how your objects look."
+        self.menu.tooltip = (
+            "By default, the model taught so far, or else the one that you corrected."
+        )
 
     @property
     def start(self) -> Model | str | None:

@@ -40,6 +40,13 @@ class Tool(Container):
 
     A subclass makes its controls and hands them to `lay_out`. Its `obstacle` says why it cannot
     run, and its `launch` reads the controls and calls `start`.
+
+    Attributes
+    ----------
+    on_close
+        What gives back the viewer's mouse, keys and events. It must not touch the controls.
+    in_sight
+        False while its panel shows another tab.
     """
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
@@ -48,8 +55,11 @@ class Tool(Container):
         self.viewer: ViewerModel = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.job: Job[Any] | None = None
         self._showing: Iterator[str] = iter(())
+        self.on_close: list[Callable[[], None]] = []
+        self.in_sight = True
         self._inputs: list[Layer] = []
         self._controls: list[Any] = []
+        self._afterwards: Callable[[], str | None] | None = None
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self.poll)
         # napari loads pint and pandas with its first such layer, which would freeze the first run.
@@ -65,10 +75,14 @@ class Tool(Container):
         advanced: Sequence[Widget] = (),
         pictures: Sequence[Widget] = (),
         results: Sequence[Widget] = (),
+        wide: Sequence[Widget] = (),
     ) -> None:
-        """Arrange the widget: what it is for, its controls, the button, then its results."""
+        """Arrange the widget: what it is for, its controls, the button, then its results.
+
+        `wide` controls have no label beside them, which would take a third of their width.
+        """
         self._controls = [*controls, *advanced]
-        self._settings = column(form(controls))
+        self._settings = column(form(controls), *wide)
         if advanced:
             self.advanced = Fold("Advanced", form(advanced))
             self._settings.append(self.advanced)
@@ -136,12 +150,18 @@ class Tool(Container):
         """Free the widget now. The job stops at its next step, and its result is dropped."""
         if self.job is not None:
             self.job.cancel()
+            self._afterwards = None
             self._rest()
             self.say(message)
 
     def close_down(self) -> None:
         """The user has closed the widget."""
         self.cancel()
+        self._let_go()
+
+    def afterwards(self, action: Callable[[], str | None]) -> None:
+        """Do something once the result that is being shown has freed the widget."""
+        self._afterwards = action
 
     def poll(self) -> None:
         """Show the job's progress, or its result once it has one."""
@@ -210,6 +230,9 @@ class Tool(Container):
         try:
             with without_full_collections():
                 message = next(self._showing, None)
+        except Exception:
+            self._afterwards = None
+            raise
         finally:
             # Showing one result may have started the next job.
             if message is None and self.job is job:
@@ -220,6 +243,13 @@ class Tool(Container):
         self.job, self._showing, self._inputs = None, iter(()), []
         self._timer.stop()
         self.refresh()
+        action, self._afterwards = self._afterwards, None
+        if action is not None:
+            self.attempt(action)
+
+    def _let_go(self) -> None:
+        while self.on_close:
+            self.on_close.pop()()
 
     def _follow_layers(self, event: Event) -> None:
         if event.type not in ("inserted", "removed", "reordered", "name", "data"):
@@ -244,6 +274,7 @@ class Tool(Container):
         """Qt has deleted the widget, so nothing may call into it any more."""
         if self.job is not None:
             self.job.cancel()
+        self._let_go()
         self.viewer.layers.events.disconnect(self._follow_layers)
         self.viewer.dims.events.axis_labels.disconnect(self._follow_axes)
         for control in self._controls:

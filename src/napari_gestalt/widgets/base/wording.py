@@ -14,7 +14,7 @@ SWAPS = {
     ),
     r"\(--channel\)": "under Channels",
     r" \(--axes\)": "",
-    r"`learn` a model of your own": "use Learn from examples",
+    r"`learn` a model of your own": "use the Teach tab",
 }
 
 

@@ -1,0 +1,1 @@
+"""The parts of the Teach tab, which `widgets/learn.py` puts together."""
