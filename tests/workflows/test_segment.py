@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 import napari_gestalt as ng
 from napari_gestalt.contours.regions import best_overlap, regions_of
@@ -121,6 +122,15 @@ def test_a_colony_is_not_one_large_nucleus():
     mound = ndimage.gaussian_filter((np.hypot(*np.indices((500, 500)) - 250) < 110) * 1.0, 4)
     result = ng.segment(np.random.default_rng(0).normal(mound * (crowd + crowd.mean())))
     assert result.reading.diameter < 25 and result.labels.max() > 40
+
+
+def test_a_colony_of_small_nuclei_is_read_at_the_finest_zoom():
+    random = np.random.default_rng(0)
+    grid = [(8.7 * row, 10 * column + row % 2 * 5) for row in range(46) for column in range(40)]
+    centres = [at for at in random.normal(grid, 0.7) if np.hypot(*(at - 200)) < 100]
+    apart = KDTree(centres).query(np.moveaxis(np.indices((400, 400)), 0, -1))[0]
+    light = ndimage.gaussian_filter(200 * (apart < 5) * (1 - 0.5 * (apart / 5) ** 4), 1)
+    assert ng.segment(random.poisson(light + 10)).labels.max() > 0.9 * len(centres)
 
 
 def test_nuclei_in_mitosis_are_found_with_the_others():

@@ -87,7 +87,7 @@ def choose_reading(
 ) -> Reading:
     """The feed and size with the best score over some planes. `diameter` fixes the size."""
     votes = {feed: np.zeros(len(OCTAVES)) for feed in rivals}
-    surveys = {feed: _survey(planes, working, diameter) for feed, planes in rivals.items()}
+    surveys = {feed: _survey(planes, working, seen[1], diameter) for feed, planes in rivals.items()}
     outside = abs(OCTAVES - OCTAVES.clip(*np.log2(seen)))
     allowed = np.exp(-STRAY * outside)
     if diameter is not None:
@@ -113,7 +113,9 @@ def choose_reading(
     return Reading(feed, diameter or float(2 ** np.average(OCTAVES, weights=near)), score)
 
 
-def _survey(planes: Sequence[Plane], working: float, diameter: float | None) -> Iterator[Reals]:
+def _survey(
+    planes: Sequence[Plane], working: float, largest: float, diameter: float | None
+) -> Iterator[Reals]:
     """The votes for each diameter so far, from coarse zooms to fine, for as long as it pays."""
     zooms = planes[0].evidence.zooms(planes[0].pixels(1), working)
     if diameter is not None:
@@ -131,7 +133,8 @@ def _survey(planes: Sequence[Plane], working: float, diameter: float | None) -> 
             yield votes
         small = found[-1][2**OCTAVES * zoom < SMALL * working].sum()
         settled = _pooled(votes).max() > CLEAR and small < FEW_SMALL
-        if zoom >= FINEST_USUAL and settled:
+        # An unusually large object may be a colony, whose parts show only at the finest zoom.
+        if zoom >= FINEST_USUAL and settled and 2 ** OCTAVES[_pooled(votes).argmax()] <= largest:
             return
 
 
