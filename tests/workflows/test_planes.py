@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import napari_gestalt as ng
-from napari_gestalt.workflows.planes import by_plane
+from napari_gestalt.compute import silent
+from napari_gestalt.workflows.planes import by_frame
 
 RAMP = np.arange(48).reshape(6, 8)
 
@@ -62,13 +63,11 @@ def test_bad_images_are_refused(array, channel, message):
 
 
 def test_planes_are_joined_with_their_frames():
-    def copy(plane, nothing, progress):
-        outlines = ng.extract_contours(plane)
+    def copy(frame, progress):
+        outlines = ng.extract_contours(plane := stack[frame])
         return ng.Segmentation(plane, plane / 2, {"label": np.unique(plane)[1:]}, outlines)
 
     stack = np.stack([RAMP > 9, RAMP < 0, RAMP > 30]).astype(np.uint32)
-    result = by_plane(copy, stack, None)
+    result = by_frame(copy, stack.shape, silent)
     np.testing.assert_array_equal(result.labels, stack)
     assert result.table["frame"].tolist() == [o.frame for o in result.contours] == [0, 2]
-    with pytest.raises(ng.InputError, match="must be the same"):
-        by_plane(copy, stack, stack[0])

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_gestalt.arrays import Floats
-from napari_gestalt.compute import fast_kernel, kernel
+from napari_gestalt.compute import fast_kernel, inner_kernel, kernel
 from napari_gestalt.contours import Points
 from napari_gestalt.contours.regions import (
     Regions,
@@ -28,10 +28,11 @@ INSIDE_TERMS = (
     *("width", "elongation", "figure", "best figure", "core", "best core", "core misfit"),
     *("core scatter", "contact", "best inner contact", "inner contact", "texture"),
 )
-BORDER_TERMS = (
-    *("border length", "cut by frame", "touching", "unseen border", "unseen contact"),
-    *("core on border", "best core on border", "figure step", "contrast", "sharpness", "dip"),
+CONTACT_TERMS = (
+    *("cut by frame", "touching", "unseen border", "unseen contact"),
+    *("core on border", "best core on border"),
 )
+BORDER_TERMS = ("border length", *CONTACT_TERMS, "figure step", "contrast", "sharpness", "dip")
 SIZE_TERMS = ("size misfit", "size scatter", "size in pixels")
 NAMES = INSIDE_TERMS + BORDER_TERMS
 
@@ -187,14 +188,24 @@ def _border(
     n = max(n, 1)
     return (
         n + framed,
+        *contact_terms(n, framed, touching, unseen, core, best_core),
+        step / n,
+        light - outside / n,
+        sharp / n,
+        dip / (touching + 1),
+    )
+
+
+@inner_kernel
+def contact_terms(
+    n: float, framed: float, touching: float, unseen: float, core: float, best_core: float
+) -> tuple[float, ...]:
+    """CONTACT_TERMS in a plane or a volume, from sums over the `n` pairs across a border."""
+    return (
         framed / (n + framed),
         touching / n,
         np.log(unseen / n + 3e-3),
         unseen / (touching + 1),
         np.log(core / n + 1e-3),
         best_core,
-        step / n,
-        light - outside / n,
-        sharp / n,
-        dip / (touching + 1),
     )

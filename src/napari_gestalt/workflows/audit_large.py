@@ -29,7 +29,7 @@ from napari_gestalt.workflows.placed import Part, Placed
 from napari_gestalt.workflows.segment_large import GRID, tile_places
 from napari_gestalt.workflows.verdicts import verdicts
 from napari_gestalt.workflows.volume_clumps import VolumeReader
-from napari_gestalt.workflows.volumes import BLOCKS_AT_ONCE, block_places
+from napari_gestalt.workflows.volumes import BLOCKS_AT_ONCE, block_places, reading_of
 
 SAMPLE = 3072
 """In pixels. Without an image, the reading is chosen in the fullest square of this side."""
@@ -87,11 +87,10 @@ def _reading(
         if placed.is_solid:
             return VolumeReader.of_labels(model, labels, grid, progress).reading
         return model.splitter.read(outlined(labels), None, progress)[0]
+    read = partial(reading_of, model=model)
     if not placed.is_solid:
-        judge = partial(_plane_reading, model=model)
-        return survey(windows, surveyed_frames(grid.shape), judge, progress)
+        return survey(windows, surveyed_frames(grid.shape), read, progress)
     sample = busiest_block(windows, grid.volumes, within(progress, 0, 0.5))
-    read = partial(_volume_reading, model=model)
     return windows.map(read, [(sample,)], within(progress, 0.5, 1))[0]
 
 
@@ -115,14 +114,6 @@ def _table(placed: Placed, judged: list[Judged], reading: Reading, has_image: bo
     is_series = objects.shape[0] > objects.depth if placed.is_solid else len(placed.shape) > 2
     table = ({"frame": frames} if is_series else {}) | table | {"label": ids.astype(np.uint32)}
     return rows_of(table, np.lexsort((ids, frames)))
-
-
-def _plane_reading(sample: Image, model: Model) -> Reading:
-    return model.image_reader().read(sample)[0]
-
-
-def _volume_reading(sample: Image, model: Model) -> VolumeReading:
-    return VolumeReader.of_image(model, sample, silent).reading
 
 
 def _judge_tile(

@@ -32,7 +32,7 @@ from napari_gestalt.workflows.volumes import (
     BLOCKS_AT_ONCE,
     block_places,
     grid_for_labels,
-    reading_for,
+    reading_of,
 )
 
 SAMPLE = 1536  # pixels, the side of the square from which the reading is chosen
@@ -104,9 +104,7 @@ def cells_in_tiles(
 def _reading_of(sample: Image, seeds: Labels, model: Model | None, diameter: float | None) -> Any:
     if model is None:
         return Seeding(sample, seeds, diameter, numbered=True).stain_reading()
-    if sample.has_volumes:
-        return reading_for(sample, model.image_reader(), diameter, None, silent)[0]
-    return model.image_reader().read(sample, diameter)[0]
+    return reading_of(sample, model, diameter)
 
 
 def _grow(

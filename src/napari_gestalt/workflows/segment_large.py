@@ -22,7 +22,7 @@ from napari_gestalt.workflows.model import Model, as_model, check_reading
 from napari_gestalt.workflows.seeded import refuse_overlapping_cells
 from napari_gestalt.workflows.seeded_large import cells_in_tiles
 from napari_gestalt.workflows.segment import segment
-from napari_gestalt.workflows.volumes import refuse_overlaps, segment_in_blocks
+from napari_gestalt.workflows.volumes import reading_of, refuse_overlaps, segment_in_blocks
 
 CONTEXT, GRID = 64, 32
 """In pixels at the model's working size: how far the evidence looks beyond an object, and the step
@@ -87,7 +87,7 @@ def segment_large(
     layout.check_fewest(shape := image.shape, tile, GRID)
     with runner_for(scheduler) as runner:
         windows = Windows(image, runner)
-        judge = partial(_reading_of, model=model, diameter=diameter)
+        judge = partial(reading_of, model=model, diameter=diameter)
         reading = survey(windows, surveyed_frames(shape), judge, within(progress, 0, 0.03))
         calls = [
             (windows.read(frame, place.window), place)
@@ -107,10 +107,6 @@ def check_settings(model: Model, diameter: float | None, tile: int | None, sched
     check_reading(model, diameter)
     layout.check_side(tile)
     check_scheduler(scheduler)
-
-
-def _reading_of(sample: Image, model: Model, diameter: float | None) -> Reading:
-    return model.image_reader().read(sample, diameter)[0]
 
 
 def tile_places(

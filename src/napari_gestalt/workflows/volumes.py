@@ -162,7 +162,7 @@ def segment_in_blocks(
         windows, volumes = Windows(image, runner), image.volumes
         if not isinstance(reading, VolumeReading):
             sample = busiest_block(windows, volumes, within(progress, 0, 0.02))
-            judge = partial(_reading_of, model=model, diameter=diameter, given=reading)
+            judge = partial(reading_of, model=model, diameter=diameter, given=reading)
             [reading] = windows.map(judge, [(sample,)], within(progress, 0.02, 0.03))
         assert isinstance(reading, VolumeReading)
         places = block_places(image, model.image_reader(), reading, tile)
@@ -189,10 +189,13 @@ def block_places(
     return cut_volume(image.volumes, image.shape[1:], margins, most, tile)
 
 
-def _reading_of(
-    sample: Image, model: Model, diameter: float | None, given: Reading | None
-) -> VolumeReading:
-    return reading_for(sample, model.image_reader(), diameter, given, silent)[0]
+def reading_of(
+    sample: Image, model: Model, diameter: float | None = None, given: Reading | None = None
+) -> Any:
+    """The reading of a sample of a large image. That of a volume adds a stretch to any `given`."""
+    if sample.has_volumes:
+        return reading_for(sample, model.image_reader(), diameter, given, silent)[0]
+    return model.image_reader().read(sample, diameter)[0]
 
 
 def _segment_block(

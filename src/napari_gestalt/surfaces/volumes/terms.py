@@ -9,6 +9,7 @@ from napari_gestalt.contours import Points
 from napari_gestalt.contours.regions import Regions, main_ring
 from napari_gestalt.evidence.maps import BOUNDARY, DISTANCE, FOREGROUND
 from napari_gestalt.prior import Prior
+from napari_gestalt.surfaces.terms import CONTACT_TERMS, contact_terms
 from napari_gestalt.surfaces.volumes.sections import DISSENT
 from napari_gestalt.surfaces.volumes.supervoxels import NEIGHBOURS
 
@@ -16,10 +17,7 @@ INSIDE_TERMS = (
     *("size", "flatness", "elongation", "depth", "fullness", "figure", "best figure", "core"),
     *("best core", "core misfit", "dissent", "inner contact", "best inner contact", "inner dip"),
 )
-BORDER_TERMS = (
-    *("surface", "cut by frame", "touching", "unseen border", "unseen contact", "core on border"),
-    *("best core on border", "contrast", "sharpness", "dip", "brighter neighbour"),
-)
+BORDER_TERMS = ("surface", *CONTACT_TERMS, "contrast", "sharpness", "dip", "brighter neighbour")
 PRIOR_TERMS = ("prior: least", "prior: middle", "prior: most")
 NAMES = INSIDE_TERMS + BORDER_TERMS
 BEYOND = 2  # voxels outside a border at which its surroundings are read
@@ -212,12 +210,7 @@ def _border(
     unit = deviation + abs(drop) / n
     return (
         np.log((n + framed) / size ** (2 / 3)),
-        framed / (n + framed),
-        touching / n,
-        np.log(unseen / n + 3e-3),
-        unseen / (touching + 1),
-        np.log(core / n + 1e-3),
-        best_core,
+        *contact_terms(n, framed, touching, unseen, core, best_core),
         np.arcsinh(drop / n / deviation),
         np.arcsinh(3 * sharp / n / unit),
         np.arcsinh(3 * dip / (touching + 1) / unit),
