@@ -100,7 +100,7 @@ class Seeding:
             result = by_volume(one, self.image, progress)
         else:
             result = by_frame(one, self.image.shape, progress)
-        warning = seeds_warning(np.count_nonzero(result.labels), np.count_nonzero(self.labels))
+        warning = seeds_warning(*(int(np.count_nonzero(x)) for x in (result.labels, self.labels)))
         return replace(result, reading=reading, warning=warning)
 
     def _seeds(self, index: int) -> Seeds:
