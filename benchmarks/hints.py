@@ -11,6 +11,7 @@ import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from labelled_data import learn_from, read_cases
@@ -18,9 +19,10 @@ from scipy import ndimage, stats
 
 import napari_gestalt as ng
 from napari_gestalt.contours.regions import best_overlap, regions_of
+from napari_gestalt.surfaces.clicks import guesses, planes
 from napari_gestalt.workflows.tour import doubt_of
 
-MOST_CLICKS = 1000  # on one set, spread evenly over its objects
+MOST_CLICKS = 400  # on one set, spread evenly over its objects
 
 
 @cache
@@ -75,9 +77,9 @@ def points_in(labels, ids, random=None, steps=None):
     return points
 
 
-def hints_for(labels, truth, random=None, steps=None):
+def hints_for(labels, truth, steps=None):
     """A hint in each missed object, and one in each object that was invented on the ground."""
-    figure = points_in(truth, wrong(truth, labels), random, steps)
+    figure = points_in(truth, wrong(truth, labels), None, steps)
     ground = [at for at in points_in(labels, wrong(labels, truth), None, steps) if not truth[at]]
     return [ng.Hint(*at[-2:], at in figure, *at[:-2]) for at in figure + ground]
 
@@ -85,19 +87,32 @@ def hints_for(labels, truth, random=None, steps=None):
 def mended(image, truth, result, model, **options):
     """The errors before and after the hints, and the number of those."""
     hints = hints_for(result.labels, truth, **options)
-    after = ng.segment(image, model, hints=hints, reading=result.reading) if hints else result
+    after = ng.Mender(image, result, model)  # as `segment` does with them
+    after.apply(hints)
     return np.array([errors(result.labels, truth), errors(after.labels, truth), len(hints)])
 
 
 def hints():
-    header("set", "errors", "hints", "errors left", "with hints off centre")
-    for name in sets("histology", "phase", "nuclei_mixed", "particles", "cells"):
+    header("set", "errors", "hints", "errors left")
+    for name in sets("histology", "phase", "nuclei_mixed", "particles"):
+        pairs = zip(cases(name), results(name), strict=True)
+        before, after, count = sum(mended(c.image, c.labels, r, model(name)) for c, r in pairs)
+        row(name, before, count, f"{after} ({after / before:.0%})")
+
+
+def parts():
+    without = {
+        "diffusion": (guesses, "diffused", lambda chance, *_: 2 * chance - 1),
+        "the model's energy and prior": (planes, "judged", lambda one, *_: np.zeros((2, len(one)))),
+        "any choice among candidates": (planes, "ranked", lambda one, _: one),
+    }
+    header("errors left", *(f"without {part}" for part in without))
+    for name in sets("histology", "phase", "nuclei_mixed"):
         pairs, cells = list(zip(cases(name), results(name), strict=True)), []
-        for random in (None, np.random.default_rng(0)):
-            each = (mended(c.image, c.labels, r, model(name), random=random) for c, r in pairs)
-            before, after, count = sum(each)
-            cells.append(f"{after} ({after / before:.0%})")
-        row(name, before, count, *cells)
+        for change in without.values():
+            with mock.patch.object(*change):
+                cells.append(sum(mended(c.image, c.labels, r, model(name))[1] for c, r in pairs))
+        row(name, *cells)
 
 
 def overlaps(image, truth, ids, random, runners_up=0, **options):
@@ -116,7 +131,7 @@ def overlaps(image, truth, ids, random, runners_up=0, **options):
 
 def bare():
     header("set", "clicks", "IoU > 0.7", "within three runner-ups", "off centre", "IoU > 0.5")
-    for name in sets("particles", "histology", "nuclei_mixed", "phase", "cells"):
+    for name in sets("particles", "histology", "phase", "cells"):
         ids = [np.unique(case.labels)[1:] for case in cases(name)]
         step = max(round(sum(map(len, ids)) / MOST_CLICKS), 1)
         pairs = [(case, own[::step]) for case, own in zip(cases(name), ids, strict=True)]
@@ -157,7 +172,7 @@ def new_errors(stops, labels, truth):
 def tour():
     names = "objects wrong", "first stops that are errors", "gain", "likely misses that are real"
     header("set", *names, "missed on the ground, and visited")
-    for name in sets("histology", "phase", "nuclei_mixed", "particles", "cells"):
+    for name in sets("histology", "phase", "nuclei_mixed", "particles"):
         first, objects, misses, hidden = [], [], [], 0
         for case, result in zip(cases(name), results(name), strict=True):
             stops = ng.tour(case.image, result, model(name))
@@ -226,7 +241,7 @@ def speed():
     timed("embryos, in 3D", image, result.labels, None, result.reading)
 
 
-TABLES = hints, bare, volumes, tour, folders, speed
+TABLES = hints, parts, bare, volumes, tour, folders, speed
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)

@@ -9,6 +9,8 @@ from scipy import ndimage
 from napari_gestalt.contours.regions import best_overlap, regions_of, window
 from napari_gestalt.evidence.polar.grid import RADII, RINGS, PolarGrid, pyramid_of
 from napari_gestalt.evidence.polar.views import Known, Maps, views_of
+from napari_gestalt.image.filters import dilate
+from napari_gestalt.surfaces.clicks.planes import WINDOW
 
 SHARES = {
     "nuclei": 3,
@@ -24,7 +26,7 @@ SHARES = {
     "membranes": 3,
     "cytoplasm": 9,
 }
-KINDS = {"mend": 0.47, "bare": 0.27, "maps": 0.16, "ground": 0.1}
+KINDS = {"mend": 0.47, "bare": 0.2, "maps": 0.25, "ground": 0.08}
 """A click on a result; on an image alone; with a model but no result; and beside all objects."""
 CONTEXT = 8  # rings beyond an object that a lesson always keeps
 
@@ -35,7 +37,7 @@ class Clickable:
     def __init__(self, scene):
         self.truth, self.shape = scene.truth, scene.truth.shape[1:]
         self.pyramid, self.objects = pyramid_of(scene.channels), regions_of(scene.truth)[0]
-        self.attempts = [one._replace(maps=one.maps.astype(np.float32)) for one in scene.attempts]
+        self.attempts = scene.attempts
         self.flat = scene.truth.max(axis=0)
 
     @cached_property
@@ -64,14 +66,15 @@ class Clickable:
     @cached_property
     def lures(self):
         """Places on the ground that look like something."""
-        attempt, grey = self.attempts[0], self.pyramid[0][0]
-        core = ndimage.zoom(attempt.maps[1], np.divide(self.shape, attempt.maps.shape[1:]), order=1)
-        scale = min(attempt.diameter / 5, 6)
-        blobs = -ndimage.gaussian_laplace(grey, scale)
+        attempt = self.attempts[0]
+        core, scale = np.float32(attempt.maps[1]), min(attempt.diameter / 5, 6)
+        blobs = -ndimage.gaussian_laplace(self.pyramid[1][0], scale / 2)
         found = []
-        for height in (core, blobs):
-            peaks = (height == ndimage.maximum_filter(height, 7)) & (self.flat == 0)
-            found.append(np.argwhere(peaks)[np.argsort(-height[peaks])[:12]])
+        for height, zoom in ((core, attempt.zoom), (blobs, 0.5)):
+            peaks = (height == dilate(height, 3)) & (height > 0.01 * height.max())
+            points = np.argwhere(peaks)[np.argsort(-height[peaks])] // zoom
+            points = np.minimum(points, np.subtract(self.shape, 1)).astype(int)
+            found.append(points[self.flat[*points.T] == 0][:12])
         return np.vstack(found).astype(float)
 
     def point_in(self, index, random):
@@ -86,15 +89,16 @@ class Clickable:
 
     def click(self, kind, random):
         """An object's index or None, a point, and what is known around it."""
-        which = int(random.random() < 0.4)
+        which = int(random.random() < (0.6 if kind == "maps" else 0.35))
         attempt, missed = self.attempts[which], self.missed[which]
         hard = len(missed) and random.random() < {"mend": 0.75}.get(kind, 0.15)
         index = random.choice(missed) if hard else random.integers(len(self.depths))
         point, others = self.point_in(index, random), np.zeros((0, 2))
-        maps, labels = Maps(attempt.maps, attempt.zoom, np.zeros(2)), attempt.labels
+        maps, labels = window_of(attempt, point), attempt.labels
         diameter = attempt.diameter * 2 ** random.normal(0, 0.2)
         if kind == "ground" and len(self.lures):
-            return None, random.choice(self.lures), Known(labels, others, diameter, maps)
+            point = random.choice(self.lures)
+            return None, point, Known(labels, others, diameter, window_of(attempt, point))
         if kind == "mend":
             own, under = labels[tuple(point.astype(int))], labels[tuple(self.middles.astype(int).T)]
             hinted = np.isin(np.arange(len(under)), missed) & (random.random() < 0.6)
@@ -115,8 +119,6 @@ class Clickable:
         turn = _rotation(random) * 2 ** random.normal(0, [0.1, 0.1]) * 2 ** random.normal(0, 0.25)
         grid = PolarGrid(point, turn @ _rotation(random) * [1, random.choice([-1, 1])])
         views = views_of(grid, _varied(grid.averaged(self.pyramid), random), known)
-        if known.maps is not None:  # At a click, only a window of the maps is read.
-            views[RADII * known.maps.zoom > random.uniform(80, 160), :, 13:17] = 0
         own, radius = np.zeros(views.shape[:2], bool), 0
         if index is not None:
             points = self.depths[index][0]
@@ -127,6 +129,14 @@ class Clickable:
         areas = np.minimum(RADII, 1.5 * radius)[:, None] ** 2 * views[..., 0]
         truth = np.stack([own, grid.nearest(self.flat) > 0], -1)
         return views, truth.astype(np.float32), (areas / max((areas * own).sum(), 1e-3))
+
+
+def window_of(attempt, point):
+    """The maps that are read at a click."""
+    ends = np.maximum(np.subtract(attempt.maps.shape[1:], WINDOW), 0)
+    top, left = corner = np.clip(point * attempt.zoom - WINDOW / 2, 0, ends).astype(int)
+    maps = attempt.maps[:, top : top + WINDOW, left : left + WINDOW].astype(np.float32)
+    return Maps(maps, attempt.zoom, corner / attempt.zoom)
 
 
 class SomeOf:

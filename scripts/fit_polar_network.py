@@ -15,11 +15,12 @@ import optax
 import pool
 from click_batches import SHARES, Clickable, batches
 
+from napari_gestalt.compute import parallel_map
 from napari_gestalt.evidence.polar.network import ANY, CLICKED, forward, layer_shapes
 from napari_gestalt.surfaces.clicks.sight import FITTED
 from napari_gestalt.surfaces.storage import arrays_to_dict
 
-STEPS, BATCH, RATE, WARM_UP = 10_000, 20, 0.004, 100
+STEPS, BATCH, RATE, WARM_UP = 10_000, 12, 0.004, 100
 OPTIMISER = optax.chain(
     optax.clip_by_global_norm(1.0),
     optax.contrib.muon(1.0, ns_steps=4, beta=0.9, weight_decay=0.05, consistent_rms=0.2),
@@ -74,11 +75,21 @@ def loss(weights, views, truth, areas):
     return cells.mean() + 0.5 * (lacking / (union + 1e-6)).mean()
 
 
+slopes_of = jax.jit(jax.value_and_grad(loss))
+
+
 @jax.jit
-def step(weights, state, batch, rate):
-    value, slopes = jax.value_and_grad(loss)(weights, *batch)
+def update(weights, state, parts, rate):
+    slopes = jax.tree.map(lambda *each: sum(each) / len(each), *parts)
     updates, state = OPTIMISER.update(slopes, state, weights)
-    return jax.tree.map(lambda old, new: old + rate * new, weights, updates), state, value
+    return jax.tree.map(lambda old, new: old + rate * new, weights, updates), state
+
+
+def step(weights, state, streams, rate):
+    """One step on a batch from each stream, made and differentiated on a thread of its own."""
+    each = parallel_map(lambda one: jax.block_until_ready(slopes_of(weights, *next(one))), streams)
+    values, parts = zip(*each, strict=True)
+    return *update(weights, state, parts, rate), np.mean(values)
 
 
 def save(weights, path):
@@ -86,17 +97,17 @@ def save(weights, path):
     path.write_text(json.dumps({"credit": pool.CREDIT, "weights": stored}) + "\n")
 
 
-def train(sets, path, steps=STEPS):
+def train(sets, weights, rates, path):
     """Train on the `Clickable`s of each set, saving on the way."""
-    weights, losses = untrained(), []
-    state = OPTIMISER.init(weights)
-    for done, batch in zip(range(steps), batches(sets, BATCH, 0), strict=False):
-        rate = RATE * min((done + 1) / WARM_UP, 1, 0.01 + 1.4 * (1 - done / steps))
-        weights, state, value = step(weights, state, batch, rate)
-        losses.append(float(value))
-        if done % 250 == 249:
-            print(f"step {done + 1:,} of {steps:,}: {np.mean(losses[-250:]):.3f}", flush=True)
+    state, losses = OPTIMISER.init(weights), []
+    streams = [batches(sets, BATCH, seed) for seed in (1, 2)]
+    for done, rate in enumerate(rates, 1):
+        weights, state, value = step(weights, state, streams, float(rate))
+        losses.append(value)
+        if not done % 250:
+            print(f"step {done:,}: {np.mean(losses[-250:]):.3f}", flush=True)
             save(weights, path)
+    save(weights, path)
 
 
 def taught(scenes):
@@ -108,7 +119,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    train(
-        {name: taught(click_scenes.scenes_of(data, name)) for name in SHARES},
-        FITTED / "network.json",
-    )
+    sets = {name: taught(click_scenes.scenes_of(data, name)) for name in SHARES}
+    rates = RATE * np.minimum(np.arange(1, STEPS + 1) / WARM_UP, np.linspace(1, 0, STEPS))
+    train(sets, untrained(), rates, FITTED / "network.json")

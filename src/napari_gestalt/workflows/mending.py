@@ -4,24 +4,21 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from dataclasses import field as default
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_gestalt.arrays import Floats, Indices, Reals
+from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.compute import Progress, silent
-from napari_gestalt.contours.regions import Patch
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
-from napari_gestalt.image.lazy import as_dask
-from napari_gestalt.image.limits import check_size
-from napari_gestalt.surfaces.clicks.canvas import Box, Canvas, box_around, ends_of
+from napari_gestalt.surfaces.clicks.canvas import Canvas, box_around, ends_of
+from napari_gestalt.surfaces.clicks.guesses import Guess
 from napari_gestalt.surfaces.clicks.placing import (
     NEW,
-    Change,
     Sources,
     joined,
     parted,
@@ -30,80 +27,25 @@ from napari_gestalt.surfaces.clicks.placing import (
 )
 from napari_gestalt.surfaces.clicks.planes import Outlines, Reader, outlines_in_plane
 from napari_gestalt.surfaces.clicks.solids import outlines_in_volume
-from napari_gestalt.surfaces.hints import Hint, as_hints
 from napari_gestalt.surfaces.reading import Reading
-from napari_gestalt.surfaces.volumes.reading import VolumeReading
-from napari_gestalt.workflows.model import Model, as_model, check_reading
-from napari_gestalt.workflows.volumes import reading_for
+from napari_gestalt.workflows.edit import Before, Edit, chained, edit_of, no_edit
+from napari_gestalt.workflows.mend_inputs import (
+    checked_hints,
+    checked_labels,
+    copy_of,
+    highest_id,
+    locate,
+    reading_near,
+)
+from napari_gestalt.workflows.model import Model, as_model, check_reading, load
 
-RESCANNED = 2**22  # pixels up to which labels are searched for their highest id at each click
-SURVEYED = {2: (384, 384), 3: (32, 160, 160)}  # to each side of a first click, to choose a reading
+__all__ = ["Edit", "Mender"]
+
+RESCANNED = 2**24  # pixels up to which labels are searched for their highest id at each click
 SAME_CLICK = 0.4  # radii of an object within which a second click repeats the first
+ANY_OBJECT = "objects"  # the built-in model that helps where no reading is known
+SURVEYS = 3  # clicks around which a model tries to find its objects
 HISTORY = 200  # edits that can be undone
-
-
-@dataclass(frozen=True, eq=False)
-class Edit:
-    """What one click did to the labels. It is false if nothing changed.
-
-    Attributes
-    ----------
-    indices, before, after
-        The pixels that changed, as `labels[indices]` takes them, and their ids.
-    field
-        Geiger's P at those pixels.
-    gone, new, changed
-        The ids that are no more, that there were not, and that have other pixels.
-    confidence
-        For an object that was outlined anew, the chance that the outline matches it.
-    message
-        What happened, in words.
-    whole
-        That object's mask and its box, with the pixels that it left to its neighbours.
-    """
-
-    indices: tuple[Indices, ...]
-    before: NDArray[Any]
-    after: NDArray[Any]
-    field: Floats
-    gone: tuple[int, ...] = ()
-    new: tuple[int, ...] = ()
-    changed: tuple[int, ...] = ()
-    confidence: dict[int, float] = default(default_factory=dict)
-    message: str = ""
-    whole: Patch | None = None
-
-    def __bool__(self) -> bool:
-        return bool(len(self.before))
-
-    @property
-    def box(self) -> Box:
-        """The smallest box of the labels that holds the changed pixels."""
-        return tuple(
-            slice(int(i.min()), int(i.max()) + 1) if self else slice(0, 0) for i in self.indices
-        )
-
-    def reversed(self) -> "Edit":
-        """The edit that takes this one back."""
-        field = np.where(self.before > 0, 1, -1).astype(np.float32)
-        ids = self.new, self.gone, self.changed
-        return Edit(self.indices, self.after, self.before, field, *ids, message="Undone.")
-
-
-class _Before:
-    """Labels as they were before their last edit, for a `Canvas` to read planes of."""
-
-    def __init__(self, labels: Any, edit: Edit) -> None:
-        self._labels, self._edit, self.shape = labels, edit, labels.shape
-
-    def __getitem__(self, where: tuple[Any, ...]) -> NDArray[Any]:
-        plane, (*frames, rows, columns) = np.array(self._labels[where]), self._edit.indices
-        rows, columns = rows - where[-2].start, columns - where[-1].start
-        own = (rows >= 0) & (rows < plane.shape[0]) & (columns >= 0) & (columns < plane.shape[1])
-        for index, frame in zip(frames, where, strict=False):
-            own &= index == frame
-        plane[rows[own], columns[own]] = self._edit.before[own]
-        return plane
 
 
 @dataclass
@@ -117,6 +59,16 @@ class _Choice:
     shown: int
     edit: Edit
     fresh: int
+
+    @cached_property
+    def guesses(self) -> list[Guess]:
+        """The first outline and its runner-ups."""
+        return self.outlines.every()
+
+    @property
+    def guess(self) -> Guess:
+        """The one that is shown."""
+        return self.guesses[self.shown] if self.shown else self.outlines.first
 
 
 class Mender:
@@ -175,7 +127,7 @@ class Mender:
         self._solid = image.has_volumes and not planes
         self._write = write or self.labels.__setitem__
         self._highest: int | None = None
-        self._reserved = 0
+        self._reserved = self._surveys = 0
         self._done: deque[Edit] = deque(maxlen=HISTORY)
         self._undone: list[Edit] = []
         self._clicked: dict[tuple[int, int], Reals] = {}
@@ -185,11 +137,15 @@ class Mender:
         """Do ahead of time what would slow the first click: choose a reading, and compile."""
         canvas, at = self._locate(np.floor_divide(self.labels.shape, 2) if point is None else point)
         outlines = self._outlines(canvas, at, np.zeros((0, len(at))))
-        placed(canvas, outlines.guesses[0], outlines.odds, at, self._sources(canvas))
+        placed(canvas, outlines.first, outlines.odds, at, self._sources(canvas))
         self._fresh_id()
 
     def reserve(self, label: int) -> None:
-        """Give new objects ids above this one, which was painted or is in use elsewhere."""
+        """Give new objects ids above this one.
+
+        Call it for an id that is in use elsewhere, or that was painted into labels of over 16
+        million pixels, since those are searched for their highest id only once.
+        """
         self._reserved = max(self._reserved, int(label))
 
     def add(self, point: ArrayLike) -> Edit:
@@ -210,21 +166,21 @@ class Mender:
         """Remove the object at a point."""
         canvas, at = self._locate(point)
         if not (label := canvas.label_at(at)):
-            return self._nothing("There is no object here.")
-        return self._commit(self._edit(canvas, removed(canvas, at), f"Removed object {label}."))
+            return no_edit(self.labels, "There is no object here.")
+        return self._commit(edit_of(canvas, removed(canvas, at), f"Removed object {label}."))
 
     def split(self, first: ArrayLike, second: ArrayLike) -> Edit:
         """Part an object in two, one around each point. The first keeps its id."""
         canvas, points = self._locate_all([first, second])
         label, other = map(canvas.label_at, points)
         if not label or label != other or (points[0] == points[1]).all():
-            return self._nothing("To part an object, click once in each of its halves.")
+            return no_edit(self.labels, "To part an object, click once in each of its halves.")
         odds = [
             self._outlines(canvas, one, rest[None]).odds for one, rest in (points, points[::-1])
         ]
         fresh = self._fresh_id()
         message = f"Parted object {fresh} from {label}."
-        edit = self._commit(self._edit(canvas, parted(canvas, points, odds), message, fresh))
+        edit = self._commit(edit_of(canvas, parted(canvas, points, odds), message, fresh))
         for id_, point in zip((label, fresh), points, strict=True):
             self._clicked[int(canvas.frames[0]), id_] = point
         return edit
@@ -238,10 +194,10 @@ class Mender:
         box = box_around(line.min(axis=0), line.max(axis=0), canvas.shape)
         under = canvas.labels(box)[*(line - ends_of(box)[0]).T]
         if len(ids := list(dict.fromkeys(under[under > 0].tolist()))) < 2:
-            return self._nothing("To join objects, drag from one of them to the other.")
+            return no_edit(self.labels, "To join objects, drag from one of them to the other.")
         self._clicked.pop((int(canvas.frames[0]), ids[0]), None)
         message = f"Joined {len(ids)} objects as {ids[0]}."
-        return self._commit(self._edit(canvas, joined(canvas, ids, line), message))
+        return self._commit(edit_of(canvas, joined(canvas, ids, line), message))
 
     def next_outline(self, point: ArrayLike, step: int = 1) -> Edit:
         """Show the next likeliest outline of the object at a point, or with -1 the one before.
@@ -281,20 +237,20 @@ class Mender:
     def undo(self) -> Edit:
         """Take back the last edit, but for pixels that were painted since."""
         if not self._done:
-            return self._nothing("There is nothing to undo.")
+            return no_edit(self.labels, "There is nothing to undo.")
         self._undone.append(edit := self._done.pop())
         return self._replay(edit.reversed())
 
     def redo(self) -> Edit:
         """Make the edit that was last undone again."""
         if not self._undone:
-            return self._nothing("There is nothing to redo.")
+            return no_edit(self.labels, "There is nothing to redo.")
         self._done.append(edit := self._undone.pop())
         return self._replay(edit)
 
     def _add(self, canvas: Canvas, at: Reals, hints: Sources) -> Edit:
         outlines, fresh = self._outlines(canvas, at, hints.points), self._fresh_id()
-        choice = _Choice(canvas, at, hints, outlines, 0, self._nothing(""), fresh)
+        choice = _Choice(canvas, at, hints, outlines, 0, no_edit(self.labels), fresh)
         choice.edit = edit = self._commit(self._outlined(choice))
         self._choice = choice
         self._clicked[int(canvas.frames[0]), canvas.label_at(at)] = at
@@ -302,48 +258,56 @@ class Mender:
 
     def _outlined(self, choice: _Choice, canvas: Canvas | None = None) -> Edit:
         """The edit that puts a choice's shown outline among the labels of a canvas."""
-        canvas, guess = canvas or choice.canvas, choice.outlines.guesses[choice.shown]
+        canvas, guess = canvas or choice.canvas, choice.guess
         change = placed(canvas, guess, choice.outlines.odds, choice.point, choice.hints)
         label = choice.fresh if change.label == NEW else change.label
-        edit = self._edit(canvas, change, f"Outlined object {label}.", choice.fresh)
+        edit = edit_of(canvas, change, f"Outlined object {label}.", choice.fresh)
         if not edit:
-            return self._nothing(f"Object {label} already has the likeliest outline.")
+            return no_edit(self.labels, f"Object {label} already has the likeliest outline.")
         whole = None if change.whole is None else (change.whole, change.box)
         return replace(edit, confidence={label: guess.confidence}, whole=whole)
 
     def _step(self, choice: _Choice, step: int) -> Edit:
         """Go to the next of a choice's outlines that differs from the one on view."""
-        count, shown = len(choice.outlines.guesses), choice.edit
-        earlier = replace(choice.canvas, all_labels=_Before(self.labels, shown))
+        count, shown = len(choice.guesses), choice.edit
+        earlier = replace(choice.canvas, all_labels=Before(self.labels, shown))
         # The labels as they were come last, if there was an object and no guess stands for it.
         places = count + bool(earlier.label_at(choice.point))
         for _ in range(places - 1):
             choice.shown = (choice.shown + (1 if step > 0 else -1)) % places
-            wanted = self._outlined(choice, earlier) if choice.shown < count else self._nothing("")
-            if edit := chained(shown.reversed(), wanted, self.labels.shape):
+            wanted = (
+                self._outlined(choice, earlier) if choice.shown < count else no_edit(self.labels)
+            )
+            edit = chained(shown.reversed(), wanted, self.labels.shape)
+            if edit and (wanted or choice.shown == count):
                 said = f"Outline {choice.shown + 1} of {places}." if wanted else "As it was."
                 self._commit(edit := replace(edit, message=said))
                 self._choice, choice.edit = choice, wanted
                 return edit
-        return self._nothing("There is no other likely outline here.")
+        return no_edit(self.labels, "There is no other likely outline here.")
 
     def _is_about(self, choice: _Choice, canvas: Canvas, at: Reals) -> bool:
         """Whether a point is at the object of the last click, and that is as it was left."""
         if canvas.frames[0] != choice.canvas.frames[0]:
             return False
         label, under = canvas.label_at(choice.point), canvas.label_at(at)
-        offered = any(guess.at(at[:, None])[0] > 0 for guess in choice.outlines.guesses)
+        offered = any(guess.at(at[:, None])[0] > 0 for guess in choice.guesses)
         standing = (self._values(choice.edit) == choice.edit.after).all()
         return bool(label and standing and (under == label or (offered and not under)))
 
     def _outlines(self, canvas: Canvas, at: Reals, others: Reals) -> Outlines:
-        segmenter, reading = self._model.image_reader(), self._reading
+        reading = self._reading
         if self._reads:
-            self._reading = reading = reading_near(canvas, at, self._model, self._diameter, reading)
+            reading = reading_near(canvas, at, self._model, self._diameter, reading)
+            # Where nothing was seen, the next click may fare better.
+            self._surveys += 1
+            if reading.score or self._surveys >= SURVEYS:
+                self._reading = reading
         if reading is not None and not reading.score and self._diameter is None:
             reading = None  # The model saw nothing, so its size means nothing.
         diameter = self._diameter or (reading.diameter if reading else None)
-        reader = Reader(segmenter, self._model.prior, reading, diameter)
+        model = self._model if reading else load(ANY_OBJECT)
+        reader = Reader(model.image_reader(), model.prior, reading, diameter)
         outline = outlines_in_volume if canvas.solid else outlines_in_plane
         return outline(canvas, reader, at, others)
 
@@ -358,25 +322,7 @@ class Mender:
         return Sources(np.reshape(own, (-1, len(canvas.shape))), np.zeros((0, len(canvas.shape))))
 
     def _locate(self, point: Any, clip: bool = False) -> tuple[Canvas, Reals]:
-        """The plane or volume that a point lies in, and its pixel there."""
-        shape = self.labels.shape
-        try:
-            place = np.array(point, float).reshape(len(shape))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"A point needs {len(shape)} numbers, not {point!r}.") from error
-        outside = (place < -0.5) | (place > np.subtract(shape, 0.5))
-        if not np.isfinite(place).all() or (outside.any() and not clip):
-            raise InputError(f"The point {tuple(place.tolist())} lies outside the shape {shape}.")
-        *leading, row, column = np.rint(place).clip(0, np.subtract(shape, 1)).astype(int)
-        frame = np.ravel_multi_index(leading, shape[:-2]) if leading else 0
-        if not self._solid:
-            return Canvas(self.image, self.labels, np.array([frame]), False), np.array(
-                [row, column], float
-            )
-        [[volume, level]] = np.argwhere((volumes := self.image.volumes) == frame)
-        return Canvas(self.image, self.labels, volumes[volume], True), np.array(
-            [level, row, column], float
-        )
+        return locate(self.image, self.labels, self._solid, point, clip)
 
     def _locate_all(self, points: list[Any], clip: bool = False) -> tuple[Canvas, Reals]:
         located = [self._locate(point, clip) for point in points]
@@ -388,26 +334,6 @@ class Mender:
         if self._highest is None or math.prod(self.labels.shape) <= RESCANNED:
             self._highest = max(highest_id(self.labels), 0)
         return max(self._highest, self._reserved) + 1
-
-    def _edit(self, canvas: Canvas, change: Change, message: str, fresh: int = 0) -> Edit:
-        after = np.where(change.after == NEW, fresh, change.after)
-        if after.max() > np.iinfo(self.labels.dtype).max:
-            raise InputError(f"Labels of type {self.labels.dtype} have no room for the id {fresh}.")
-        where = np.nonzero(after != change.before)
-        old, new = change.before[where], after[where].astype(self.labels.dtype)
-        ids = np.setdiff1d(np.union1d(old, new), [0]).astype(int)
-        was, is_ = (
-            np.array([(one == i).any() for i in ids], bool) for one in (change.before, after)
-        )
-        gone, came, changed = (tuple(ids[which].tolist()) for which in (~is_, ~was, was & is_))
-        indices = canvas.indices(
-            [i + span.start for i, span in zip(where, change.box, strict=True)]
-        )
-        return Edit(indices, old, new, change.field[where], gone, came, changed, message=message)
-
-    def _nothing(self, message: str) -> Edit:
-        none, ids = (np.zeros(0, np.intp),) * len(self.labels.shape), np.zeros(0, self.labels.dtype)
-        return Edit(none, ids, ids, np.zeros(0, np.float32), message=message)
 
     def _commit(self, edit: Edit) -> Edit:
         if edit:
@@ -432,73 +358,3 @@ class Mender:
         """The ids that an edit's pixels have now."""
         within = (i - span.start for i, span in zip(edit.indices, edit.box, strict=True))
         return np.asarray(np.asarray(self.labels[edit.box])[*within])
-
-
-def chained(first: Edit, second: Edit, shape: tuple[int, ...]) -> Edit:
-    """Two edits in a row as one."""
-    flat = [np.ravel_multi_index(one.indices, shape) for one in (first, second)]
-    pixels, earliest = np.unique(np.concatenate(flat), return_index=True)
-    latest = np.unique(np.concatenate(flat[::-1]), return_index=True)[1]
-    before = np.concatenate([first.before, second.before])[earliest]
-    after = np.concatenate([second.after, first.after])[latest]
-    field, moved = np.concatenate([second.field, first.field])[latest], before != after
-    gone = {*first.gone} - {*second.new} | {*second.gone} - {*first.new}
-    new = {*first.new} - {*second.gone} | {*second.new} - {*first.gone}
-    changed = {*before[moved].tolist(), *after[moved].tolist()} - gone - new - {0}
-    ids = tuple(sorted(gone)), tuple(sorted(new)), tuple(sorted(changed))
-    indices = np.unravel_index(pixels[moved], shape)
-    values = before[moved], after[moved], field[moved]
-    return Edit(indices, *values, *ids, second.confidence, whole=second.whole)
-
-
-def reading_near(
-    canvas: Canvas, point: Any, model: Model, diameter: float | None, given: Reading | None
-) -> Reading:
-    """The given reading, with a stretch if it is for a volume; or one from around a point."""
-    if isinstance(given, VolumeReading if canvas.solid else Reading):
-        return given
-    reach = SURVEYED[len(point)]
-    part = canvas.part(box_around(point - reach, point + reach, canvas.shape))
-    if canvas.solid:
-        return reading_for(part, model.image_reader(), diameter, given, silent)[0]
-    return model.image_reader().read(part, diameter)[0]
-
-
-def checked_hints(hints: Any, image: Image) -> list[Hint]:
-    """Hints that each name a pixel of an image, and do not contradict each other."""
-    checked = as_hints(hints, image.shape[-2:], [size for _, size in image.frames])
-    seen: dict[tuple[Any, ...], bool] = {}
-    for row, column, figure, frame in checked:
-        if frame is None and math.prod(image.shape[:-2]) > 1:
-            raise InputError(
-                f"The image has {image.shape[0]} planes, so a hint needs its `frame`: "
-                "Hint(row, column, figure, frame)."
-            )
-        if seen.setdefault((frame or 0, round(row), round(column)), figure) != figure:
-            raise InputError(f"The hints at ({row:g}, {column:g}) say both figure and ground.")
-    return checked
-
-
-def checked_labels(labels: Any, image: Image) -> Any:
-    """Labels that fit an image, as they are; or empty ones."""
-    shapes = image.sizes[: len(image.frames) + 2], image.shape
-    if labels is None:
-        check_size(image.shape, "A label image")
-        return np.zeros(shapes[0], np.uint32)
-    labels = labels if hasattr(labels, "dtype") else np.asarray(labels)
-    if np.dtype(labels.dtype).kind not in "iu":
-        raise InputError(f"Labels must hold whole numbers, not {labels.dtype} values.")
-    if tuple(labels.shape) not in shapes:
-        raise InputError(f"The labels have the shape {labels.shape}, but the image {shapes[0]}.")
-    return labels
-
-
-def copy_of(labels: Any) -> NDArray[Any]:
-    """A result's labels, in memory."""
-    check_size(labels.shape, "A label image")
-    return np.array(labels)
-
-
-def highest_id(labels: Any) -> int:
-    """The largest value of an array that may be lazy."""
-    return int((labels if isinstance(labels, np.ndarray) else as_dask(labels)).max())

@@ -22,8 +22,7 @@ from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.tables import Table
 from napari_gestalt.workflows.hinted import with_hints
-from napari_gestalt.workflows.mending import checked_hints
-from napari_gestalt.workflows.model import DIAMETERS as DIAMETERS
+from napari_gestalt.workflows.mend_inputs import checked_hints
 from napari_gestalt.workflows.model import Model, as_model, check_reading
 from napari_gestalt.workflows.planes import by_frame
 from napari_gestalt.workflows.result import Segmentation

@@ -23,7 +23,7 @@ from napari_gestalt.surfaces.clicks.canvas import Box, Canvas, box_around, ends_
 from napari_gestalt.surfaces.clicks.misses import Search
 from napari_gestalt.surfaces.clicks.planes import Reader
 from napari_gestalt.surfaces.reading import Reading
-from napari_gestalt.workflows.mending import checked_labels, reading_near
+from napari_gestalt.workflows.mend_inputs import checked_labels, reading_near
 from napari_gestalt.workflows.model import Model, as_model
 from napari_gestalt.workflows.result import Segmentation
 from napari_gestalt.workflows.segment import segment

@@ -1,6 +1,6 @@
 """Outlines of a clicked object, as level sets of a diffusion in which the click is a source."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from napari_gestalt.surfaces.layers import LEAK, TOLERANCE
 from napari_gestalt.surfaces.volumes.diffusion import solve_volume
 from napari_gestalt.surfaces.volumes.lattice import sampled
 
-LEVELS = (0.0, -0.35, 0.35, -0.7, 0.7)
+LEVELS = (0.0, -0.3, 0.3, -0.65, 0.6, 0.8)
 """The values of P at which the diffusion is cut."""
 HOLD, LEAST_HOLD, CLICK_HOLD = 4.0, 0.3, 20.0
 """Lambda where the evidence is sure, where it is at even odds, and at a click."""
@@ -103,14 +103,19 @@ def diffused(chance: Floats, brightness: Floats, clicks: dict[tuple[int, ...], i
 
 
 def level_sets(
-    odds: Odds, brightness: Floats, lattice: Lattice, point: Reals, others: Reals
+    odds: Odds,
+    brightness: Floats,
+    lattice: Lattice,
+    point: Reals,
+    others: Reals,
+    levels: Sequence[float] = LEVELS,
 ) -> tuple[list[Guess], Floats]:
     """Nested outlines around a point, and the chance of the object at each place of the lattice."""
     chance, own = logistic(odds(lattice.places)[CLICKED]), lattice.index(point)
     assert own is not None
     clicks = {index: -1 for one in others if (index := lattice.index(one)) is not None}
     field = diffused(chance, brightness, clicks | {own: 1})
-    return [Guess(one_piece(field - np.float32(level), own), lattice) for level in LEVELS], chance
+    return [Guess(one_piece(field - np.float32(level), own), lattice) for level in levels], chance
 
 
 def one_piece(field: Floats, index: tuple[int, ...]) -> Floats:
@@ -135,10 +140,11 @@ def overlap(one: Mask, other: Mask) -> float:
     return float(np.count_nonzero(one & other) / (np.count_nonzero(one | other) or 1))
 
 
-def distinct(guesses: Iterable[Guess], masks: Iterable[Mask]) -> list[Guess]:
-    """The guesses whose masks, on one grid, are not nearly those of earlier ones."""
-    kept: list[tuple[Guess, Mask]] = []
-    for guess, mask in zip(guesses, masks, strict=True):
-        if all(overlap(mask, earlier) < ALIKE for _, earlier in kept):
-            kept.append((guess, mask))
-    return [guess for guess, _ in kept]
+def distinct(guesses: list[Guess], masks: Mask, areas: Reals) -> list[Guess]:
+    """The guesses whose masks, on cells of some areas, are not nearly those of earlier ones."""
+    both = masks * areas @ masks.T
+    alike = both > ALIKE * (both.diagonal() + both.diagonal()[:, None] - both)
+    kept: list[int] = []
+    for index in range(len(guesses)):
+        kept += [index] * (not alike[index, kept].any())
+    return [guesses[index] for index in kept]

@@ -9,8 +9,9 @@ from scipy import ndimage
 from napari_gestalt.arrays import Floats, Mask, Reals
 from napari_gestalt.compute import silent
 from napari_gestalt.contours.regions import areas, depth_inside, regions_of, window
-from napari_gestalt.evidence.polar.grid import RADII, pyramid_of
-from napari_gestalt.evidence.polar.network import ANY, CLICKED
+from napari_gestalt.evidence.maps import FOREGROUND
+from napari_gestalt.evidence.polar.grid import pyramid_of
+from napari_gestalt.evidence.polar.network import ANY
 from napari_gestalt.evidence.polar.views import Known, Maps
 from napari_gestalt.image.filters import blur, dilate
 from napari_gestalt.image.zoom import resized
@@ -29,7 +30,14 @@ EDGES_PER_OBJECT, FEWEST_EDGES = 0.25, 6  # places with edges that are looked at
 APART = 0.3  # diameters within which two places are one
 NOISE = 2.0  # times the median slope, below which it is no edge
 
-WEIGHTS = {"network": 1.0, "candidate": 0.0, "lost": 0.0, "constant": 0.0}
+WEIGHTS = {
+    "network": 0.12,
+    "candidate": 0.48,
+    "lost": 1.03,
+    "foreground": 1.05,
+    "contrast": 0.34,
+    "constant": -2.35,
+}
 """Of the log-odds of a miss. `scripts/fit_clicks.py` prints them."""
 
 
@@ -77,20 +85,23 @@ class Search:
         ends = np.subtract(self._labels.shape, 1)
         maps = Maps(self._scene.maps, self._zoom, np.zeros(2))
         known = Known(self._labels, np.zeros((0, 2)), self._diameter, maps)
+        figure = dilate(self._scene.maps[FOREGROUND])
         pyramid, found = pyramid_of(self._shown), []
         points, reach = np.zeros((0, 2)), np.zeros(0)
         for place, match in places:
             point = np.rint((place + 0.5) / self._zoom - 0.5).clip(0, ends)
             if self._labels[*point.astype(int)] or (np.hypot(*(points - point).T) < reach).any():
                 continue
-            odds = look(pyramid, point, known, 1).odds[0]
-            radius = float(RADII[(odds[CLICKED] > 0).sum(axis=0).clip(0, len(RADII) - 1)].mean())
+            sight = look(pyramid, point, known, 1)
+            radius = sight.diameter / 2
             points = np.vstack([points, point])
             reach = np.append(reach, max(radius, APART * self._diameter))
             terms = {
-                "network": float(odds[ANY, :3].mean()),
+                "network": float(sight.odds[0, ANY, :3].mean()),
                 "candidate": 0 if match is None else float(np.log(match / (1.001 - match))),
                 "lost": float(match is not None),
+                "foreground": float(np.log(figure[*place.astype(int)] + 1e-3)),
+                "contrast": float(np.arcsinh(abs(sight.contrast))),
                 "constant": 1,
             }
             found.append(Miss(point, radius, terms))

@@ -22,10 +22,11 @@ from napari_gestalt.surfaces.clicks.guesses import (
 NEW = -1
 """In a `Change`, the object that has no id yet."""
 
-GRAZED = 0.12  # share of a new outline up to which a neighbour keeps what both claim
+GRAZED = 0.3  # share of a new outline up to which a neighbour keeps what both claim
+COVERED = 0.55  # the same, as a share of the neighbour
 INTACT = 0.7  # share of an object from which what is left of it stays, whatever it looks like
 SLIVER = 0.12  # of the new object's size, below which what is left of another is none
-LIKELY = 0.5  # chance of being some other object from which it stays
+LIKELY = 0.6  # chance of being some other object from which it stays
 SAMPLED = 500  # pixels of it, at most, from which that is judged
 PLACES = {2: 96, 3: 28}  # along each axis of the lattice on which an object is split
 WIDEST_GAP = 0.5  # radii of the smaller part, up to which a gap is closed along its whole length
@@ -78,7 +79,7 @@ def placed(canvas: Canvas, guess: Guess, odds: Odds, point: Reals, hints: Source
     whole = _piece(mask, own)
     ids, shared = np.unique(before[mask], return_counts=True)
     for label, count in zip(ids.tolist(), shared.tolist(), strict=True):
-        grazed = count < min(GRAZED * shared.sum(), (1 - INTACT) * np.sum(before == label))
+        grazed = count < min(GRAZED * shared.sum(), COVERED * np.sum(before == label))
         if label not in (0, under) and grazed:
             mask &= before != label
     mask = _piece(mask, own)

@@ -25,6 +25,7 @@ from napari_gestalt.surfaces.terms import ENTROPY_TERMS
 
 FITTED = Path(__file__).parent / "fitted"
 POSSIBLE = -2.5  # log-odds above which a cell may yet belong to the object
+AROUND = 4  # rings beyond an object with which its brightness is compared
 MOST_OTHERS = 6  # of the other hints, the nearest, that the network is shown
 
 _HALF = np.pi / RAYS
@@ -62,9 +63,27 @@ class Sight:
         return grid.centre + offsets.min(axis=0) - 2, grid.centre + offsets.max(axis=0) + 2
 
     @property
+    def diameter(self) -> float:
+        """That of a disc with the object's area."""
+        own = (self.odds[0, CLICKED] > 0) & self.grids[0].within(self.shape)
+        reach = np.logical_and.accumulate(own | (RADII < 1)[:, None]).sum(axis=0)
+        return 2 * float(np.sqrt(np.mean(RADII[reach.clip(0, len(RADII) - 1)] ** 2)))
+
+    @property
+    def contrast(self) -> float:
+        """How much brighter than what lies around it the object is, in units of the grain there."""
+        values, own = self.grids[0].averaged(self.pyramid), self.odds[0, CLICKED] > 0
+        own[0] = True
+        around = ~own & np.roll(own, AROUND, axis=0) & (np.arange(len(own)) >= AROUND)[:, None]
+        if not around.any():
+            return 0
+        step = float(values[0, own].mean() - values[0, around].mean())
+        return step / (float(values[-1, around].mean()) + 0.01 * abs(step) or 1)
+
+    @property
     def overflows(self) -> bool:
-        """Whether the object seems to go on beyond the grid."""
-        return bool(((self.odds[0, CLICKED] > 0) & self.grids[0].within(self.shape))[-2].any())
+        """Whether the object may go on beyond the grid."""
+        return bool(((self.odds[0, CLICKED] > 0) & self.grids[0].within(self.shape))[-3].any())
 
 
 def look(pyramid: list[Floats], point: Reals, known: Known, turns: int = len(TURNS)) -> Sight:

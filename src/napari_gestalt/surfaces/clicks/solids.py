@@ -42,11 +42,9 @@ def outlines_in_volume(canvas: Canvas, reader: Reader, point: Reals, others: Rea
     guesses, chance = level_sets(fan.at, brightness, lattice, at, rest)
     guesses = [replace(one, confidence=expected_overlap(one.field > 0, chance)) for one in guesses]
     guesses.sort(key=lambda one: -one.confidence)
-    guesses = distinct(guesses, [one.field > 0 for one in guesses])
-    return Outlines(
-        [one.enlarged(unit, origin) for one in guesses],
-        lambda places: fan.at(((places.T - origin) / unit).T),
-    )
+    masks = np.array([one.field.ravel() > 0 for one in guesses])
+    guesses = [one.enlarged(unit, origin) for one in distinct(guesses, masks, np.ones(chance.size))]
+    return Outlines(guesses[0], lambda at: fan.at(((at.T - origin) / unit).T), lambda: guesses)
 
 
 def _proportions(canvas: Canvas, reader: Reader, point: Reals) -> tuple[float, float]:
@@ -57,7 +55,7 @@ def _proportions(canvas: Canvas, reader: Reader, point: Reals) -> tuple[float, f
     diameter = reader.diameter
     if diameter is None:
         plane = replace(canvas, frames=canvas.frames[[int(point[0])]], solid=False)
-        best = outlines_in_plane(plane, reader, point[1:], np.zeros((0, 2))).guesses[0]
+        best = outlines_in_plane(plane, reader, point[1:], np.zeros((0, 2))).first
         area = np.count_nonzero(best.field > 0) * best.lattice.steps.prod()
         diameter = max(float(np.sqrt(4 / np.pi * area)), 6)
     return diameter, min(step / pixel[1] if step and pixel else 1, diameter / 2)
