@@ -24,7 +24,7 @@ def may_have_blank_frame(labels: Labels) -> bool:
     lines = (
         labels.swapaxes(-2, axis - 2)[..., ::inwards, :][..., :2, :] for axis, inwards in SIDES
     )
-    filled = (pair.any(axis=-1) for pair in lines if pair.shape[-2] == 2)
+    filled = (np.asarray(pair.any(axis=-1)) for pair in lines if pair.shape[-2] == 2)
     return any((pair[..., 1] > pair[..., 0]).any() for pair in filled)
 
 

@@ -146,7 +146,9 @@ def _with_common_channels(
     examples: list[Example], kinds: list[tuple[str, ...]]
 ) -> tuple[list[Example], tuple[str, ...]]:
     """The examples with the same channels in the same order. Grey ones may stand among colours."""
-    names = max(kinds, key=len, default=())
+    if not kinds:  # They are masks, with no images.
+        return examples, ()
+    names = max(kinds, key=len)
     return [in_channels(*pair, names) for pair in zip(examples, kinds, strict=True)], names
 
 
