@@ -2,7 +2,7 @@
 
 usage: python -m benchmarks interfaces [FEATURE...]
 
-Times are CPU seconds over all threads, so a busy machine changes them little. The usual input is
+Times are CPU seconds over all threads, so they can be taken on a busy machine. The usual input is
 the 512 x 512 sample (125 nuclei), the sample well or z-stack, one Kanizsa square, 100 samples,
 10 invented images or 10 open outlines. Commands include start-up and files. `learn` takes minutes.
 """
@@ -182,6 +182,8 @@ def start_up():
 
 
 def features(names, tiny, usual, large):
+    if not names:
+        return
     print(
         "\n| feature | function: tiny | usual | ten times | command: tiny | ten times | its peak |"
     )

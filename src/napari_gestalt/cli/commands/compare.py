@@ -58,7 +58,7 @@ COMMAND = Command(
             "type": number(int, 0),
             "default": 8,
             "metavar": "N",
-            "help": "shapes drawn from each group's prior; 0 saves learning it (default: 8)",
+            "help": "shapes drawn from each group's prior; 0 saves some seconds (default: 8)",
         },
         "--pixel-size": {
             "action": "append",
