@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
+from skimage import draw
 
 from napari_gestalt.teaching import parts
 from napari_gestalt.widgets.base.training import training
@@ -144,3 +146,23 @@ def test_the_tour_visits_a_miss_until_it_is_mended(viewer, mend, click, discs):
     first, *rest = widget.review.found.tour
     at(image, (60, 60))
     assert not first[0].label and widget.review.found.tour == rest
+
+
+def test_an_image_that_is_opened_later_takes_no_clicks_for_the_one_below(viewer, mend, discs):
+    image = viewer.add_image(discs[0], name="x")
+    _, at = mend()
+    viewer.add_image(discs[0][::-1], name="later")
+    assert "'later' covers" in at(image, (20, 20)) and viewer.layers["x objects"].data[20, 20]
+
+
+def test_where_objects_overlap_a_click_leaves_its_neighbour_whole(viewer, mend):
+    masks = np.zeros((2, 90, 110))
+    masks[0][draw.disk((45, 42), 16)] = masks[1][draw.disk((45, 66), 16)] = 1
+    noise = np.random.default_rng(0).normal(0, 3, masks.shape[1:])
+    image = viewer.add_image(ndimage.gaussian_filter(100 * masks.sum(axis=0), 1) + noise)
+    widget, at = mend(overlaps=True)
+    before = widget.review.found.table["area"]
+    at(image, (45, 72))
+    at(image, (45, 72))
+    after = widget.review.found.table["area"]
+    assert len(after) == 2 and after[0] in before and after[1] > 0.85 * masks[1].sum()

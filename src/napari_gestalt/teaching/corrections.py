@@ -2,17 +2,19 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_gestalt.contours import Outline
 from napari_gestalt.image import Image
 from napari_gestalt.teaching.parts import Index, part_at
 from napari_gestalt.teaching.training_set import TrainingSet
 from napari_gestalt.workflows.entries import Entry
 from napari_gestalt.workflows.mending import Edit, Mender
+from napari_gestalt.workflows.sheets import window_outline
 
 UNDOABLE = 50  # steps; each holds an entry of the training set
 SAME_PLACE = 0.2  # of an object's extent; the middles of a merged pair's halves are 0.5 apart
@@ -21,11 +23,15 @@ Pixels = tuple[NDArray[np.intp], ...]
 
 
 class Change(NamedTuple):
-    """The pixels that have changed, what to tell the user, and the confidence of new outlines."""
+    """The pixels that have changed, what to tell the user, and the confidence of new outlines.
+
+    `whole` is an object that was added to a plane, with the parts that lie behind others.
+    """
 
     pixels: Pixels
     message: str = ""
     confidence: dict[int, float] | None = None
+    whole: Outline | None = None
 
 
 class Teaches(NamedTuple):
@@ -88,7 +94,8 @@ class Corrections:
         if self.labels[point]:
             return self._note(self.mender.remove(point), clicked=point)
         if (first := self._other_half(point)) is None:
-            return self._note(self.mender.add(point))
+            edit = self.mender.add(point)
+            return self._note(edit)._replace(whole=self._whole(edit, point))
         restored = self.undo()
         parted = self._note(self.mender.split(first, point))
         pixels = zip(restored.pixels, parted.pixels, strict=True)
@@ -200,6 +207,14 @@ class Corrections:
         self._done.append(step)
         self._undone.clear()
         self._untaught = step
+
+    def _whole(self, edit: Edit, point: Index) -> Outline | None:
+        if edit.whole is None or edit.whole[0].ndim != 2 or len(edit.new) != 1:
+            return None
+        (mask, box), shape = edit.whole, self.labels.shape
+        mask = mask | (self.labels[point[:-2] + tuple(box)] == edit.new[0])
+        outline = window_outline(mask, (box[0].start, box[1].start), edit.new[0], shape[-2:])
+        return replace(outline, frame=int(np.ravel_multi_index((*point[:-2], 0), (*shape[:-2], 1))))
 
     def _other_half(self, point: Index) -> Index | None:
         """The last click, if it removed an object that this point lies in too, and not near it."""

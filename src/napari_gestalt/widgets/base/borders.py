@@ -59,7 +59,7 @@ def add_overlaps(found: FoundObjects, result: Segmentation) -> None:
     """If objects may overlap, add their borders and inducers, hidden share and depth order."""
     if not isinstance(result, WholeObjects):
         return
-    grid, table, labels = found.grid, found.table, result.labels
+    grid, table, labels, found.overlaps = found.grid, found.table, result.labels, True
     if len(found.outlines) <= MOST_OUTLINES:
         inducers = inducers_by_frame(result.stretches, labels.shape)
         key = "Notches are pink, and T-junctions blue."

@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Protocol
 from weakref import WeakSet
 
 import numpy as np
+from app_model.types import KeyCode, KeyMod
 from magicgui.widgets import Container
 from napari.components import ViewerModel
-from napari.layers import Labels
+from napari.layers import Labels, Layer
 from numpy.typing import NDArray
 from qtpy.QtCore import Qt
 
@@ -18,6 +19,7 @@ from napari_gestalt.widgets.base.controls import Text, button, row
 from napari_gestalt.widgets.base.errands import Errand, Errands
 from napari_gestalt.widgets.base.gestures import Gestures, Place, bind, is_idle
 from napari_gestalt.widgets.base.grid import Grid, apply
+from napari_gestalt.widgets.base.outputs import own_images, set_visible
 from napari_gestalt.widgets.base.tool import Tool
 from napari_gestalt.widgets.base.training import training
 
@@ -27,6 +29,7 @@ HELP = (
     "Drag on the background, or with Space: pan."
 )
 MANY_PIXELS = 2**15  # A larger change is not left in napari's history, which has no limit in bytes.
+UNDO, REDO = KeyMod.CtrlCmd | KeyCode.KeyZ, KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ
 ON_STYLE = "QPushButton:checked {background: #2e8b57; color: white}"
 
 
@@ -58,6 +61,24 @@ class Board:
         if (index < 0).any() or (index >= self.data.shape).any():
             return None
         return tuple(index[list(self.grid.axes)][self.grid.kept].tolist())
+
+    def covers(self) -> list[Layer]:
+        """The opaque images that lie over the layer, as one that is opened later does."""
+        layers, (low, high) = self._viewer.layers, self.layer.extent.world[:, -2:]
+        return [
+            image
+            for image in own_images(self._viewer)
+            if image.visible
+            and layers.index(image) > layers.index(self.layer)
+            and (image.opacity == 1 and image.blending != "additive")
+            and (image.extent.world[0, -2:] < high).all()
+            and (image.extent.world[1, -2:] > low).all()
+        ]
+
+    def uncover(self) -> None:
+        """Hide those."""
+        for image in self.covers():
+            set_visible(image, False)
 
     def write(self, change: Change) -> None:
         """Copy changed pixels to the layer."""
@@ -102,7 +123,7 @@ class Clicks(Container):
     def __init__(self, tool: Tool, mended: Mended, text: str) -> None:
         self.switch = button(
             text,
-            "While this is on, a click in the image corrects the objects.",
+            "Clicks in the image then correct the objects, and give Teach examples.",
             lambda: self.turn(self._gestures is None),
         )
         self.switch.native.setCheckable(True)
@@ -231,7 +252,7 @@ class Clicks(Container):
         while self._releases:
             self._releases.pop()()
         viewer, gestures = self._tool.viewer, self._gestures
-        keys = {"Control-Z": lambda _: self.undo(), "Control-Shift-Z": lambda _: self.redo()}
+        keys: dict[Any, Any] = {UNDO: lambda _: self.undo(), REDO: lambda _: self.redo()}
         if self._watched is not None:
             self._releases.append(bind(self._watched, keys))
         if gestures is None:
@@ -256,6 +277,7 @@ class Clicks(Container):
             self.turn(False)
             raise
         self._mended.reveal()
+        board.uncover()
         yield from self.change()
         yield lambda _: board.corrections.mender.prepare()
 
@@ -269,6 +291,9 @@ class Clicks(Container):
     def _obstacle(self) -> str:
         if self._tool.viewer.dims.ndisplay == 3:
             return "Clicks mend in the 2D view. In a volume they reach through the slices."
+        board = self._mended.board
+        if board is not None and board.is_current and (covers := board.covers()):
+            return f"'{covers[0].name}' covers the objects. Choose it under Image, or hide it."
         return "" if self._mended.is_on_view else "The objects are hidden, so nothing was changed."
 
     def _aim(self, places: list[Place], act: Callable[[Corrections, list[Index]], Change]) -> None:

@@ -1,9 +1,10 @@
 """Bringing a run's layers up to date with what the user has painted and redrawn."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from napari_gestalt.arrays import Labels
-from napari_gestalt.contours import from_rings, mark_cut, shape_rings
+from napari_gestalt.contours import Outline, from_rings, mark_cut, shape_rings
 from napari_gestalt.editing.edits import Edits, carry_columns, key_of, merge_edits, painted_edits
 from napari_gestalt.widgets.base.found import FoundObjects
 from napari_gestalt.widgets.base.found_volumes import FoundVolumes
@@ -13,11 +14,15 @@ from napari_gestalt.workflows.sheets import flattened
 
 
 def with_edits(
-    found: FoundObjects, labels: Labels | None, shapes: DrawnShapes | None
+    found: FoundObjects,
+    labels: Labels | None,
+    shapes: DrawnShapes | None,
+    crossing: Sequence[Outline] = (),
 ) -> FoundObjects | None:
     """The objects as their two layers now have them, or None if neither has changed.
 
-    The result's layers are those that must follow the edits.
+    The result's layers are those that must follow the edits. `crossing` are the whole outlines of
+    new objects that may overlap others.
     """
     if isinstance(found, FoundVolumes):
         return found.with_labels(labels)
@@ -25,6 +30,7 @@ def with_edits(
     painted = Edits()
     if labels is not None and found.labels is not None:
         painted = painted_edits(found.outlines, found.labels, labels)
+        painted = _crossed(painted, found.outlines, crossing)
     if not (painted or drawn):
         return None
 
@@ -41,6 +47,16 @@ def with_edits(
     if found.outlines_role and (painted or labels is None):
         result.add_outlines(found.outlines_role, **found.looks)
     return result
+
+
+def _crossed(painted: Edits, outlines: list[Outline], crossing: Sequence[Outline]) -> Edits:
+    """The new objects are whole, and those that they took pixels from stay as they were."""
+    if not crossing:
+        return painted
+    wholes, earlier = {key_of(one): one for one in crossing}, set(map(key_of, outlines))
+    crossed = earlier.intersection(map(key_of, painted.added))
+    added = [wholes.get(key_of(one), one) for one in painted.added if key_of(one) not in crossed]
+    return Edits(painted.removed - crossed, added)
 
 
 def _drawn_edits(found: FoundObjects, shapes: DrawnShapes) -> tuple[Edits, list[bytes]]:

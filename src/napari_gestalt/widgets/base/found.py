@@ -74,6 +74,8 @@ class FoundObjects:
         What else `measure` is given: the `image`, and any `nuclei`.
     aside
         The objects that the filter has left out.
+    overlaps
+        Whether the objects may share pixels.
     mendable, misses
         What clicks need, if they work here; and the likely misses, once they have been sought.
     """
@@ -96,6 +98,7 @@ class FoundObjects:
     signatures: list[bytes] = field(default_factory=list)
     beside: dict[str, Any] = field(default_factory=dict)
     aside: Selection | None = None
+    overlaps: bool = False
     mendable: Mendable | None = None
     misses: dict[Outline, Stop] | None = None
 

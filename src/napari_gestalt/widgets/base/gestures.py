@@ -36,7 +36,7 @@ def is_click(event: Any) -> Generator[None, None, bool]:
     return bool(np.abs(event.pos - start).max() <= DRAG)
 
 
-def bind(owner: KeymapProvider, keys: Mapping[str, Callable[..., Any]]) -> Callable[[], None]:
+def bind(owner: KeymapProvider, keys: Mapping[Any, Callable[..., Any]]) -> Callable[[], None]:
     """Bind keys in a layer or a viewer. Returns what gives them back."""
     bound = {coerce_keybinding(key): action for key, action in keys.items()}
     earlier = {key: owner.keymap[key] for key in bound if key in owner.keymap}

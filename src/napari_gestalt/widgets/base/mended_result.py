@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_gestalt.compute import Progress
+from napari_gestalt.contours import Outline
 from napari_gestalt.editing.edits import key_of
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.entropy import entropy
@@ -37,7 +38,7 @@ class MendedResult:
         self,
         tool: Tool,
         found: Callable[[], FoundObjects],
-        measure: Callable[[], Work[Edited]],
+        measure: Callable[[list[Outline]], Work[Edited]],
         take: Callable[[FoundObjects], None],
     ) -> None:
         self._tool, self._found, self._measure, self._take = tool, found, measure, take
@@ -93,9 +94,11 @@ class MendedResult:
     def follow(self, change: Change, last: bool) -> Errand[None]:
         self._fresh |= change.confidence or {}
         self._patch_pictures(change)
-        if not last:
+        found = self._found()
+        if not (last or found.overlaps):
             return
-        found, measure, fresh, self._fresh = self._found(), self._measure(), self._fresh, {}
+        measure = self._measure([change.whole] if found.overlaps and change.whole else [])
+        fresh, self._fresh = self._fresh, {}
 
         def work(progress: Progress) -> Edited:
             with training.paused():

@@ -1,6 +1,6 @@
 """What follows any run that finds objects: their table, and a tour of the worst, and clicks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -191,7 +191,7 @@ class Review(Container):
             self.found.waiting = None
             self._offer_outlines()
 
-    def _measure_edits(self) -> Work[FoundObjects | None]:
+    def _measure_edits(self, crossing: Sequence[Outline] = ()) -> Work[FoundObjects | None]:
         """The work of measuring again what the user has edited."""
         found, results, grid = self.found, self._results, self.found.grid
         if (painted := results.layer(found.labels_role)) is not None:
@@ -208,7 +208,7 @@ class Review(Container):
             if data is None:
                 return with_edits(found, None, drawing)
             labels = as_ids(np.array(data).transpose(grid.axes).reshape(grid.shape))
-            return with_edits(found, labels, drawing)
+            return with_edits(found, labels, drawing, crossing)
 
         return work
 

@@ -85,6 +85,7 @@ class Preview:
         self.held = self._stale = False
         self.on_leaving: Callable[[], None] = lambda: None
         self._key: tuple[Any, ...] = ()
+        self._view: tuple[Any, ...] = ()
         self._job: Job[Shown] | None = None
         self._tried: Model | None = None
         self._rest_until = 0.0
@@ -114,9 +115,8 @@ class Preview:
     def reveal(self) -> None:
         if self.board is not None and self.board.is_current:
             self.results.hide_others()
-            for layer in (self.board.layer, self.results.layer("examples")):
-                if layer is not None:
-                    set_visible(layer, True)
+            self.board.uncover()
+            self._set_visible(True)
             self._tool.viewer.layers.selection.active = self.board.layer
 
     def open(self, place: Place | None) -> Errand[Board]:
@@ -124,6 +124,8 @@ class Preview:
         if self.board is not None and self.board.is_current and scene.key == self._key:
             return self.board
         yield from self.clicks.change()
+        if self.board is not None and scene.pixels.source.id != self.scene.pixels.source.id:
+            self._set_visible(False)
         self.board, self._key, model = None, scene.key, self.model
         self._forget_result()
         source = scene.pixels.source
@@ -176,6 +178,11 @@ class Preview:
         self.reading.tell(f"The model finds {counted(len(result.table['label']), 'object')} here.")
         self.warning.tell(result.warning)
 
+    def _set_visible(self, visible: bool) -> None:
+        for layer in map(self.results.layer, ("preview", "examples")):
+            if layer is not None:
+                set_visible(layer, visible)
+
     def _forget_result(self) -> None:
         if self._job is not None:
             self._job.cancel()
@@ -204,7 +211,7 @@ class Preview:
         if errands or self._tool.job is not None or not self._tool.in_sight:
             return
         with suppress(InputError):  # There is no image, channel or plane to work on just now.
-            if self._scene_at(None).key != self._key:
+            if self._has_moved() and self._scene_at(None).key != self._key:
                 errands.add(self._move_on())
             elif board is None or not board.is_current:
                 return
@@ -217,6 +224,13 @@ class Preview:
                     self._segment()
             elif self._job.result.done() and not self._is_in_use():
                 errands.add(self.catch_up())
+
+    def _has_moved(self) -> bool:
+        """Whether anything has changed that a scene depends on. It is quicker than finding that."""
+        viewer, before = self._tool.viewer, self._view
+        chosen = self._image.value, self._channels.ticked, self._stack.is_volume
+        self._view = (*chosen, viewer.dims.point, viewer.dims.order, viewer.scene.camera.center)
+        return self._view != before
 
     def _move_on(self) -> Errand[None]:
         yield from self.open(None)
