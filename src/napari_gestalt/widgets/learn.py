@@ -84,13 +84,13 @@ class LearnWidget(Tool):
         self.save_button = button(
             "Save model…",
             "Write one JSON file, for later or for the command line.",
-            lambda: self.attempt(lambda: self.model and save_model(self.model)),
+            lambda: self.attempt(lambda: save_model(self.model) if self.model else None),
         )
         self.histograms, self.gallery = Histograms(), Gallery(rows=1)
         self.shapes = Fold("The shapes that it expects", column(self.histograms, self.gallery))
         self.shapes.heading.tooltip = "The model's shape prior, by Gestalt law."
         self.notes, self._latest = Remark(warning=True), list[Snapshot]()
-        options = [self.pursuit, *self.features.values(), self.nodes, self.seed]
+        options: list[Any] = [self.pursuit, *self.features.values(), self.nodes, self.seed]
         self.lay_out(
             "Click a few objects, press Learn, and correct what it gets wrong while it learns.",
             "Learn",

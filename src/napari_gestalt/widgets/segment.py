@@ -97,7 +97,7 @@ class SegmentWidget(Tool):
         self.seeds.visible = len(self.seeds.choices) > 1
         self.stack.follow(self.image.value, area=self.area.value)
         self.model.visible, self.overlaps.visible = not seeded, not (seeded or self.stack.is_volume)
-        self.cell_model.visible = seeded
+        self.cell_model.visible, self.folder.visible = seeded, not seeded
         self.channels.follow(seeded or reads_several(self.model.chosen))
 
     @staticmethod

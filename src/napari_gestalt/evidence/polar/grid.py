@@ -80,7 +80,8 @@ def lie_in(places: Reals, shape: tuple[int, ...]) -> Mask:
 def read(planes: Floats, places: Reals) -> Floats:
     """(n, H, W) planes at some (2, ...) rows and columns, interpolated linearly."""
     flat = np.ascontiguousarray(places, np.float64).reshape(2, -1)
-    return _read(np.ascontiguousarray(planes, np.float32), flat).reshape(-1, *places.shape[1:])
+    values = _read(np.ascontiguousarray(planes, np.float32), flat)
+    return values.reshape(len(planes), *places.shape[1:])
 
 
 @fast_kernel

@@ -157,8 +157,8 @@ class Review(Container):
             return self.step(1)
 
         def work(progress: Progress) -> dict[Outline, Stop]:
-            image = how.image(progress)
-            stops = tour(image, found.labels, how.model, reading=how.reading, progress=progress)
+            image, labels = how.image(progress), np.asarray(found.labels)
+            stops = tour(image, labels, how.model, reading=how.reading, progress=progress)
             return {
                 Outline(0, box_of(stop.box), frame=int(sum(stop.point[:-2]))): stop
                 for stop in stops

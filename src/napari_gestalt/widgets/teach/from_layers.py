@@ -143,14 +143,15 @@ def _examples(
     if pair.volume and isinstance(volume := pair.read(progress), Image) and volume.pixels.any():
         known = region is not None and region.labels(pair.grid, progress) > 0
         return [(volume, pair.picture(progress), known)]
-    found = []
+    found: list[tuple[Any, Image | None, Any]] = []
     for plane in pair.grid.planes():
         drawn = isinstance(pair.objects, DrawnShapes)
         objects = (pair.objects.outlines if drawn else pair.objects.labels)(plane, progress)
         if objects if isinstance(objects, list) else objects.any():
-            known = region and region.labels(plane, progress).reshape(-1, *plane.shape).any(axis=0)
-            picture = pair.image and pair.image.picture(plane, progress)
-            found.append((objects, picture, False if known is None else known))
+            marked = None if region is None else region.labels(plane, progress)
+            inside = marked is not None and marked.reshape(-1, *plane.shape).any(axis=0)
+            picture = None if pair.image is None else pair.image.picture(plane, progress)
+            found.append((objects, picture, inside))
     if not found:
         raise InputError(f"'{pair.name}' has no objects here. Label a few first.")
     if region is not None and not any(np.any(known) for *_, known in found):
