@@ -215,7 +215,7 @@ class Mender:
         return self._step(choice, step)
 
     def apply(self, hints: Iterable[Sequence[Any]], progress: Progress = silent) -> list[Edit]:
-        """Obey some `Hint`s: first each of the ground, and then each of a figure."""
+        """Follow a list of hints: first those of ground, and then those of figure."""
         canvases: dict[int, tuple[Canvas, dict[tuple[float, ...], bool]]] = {}
         for hint in checked_hints(hints, self.image):
             frame = np.unravel_index(hint.frame or 0, self.labels.shape[:-2])
