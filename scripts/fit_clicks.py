@@ -81,7 +81,9 @@ def fit(clicks, without=()):
     # Only what tells one guess at a click from another counts for their order.
     centred = (np.concatenate([x - x.mean(axis=0) for x in part]) for part in (values, overlaps))
     order = Ridge(SHRINKAGE, fit_intercept=False).fit(next(centred) / spread, next(centred))
-    match = LogisticRegression().fit(np.vstack(values) / spread, np.concatenate(overlaps) > 0.5)
+    match = LogisticRegression(max_iter=2000).fit(
+        np.vstack(values) / spread, np.concatenate(overlaps) > 0.5
+    )
     weights = -np.array([order.coef_, match.coef_[0]]) / spread
     biases = np.array([0, -match.intercept_[0]])
     layer = ((np.float32(one.round(4)),) for one in (weights, biases))

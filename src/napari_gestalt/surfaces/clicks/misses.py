@@ -31,12 +31,12 @@ APART = 0.3  # diameters within which two places are one
 NOISE = 2.0  # times the median slope, below which it is no edge
 
 WEIGHTS = {
-    "network": 0.12,
-    "candidate": 0.48,
-    "lost": 1.03,
-    "foreground": 1.05,
-    "contrast": 0.34,
-    "constant": -2.35,
+    "network": 0.16,
+    "candidate": 0.49,
+    "lost": 0.34,
+    "foreground": 0.41,
+    "contrast": 0.2,
+    "constant": -1.45,
 }
 """Of the log-odds of a miss. `scripts/fit_clicks.py` prints them."""
 
