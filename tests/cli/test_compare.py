@@ -76,11 +76,11 @@ def test_a_file_cannot_be_in_two_groups(run):
 def test_the_page_shows_samples_of_the_priors(run, monkeypatch):
     taught = []
 
-    def learn(rings, **options):
+    def invent(rings, n, *_):
         taught.append(len(rings))
-        return ng.builtin_prior("nuclei")
+        return ng.builtin_prior("nuclei").sample(n)
 
-    monkeypatch.setattr("napari_gestalt.comparison.result.learn_prior", learn)
+    monkeypatch.setattr("napari_gestalt.comparison.result.rough_samples", invent)
     run("compare control/labels drug/labels/*f0.png --names control drug -o out")
     assert taught == [32, 16]
     assert "Samples of the prior of drug" in Path("out/comparison.html").read_text(encoding="utf-8")

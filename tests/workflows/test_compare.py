@@ -216,6 +216,12 @@ def test_a_groups_samples_resemble_that_group():
     assert 0 <= min(steps) < max(steps) <= 1
 
 
+def test_a_groups_prior_is_learned_once_from_its_own_outlines(monkeypatch):
+    monkeypatch.setattr("napari_gestalt.comparison.result.learn_prior", lambda rings, **_: rings)
+    found = ng.compare({"a": blobs(5, 0), "b": blobs(7, 1)})
+    assert len(found.prior("b")) == 7 and found.prior("b") is found.prior("b")
+
+
 def test_the_page_keeps_names_as_text(found, tmp_path):
     found.write_page(tmp_path / "page.html", samples=0)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -39,8 +39,8 @@ ROUGH_SWEEPS, ROUGH_RATE, ROUGH_STEPS, ROUGH_GAP = 20, 0.7, 14, 0.5
 """After each choice: sweeps a step, the share of Newton's step, and the steps or gap to stop at."""
 FINE_TIMES, FINE_RATE, FINE_STEPS, FINE_AVERAGED = 2.0, 0.4, 28, 20
 """At the end: mixing times a step, the share, the steps, and how many of the last are averaged."""
-SETTLING_STEPS = 10
-"""Gentle steps after pursuit, in which the chains of `rough_samples` lose its last jolt."""
+SKETCH_RATES, SKETCH_CONTOUR_STEPS = (ROUGH_RATE,) * 22 + (FINE_RATE,) * 6, 10
+"""For `rough_samples`: the share of each Newton's step, and how many fit the contour alone."""
 LONGEST = 4
 """Samples are drawn at most this many mixing times apart, even if the check finds chains slower."""
 CHECK_TIMES = 20
@@ -86,9 +86,13 @@ def learn_prior(
     """
     if distance not in ACCIDENTAL:
         raise InputError(f"distance must be 'l1' or 'mahalanobis', not {distance!r}.")
-    learner, gaps, count, examples = _pursued(
-        outlines, features, nodes, distance, signed, seed, progress, watch
-    )
+    names = tuple(FEATURES) if features is None else check_features(features)
+    progress(0, "Measuring the outlines")
+    learner, count, examples = _learner_of(outlines, names, nodes, signed, seed, watch)
+    least = ACCIDENTAL[distance] if features is None else 0
+    gaps = _pursue(learner, names, distance, least, progress)
+    if features is None and count >= FEWEST_FOR_STRATA:
+        _stratify(learner, progress)
     patience = (FEW_PATIENCE if count < FEWEST_EXAMPLES else PATIENCE) * learner.nodes
     longest = min(patience, max(MOST_WORK / (learner.nodes * (learner.nodes + 20)), LEAST_WORK))
     sweeps = _refine(learner, longest, progress)
@@ -115,46 +119,41 @@ def rough_samples(
 ) -> Reals:
     """Polygons (n, N, 2) with roughly the outlines' histograms, far sooner than from a prior.
 
-    They come from the chains that learning itself runs, so nothing waits for fresh ones to mix.
+    There is no pursuit and no check, and they come from the chains that learning itself runs.
     """
-    learner, *_ = _pursued(
-        outlines, None, None, "mahalanobis", True, seed, within(progress, 0, 2.5), None
-    )
-    for done in range(SETTLING_STEPS):
-        report = _part(progress, 0.75 + 0.25 * done / SETTLING_STEPS, 0, "Refining the potentials")
-        learner.step(ROUGH_SWEEPS, FINE_RATE, report)
+    learner, count, _ = _learner_of(outlines, tuple(FEATURES), None, True, seed, None)
+    if count >= FEWEST_FOR_STRATA:
+        learner.strata = choose_strata(learner.whole_shapes)
+        learner.restart()
+    for done, rate in enumerate(SKETCH_RATES):
+        # Ribs mean little until the contour's own features have smoothed the shapes.
+        for name in CONTOUR_FEATURES if done < SKETCH_CONTOUR_STEPS else FEATURES:
+            if name not in learner.potentials:
+                learner.add(name)
+        report = _part(progress, done / len(SKETCH_RATES), 0, "Inventing shapes")
+        learner.step(ROUGH_SWEEPS, rate, report)
     takes = -(-n // CHAINS)
-    states = learner.draw(takes * ROUGH_SWEEPS, takes, _part(progress, 1, 0, "Sampling shapes"))
+    states = learner.draw(takes * ROUGH_SWEEPS, takes, _part(progress, 1, 0, "Inventing shapes"))
     return to_polygons(states[np.linspace(0, len(states), n, endpoint=False).astype(int)])
 
 
-def _pursued(
+def _learner_of(
     outlines: Sequence[Outline | Points],
-    features: Iterable[str] | None,
+    names: Sequence[str],
     nodes: int | None,
-    distance: Distance,
     signed: bool,
     seed: int,
-    progress: Progress,
     watch: Watch | None,
-) -> tuple[Learner, tuple[dict[str, float], ...], int, list[Points]]:
-    """A rough fit, its gaps, the number of usable outlines, and those with any stretched copies."""
-    names = tuple(FEATURES) if features is None else check_features(features)
+) -> tuple[Learner, int, list[Points]]:
+    """A new learner, the number of usable outlines, and those with any stretched copies."""
     outlines, seeds = as_list(outlines, "The outlines"), check_seed(seed)
     rng = np.random.default_rng(seeds.spawn(1)[0])
-    progress(0, "Measuring the outlines")
     rings = usable_rings(outlines, rng)
     if nodes is None:
         nodes = choose_nodes(rings, in_pixels=isinstance(outlines[0], Outline))
     examples = with_stretched_copies(rings, rng)
     polygons = with_grain(equilateral(examples, nodes), names, rng)
-    learner = Learner(polygons, bool(signed), seeds, watch)
-
-    least = ACCIDENTAL[distance] if features is None else 0
-    gaps = _pursue(learner, names, distance, least, progress)
-    if features is None and len(rings) >= FEWEST_FOR_STRATA:
-        _stratify(learner, progress)
-    return learner, gaps, len(rings), examples
+    return Learner(polygons, bool(signed), seeds, watch), len(rings), examples
 
 
 def _part(progress: Progress, start: float, width: float, step: str) -> Progress:
