@@ -6,7 +6,7 @@ import numpy as np
 from napari.components import ViewerModel
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.contours import as_labels, trace_labels
+from napari_gestalt.contours import as_labels, trace_objects
 from napari_gestalt.io.samples import load_sample
 from napari_gestalt.surfaces.familiarity import WAY_OUT
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
@@ -18,10 +18,9 @@ from napari_gestalt.wording import counted
 from napari_gestalt.workflows.audit import audit
 from napari_gestalt.workflows.model import as_model
 from napari_gestalt.workflows.sheets import flattened
+from napari_gestalt.workflows.verdicts import UNFAMILIAR
 from napari_gestalt.workflows.volume_labels import labelled_volumes, numbered_volumes
 from napari_gestalt.workflows.volumes import grid_for_labels
-
-UNFAMILIAR = "unfamiliar image"
 
 
 class AuditWidget(ObjectsTool):
@@ -53,10 +52,11 @@ class AuditWidget(ObjectsTool):
         grid, choice = pair.grid, self.model.use_on(pair.source)
 
         def work(progress: Progress) -> FoundObjects:
-            objects, image = pair.read(progress), pair.picture(progress)
+            objects, image = pair.read(progress), pair.picture(progress, in_tiles=True)
+            solid = labelled_volumes(objects, image)
             table = audit(objects, as_model(choice), image, shape=grid.shape, progress=progress)
             found: FoundObjects
-            if solid := labelled_volumes(objects, image):
+            if solid:
                 labels = numbered_volumes(*solid)
                 volumes = grid_for_labels(solid[1])
                 found = FoundVolumes.of(pair.source, grid, volumes, labels, table, progress)
@@ -64,7 +64,7 @@ class AuditWidget(ObjectsTool):
                 if isinstance(objects, list):
                     labels, outlines = flattened(objects, grid.shape), objects
                 else:
-                    outlines = trace_labels(labels := as_labels(objects))
+                    outlines = trace_objects(labels := as_labels(objects))
                 found = FoundObjects.measured(pair.source, grid, outlines, table, progress)
             oddness, reasons = found.table["oddness"], found.table["reason"]
             found.layers = [found.alarm("oddness", labels, oddness)]

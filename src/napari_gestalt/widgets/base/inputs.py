@@ -22,7 +22,7 @@ from napari_gestalt.contours import (
     from_rings,
     mark_cut,
     shape_rings,
-    trace_labels,
+    trace_objects,
 )
 from napari_gestalt.contours.labels import MAX_ID
 from napari_gestalt.errors import InputError
@@ -139,7 +139,7 @@ class Pixels:
 
     def outlines(self, grid: Grid, progress: Progress) -> list[Outline]:
         """One outline per object on `grid`. Planes that it lacks hold overlapping objects."""
-        outlines = trace_labels(self.labels(grid, progress), progress=progress)
+        outlines = trace_objects(self.labels(grid, progress), progress=progress)
         if not self.has_more_planes(grid):
             return outlines
         frames = len(grid.frames)
@@ -254,11 +254,12 @@ class Pair:
         shared = self.objects.grid if self.image is None else _overlap(self.objects, self.image)
         self.grid = shared.limited(viewer, area)
 
-    def picture(self, progress: Progress) -> NamedImage | None:
-        """The image, if there is one."""
+    def picture(self, progress: Progress, in_tiles: bool = False) -> NamedImage | None:
+        """The image, if there is one. For work `in_tiles`, its planes may be of any size."""
         if self.image is None:
             return None
-        return as_stack(self.image.picture(self.grid, progress), self.grid, self.volume)
+        read = self.image.image if in_tiles else self.image.picture
+        return as_stack(read(self.grid, progress), self.grid, self.volume)
 
     @property
     def may_overlap(self) -> bool:

@@ -50,7 +50,7 @@ def segment_area(
 ) -> Segmentation:
     """The whole objects on `grid`, in tiles if it is large. With `volume`, they are in 3D."""
     options["progress"], keep = progress, math.prod(grid.shape) <= FIELD_PIXELS
-    if "seeds" in options or (keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS):
+    if keep and math.prod(grid.shape[-2:]) <= WHOLE_PIXELS:
         result = segment(as_stack(image.picture(grid, progress), grid, volume), model, **options)
     else:
         pixels = image.stack(grid, volume, progress)
