@@ -118,7 +118,8 @@ class Click:
         side = WINDOW if model.sizes.strand is None else LONG_WINDOW
         pixels, self._maps = read_window(model, fed, self._point, diameter, side)
         self._scene = scene_for(model, pixels, self._maps.values, diameter * self._maps.zoom)
-        self._known = known._replace(maps=self._maps)
+        # What a model has got wrong is seldom of its typical size, so that would mislead.
+        self._known = known._replace(maps=self._maps, diameter=None if reader.feed else typical)
         self.sight = look(pyramid, self._point, self._known)
 
     def guesses(self) -> tuple[list[Guess], dict[str, Reals]]:

@@ -28,9 +28,14 @@ POSSIBLE = -2.5  # log-odds above which a cell may yet belong to the object
 AROUND = 4  # rings beyond an object with which its brightness is compared
 MOST_OTHERS = 6  # of the other hints, the nearest, that the network is shown
 
-_HALF = np.pi / RAYS
-TURNS = np.eye(2), np.array([[np.sin(_HALF), np.cos(_HALF)], [np.cos(_HALF), -np.sin(_HALF)]])
-"""The grid as it is, and mirrored with its rays between those."""
+
+def _turn(rays: float, mirror: int, scale: float) -> Reals:
+    sine, cosine = np.sin(2 * np.pi * rays / RAYS), np.cos(2 * np.pi * rays / RAYS)
+    return np.asarray(scale * np.array([[cosine, sine], [-sine, cosine]]) * (1, mirror))
+
+
+TURNS = _turn(0, 1, 1), _turn(8.5, -1, 1), _turn(16.75, -1, 1.06), _turn(7.75, 1, 0.95)
+"""The grid as it is, and turned, mirrored and scaled so that its cells lie between those."""
 
 
 @cache
