@@ -61,8 +61,8 @@ def judged(guesses: list[Guess], scene: Scene, maps: Maps, model: Segmenter, pri
     shape, found = scene.zones.shape, []
     for guess in guesses:
         lattice = guess.lattice
-        ends = lattice.corner, lattice.corner + lattice.steps * np.subtract(lattice.shape, 1)
-        box = box_around(*map(maps.places, ends), shape)
+        last = lattice.corner + lattice.steps * np.subtract(lattice.shape, 1)
+        box = box_around(maps.places(lattice.corner), maps.places(last), shape)
         places = (np.mgrid[box].T + 0.5) / maps.zoom - 0.5 + maps.corner
         values = guess.at(places.T)
         pixels = np.argwhere((values > 0) | (values == values.max())) + ends_of(box)[0]
