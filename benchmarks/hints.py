@@ -22,7 +22,7 @@ from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.surfaces.clicks import guesses, planes
 from napari_gestalt.workflows.tour import doubt_of
 
-MOST_CLICKS = 400  # on one set, spread evenly over its objects
+SAMPLED = 4  # of so many objects, one is also clicked off centre and for its runner-ups
 
 
 @cache
@@ -130,21 +130,20 @@ def overlaps(image, truth, ids, random, runners_up=0, **options):
 
 
 def bare():
-    header("set", "clicks", "IoU > 0.7", "within three runner-ups", "off centre", "IoU > 0.5")
+    header("set", "objects", "IoU > 0.5", "IoU > 0.7", "within three runner-ups", "off centre")
     for name in sets("particles", "histology", "phase", "cells"):
-        ids = [np.unique(case.labels)[1:] for case in cases(name)]
-        step = max(round(sum(map(len, ids)) / MOST_CLICKS), 1)
-        pairs = [(case, own[::step]) for case, own in zip(cases(name), ids, strict=True)]
-        centred, off = (
-            np.array([x for c, own in pairs for x in overlaps(c.image, c.labels, own, *how)])
-            for how in [(None, 3), (np.random.default_rng(0), 0)]
-        )
-        shares = (
-            *(centred > 0.7).mean(axis=0),
-            (off[:, 0] > 0.7).mean(),
-            (centred[:, 0] > 0.5).mean(),
-        )
-        row(name, len(centred), *(f"{share:.0%}" for share in shares))
+        random, first, best, off = np.random.default_rng(0), [], [], []
+        for case in cases(name):
+            ids = np.unique(case.labels)[1:]
+            some = (len(first) + np.arange(len(ids))) % SAMPLED == 0
+            longer = overlaps(case.image, case.labels, ids[some], None, 3)
+            first += [
+                one for one, _ in longer + overlaps(case.image, case.labels, ids[~some], None)
+            ]
+            best += [one for _, one in longer]
+            off += [one for one, _ in overlaps(case.image, case.labels, ids[some], random)]
+        shares = np.greater(first, 0.5), *(np.greater(one, 0.7) for one in (first, best, off))
+        row(name, len(first), *(f"{share.mean():.0%}" for share in shares))
 
 
 def volumes():
@@ -171,20 +170,19 @@ def new_errors(stops, labels, truth):
 
 def tour():
     names = "objects wrong", "first stops that are errors", "gain", "likely misses that are real"
-    header("set", *names, "missed on the ground, and visited")
+    header("set", *names, "all missed objects")
     for name in sets("histology", "phase", "nuclei_mixed", "particles"):
-        first, objects, misses, hidden = [], [], [], 0
+        first, objects, misses, missed = [], [], [], 0
         for case, result in zip(cases(name), results(name), strict=True):
             stops = ng.tour(case.image, result, model(name))
             real = list(new_errors(stops, result.labels, case.labels))
             first += real[: -(-len(result.table["label"]) // 10)]
             objects += [hit for hit, stop in zip(real, stops, strict=True) if stop.label]
             misses += [hit for hit, stop in zip(real, stops, strict=True) if not stop.label]
-            missed = points_in(case.labels, wrong(case.labels, result.labels))
-            hidden += sum(not result.labels[point] for point in missed)
+            missed += len(wrong(case.labels, result.labels))
         rates = f"{np.mean(objects):.0%}", f"{np.mean(first):.0%} of {len(first)}"
         gain = f"{np.mean(first) / np.mean(objects):.1f}"
-        row(name, *rates, gain, f"{sum(misses)} of {len(misses)}", f"{hidden}, {sum(misses)}")
+        row(name, *rates, gain, f"{sum(misses)} of {len(misses)}", missed)
 
 
 def folders():

@@ -193,6 +193,9 @@ def test_labels_that_do_not_fit_are_refused():
         ng.Mender(IMAGE, TRUTH[1:])
     with pytest.raises(ng.InputError, match="whole numbers"):
         ng.Mender(IMAGE, TRUTH * 1.0)
+    for locked in (np.broadcast_to(0, TRUTH.shape), da.from_array(TRUTH)):
+        with pytest.raises(ng.InputError, match="in place"):
+            ng.Mender(IMAGE, locked)
     mender = mender_of(full := np.uint8(255) * (TRUTH == 1))
     with pytest.raises(ng.InputError, match="no room"):
         mender.add(CENTRES[1])

@@ -1,6 +1,9 @@
 """What mending and the tour are given: labels, points, hints and a reading."""
 
 import math
+import operator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,6 +65,14 @@ def checked_labels(labels: Any, image: Image) -> Any:
     if tuple(labels.shape) not in shapes:
         raise InputError(f"The labels have the shape {labels.shape}, but the image {shapes[0]}.")
     return labels
+
+
+def writer_for(labels: Any) -> Callable[[Any, Any], object]:
+    """What changes some labels in place."""
+    locked = isinstance(labels, np.ndarray) and not labels.flags.writeable
+    if locked or hasattr(labels, "dask") or getattr(labels, "read_only", False):
+        raise InputError("These labels cannot be changed in place. Give a copy: np.array(labels).")
+    return partial(operator.setitem, labels)
 
 
 def copy_of(labels: Any) -> NDArray[Any]:

@@ -25,8 +25,8 @@ from napari_gestalt.surfaces.clicks.placing import (
     placed,
     removed,
 )
-from napari_gestalt.surfaces.clicks.planes import Outlines, Reader, outlines_in_plane
-from napari_gestalt.surfaces.clicks.solids import outlines_in_volume
+from napari_gestalt.surfaces.clicks.planes import Outlines, Reader, odds_in_plane, outlines_in_plane
+from napari_gestalt.surfaces.clicks.solids import odds_in_volume, outlines_in_volume
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.workflows.edit import Before, Edit, chained, edit_of, no_edit
 from napari_gestalt.workflows.mend_inputs import (
@@ -36,6 +36,7 @@ from napari_gestalt.workflows.mend_inputs import (
     highest_id,
     locate,
     reading_near,
+    writer_for,
 )
 from napari_gestalt.workflows.model import Model, as_model, check_reading, load
 
@@ -125,7 +126,7 @@ class Mender:
         check_reading(self._model, diameter)
         self._reading, self._diameter = reading, diameter
         self._solid = image.has_volumes and not planes
-        self._write = write or self.labels.__setitem__
+        self._write = write or writer_for(self.labels)
         self._highest: int | None = None
         self._reserved = self._surveys = 0
         self._done: deque[Edit] = deque(maxlen=HISTORY)
@@ -175,9 +176,11 @@ class Mender:
         label, other = map(canvas.label_at, points)
         if not label or label != other or (points[0] == points[1]).all():
             return no_edit(self.labels, "To part an object, click once in each of its halves.")
-        odds = [
-            self._outlines(canvas, one, rest[None]).odds for one, rest in (points, points[::-1])
-        ]
+        reader, read = (
+            self._reader(canvas, points[0]),
+            odds_in_volume if canvas.solid else odds_in_plane,
+        )
+        odds = [read(canvas, reader, one, rest[None]) for one, rest in (points, points[::-1])]
         fresh = self._fresh_id()
         message = f"Parted object {fresh} from {label}."
         edit = self._commit(edit_of(canvas, parted(canvas, points, odds), message, fresh))
@@ -296,6 +299,10 @@ class Mender:
         return bool(label and standing and (under == label or (offered and not under)))
 
     def _outlines(self, canvas: Canvas, at: Reals, others: Reals) -> Outlines:
+        outline = outlines_in_volume if canvas.solid else outlines_in_plane
+        return outline(canvas, self._reader(canvas, at), at, others)
+
+    def _reader(self, canvas: Canvas, at: Reals) -> Reader:
         reading = self._reading
         if self._reads:
             reading = reading_near(canvas, at, self._model, self._diameter, reading)
@@ -307,9 +314,7 @@ class Mender:
             reading = None  # The model saw nothing, so its size means nothing.
         diameter = self._diameter or (reading.diameter if reading else None)
         model = self._model if reading else load(ANY_OBJECT)
-        reader = Reader(model.image_reader(), model.prior, reading, diameter)
-        outline = outlines_in_volume if canvas.solid else outlines_in_plane
-        return outline(canvas, reader, at, others)
+        return Reader(model.image_reader(), model.prior, reading, diameter)
 
     def _sources(self, canvas: Canvas) -> Sources:
         """The latest clicks whose objects are still there."""

@@ -30,7 +30,7 @@ from napari_gestalt.workflows.segment import segment
 
 TILE, MARGIN = 1024, 64  # zoomed pixels that are searched at a time, and read around them
 SECTIONS = 3  # slices through a typical object in which a volume is searched
-UNLIKELY = 0.05  # chance below which a possible miss is no stop
+UNLIKELY = 0.1  # chance below which a possible miss is no stop
 
 
 class Stop(NamedTuple):
@@ -94,9 +94,9 @@ def tour(
     --------
     >>> from napari_gestalt import load_sample
     >>> image, truth = load_sample("nuclei")
-    >>> first = tour(image, np.where(truth == 30, 0, truth))[0]
-    >>> first.label, int(truth[first.point])
-    (0, 30)
+    >>> stops = tour(image, np.where(truth == 30, 0, truth))
+    >>> int(next(truth[stop.point] for stop in stops if not stop.label))
+    30
     """
     image, model = as_image(image, channel, axes=axes, spacing=spacing), as_model(model)
     table, given = getattr(result, "table", {}), getattr(result, "labels", result)

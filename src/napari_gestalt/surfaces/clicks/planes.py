@@ -30,6 +30,7 @@ from napari_gestalt.surfaces.clicks.rivals import (
     ranked,
 )
 from napari_gestalt.surfaces.clicks.sight import (
+    TURNS,
     Sight,
     by_detail,
     look,
@@ -72,10 +73,23 @@ class Reader:
         """The channels and the polarity that the model is given."""
         return None if self.reading is None else self.reading.feed
 
+    @property
+    def unit(self) -> int:
+        """Of so many pixels along an axis, one is read."""
+        return int(2 ** np.ceil(np.log2(max((self.diameter or 1) / WIDEST, 1))))
+
+
+def odds_in_plane(canvas: Canvas, reader: Reader, point: Reals, others: Reals) -> Odds:
+    """The evidence alone, and from half the grids: it is for one of the two clicks of a split."""
+    click = Click(canvas, reader, point, others, reader.unit, len(TURNS) // 2)
+    if click.sight.overflows:
+        click = Click(canvas, reader, point, others, COARSER * reader.unit, 1)
+    return click.odds
+
 
 def outlines_in_plane(canvas: Canvas, reader: Reader, point: Reals, others: Reals) -> Outlines:
     """The object at a pixel, which holds none of the `others`."""
-    unit = int(2 ** np.ceil(np.log2(max((reader.diameter or 1) / WIDEST, 1))))
+    unit = reader.unit
     click = Click(canvas, reader, point, others, unit)
     guesses = ranked(*click.guesses())
     unsure = reader.diameter is None and guesses[0].confidence < SURE
@@ -87,7 +101,7 @@ def outlines_in_plane(canvas: Canvas, reader: Reader, point: Reals, others: Real
     units = np.full(2, click.unit)
     return Outlines(
         guesses[0].enlarged(units, click.origin),
-        lambda places: click.sight.at(((places.T - click.origin) / click.unit).T),
+        click.odds,
         lambda: [one.enlarged(units, click.origin) for one in click.with_runner_ups(guesses)],
     )
 
@@ -96,7 +110,13 @@ class Click:
     """What is seen around a pixel, in a window of every `unit`th one from `origin` on."""
 
     def __init__(
-        self, canvas: Canvas, reader: Reader, point: Reals, others: Reals, unit: int
+        self,
+        canvas: Canvas,
+        reader: Reader,
+        point: Reals,
+        others: Reals,
+        unit: int,
+        turns: int = len(TURNS),
     ) -> None:
         reach = unit * int(RADII[-1] + 2)
         box = box_around(
@@ -120,7 +140,11 @@ class Click:
         self._scene = scene_for(model, pixels, self._maps.values, diameter * self._maps.zoom)
         # What a model has got wrong is seldom of its typical size, so that would mislead.
         self._known = known._replace(maps=self._maps, diameter=None if reader.feed else typical)
-        self.sight = look(pyramid, self._point, self._known)
+        self.sight = look(pyramid, self._point, self._known, turns)
+
+    def odds(self, places: Reals) -> Floats:
+        """The polar network's log-odds at some places of the image."""
+        return self.sight.at(((places.T - self.origin) / self.unit).T)
 
     def guesses(self) -> tuple[list[Guess], dict[str, Reals]]:
         """The level sets of the diffusion and the model's own candidates, with their terms."""

@@ -11,11 +11,17 @@ from napari_gestalt.arrays import Floats, Reals
 from napari_gestalt.evidence.polar.grid import pyramid_of, read
 from napari_gestalt.evidence.polar.views import Known
 from napari_gestalt.surfaces.clicks.canvas import Canvas, box_around, ends_of
-from napari_gestalt.surfaces.clicks.guesses import Lattice, distinct, expected_overlap, level_sets
+from napari_gestalt.surfaces.clicks.guesses import (
+    Lattice,
+    Odds,
+    distinct,
+    expected_overlap,
+    level_sets,
+)
 from napari_gestalt.surfaces.clicks.planes import Outlines, Reader, outlines_in_plane
 from napari_gestalt.surfaces.clicks.sight import Sight, look, read_window, shown_channels
 from napari_gestalt.surfaces.volumes.lattice import sampled
-from napari_gestalt.surfaces.volumes.reading import VolumeReading
+from napari_gestalt.surfaces.volumes.reading import SQUASHED, VolumeReading
 
 FAN = 4  # upright sections, at equal angles
 REACH = 1.7  # diameters to each side of the click
@@ -29,6 +35,31 @@ _ANGLES = np.pi * np.arange(FAN) / FAN
 
 def outlines_in_volume(canvas: Canvas, reader: Reader, point: Reals, others: Reals) -> Outlines:
     """The object at a voxel, which holds none of the `others`."""
+    fan, unit, origin = _fan_at(canvas, reader, point, others)
+    at, rest = (point - origin) / unit, (others - origin) / unit
+    lattice = Lattice.over(box_around(*fan.extent(), fan.labels.shape), at, PLACES)
+    brightness = ndimage.map_coordinates(fan.shown[0], lattice.places, order=1, mode="nearest")
+    guesses, chance = level_sets(fan.at, brightness, lattice, at, rest)
+    guesses = [replace(one, confidence=expected_overlap(one.field > 0, chance)) for one in guesses]
+    guesses.sort(key=lambda one: -one.confidence)
+    masks = np.array([one.field.ravel() > 0 for one in guesses])
+    guesses = [one.enlarged(unit, origin) for one in distinct(guesses, masks, np.ones(chance.size))]
+    return Outlines(guesses[0], _odds(fan, unit, origin), lambda: guesses)
+
+
+def odds_in_volume(canvas: Canvas, reader: Reader, point: Reals, others: Reals) -> Odds:
+    """The evidence alone."""
+    return _odds(*_fan_at(canvas, reader, point, others))
+
+
+def _odds(fan: "_Fan", unit: Reals, origin: Reals) -> Odds:
+    return lambda places: fan.at(((places.T - origin) / unit).T)
+
+
+def _fan_at(
+    canvas: Canvas, reader: Reader, point: Reals, others: Reals
+) -> tuple["_Fan", Reals, Reals]:
+    """The sections through a window of every `unit`th voxel from `origin` on; and those two."""
     diameter, stretch = _proportions(canvas, reader, point)
     unit = np.maximum(np.floor(diameter / ACROSS / np.array([stretch, 1, 1])), 1)
     reach = np.ceil(REACH * diameter / np.array([stretch, 1, 1]) / unit) * unit
@@ -37,14 +68,7 @@ def outlines_in_volume(canvas: Canvas, reader: Reader, point: Reals, others: Rea
     origin = ends_of(box)[0].astype(float)
     at, rest = (point - origin) / unit, (others - origin) / unit
     fan = _Fan(canvas, reader, box, at, rest, diameter / unit[1], stretch * unit[0] / unit[1])
-    lattice = Lattice.over(box_around(*fan.extent(), fan.labels.shape), at, PLACES)
-    brightness = ndimage.map_coordinates(fan.shown[0], lattice.places, order=1, mode="nearest")
-    guesses, chance = level_sets(fan.at, brightness, lattice, at, rest)
-    guesses = [replace(one, confidence=expected_overlap(one.field > 0, chance)) for one in guesses]
-    guesses.sort(key=lambda one: -one.confidence)
-    masks = np.array([one.field.ravel() > 0 for one in guesses])
-    guesses = [one.enlarged(unit, origin) for one in distinct(guesses, masks, np.ones(chance.size))]
-    return Outlines(guesses[0], lambda at: fan.at(((at.T - origin) / unit).T), lambda: guesses)
+    return fan, unit, origin
 
 
 def _proportions(canvas: Canvas, reader: Reader, point: Reals) -> tuple[float, float]:
@@ -58,7 +82,8 @@ def _proportions(canvas: Canvas, reader: Reader, point: Reals) -> tuple[float, f
         best = outlines_in_plane(plane, reader, point[1:], np.zeros((0, 2))).first
         area = np.count_nonzero(best.field > 0) * best.lattice.steps.prod()
         diameter = max(float(np.sqrt(4 / np.pi * area)), 6)
-    return diameter, min(step / pixel[1] if step and pixel else 1, diameter / 2)
+    ratio = step / pixel[1] if step and pixel else 1
+    return diameter, min(max(SQUASHED * ratio, min(ratio, 1)), diameter / 2)
 
 
 class _Fan:
