@@ -14,7 +14,7 @@ from napari_gestalt.compute import silent
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.image.lazy import as_dask
-from napari_gestalt.image.limits import check_size
+from napari_gestalt.image.limits import as_numbers, check_size
 from napari_gestalt.surfaces.clicks.canvas import Canvas, box_around
 from napari_gestalt.surfaces.hints import Hint, as_hints
 from napari_gestalt.surfaces.reading import Reading
@@ -59,7 +59,7 @@ def checked_labels(labels: Any, image: Image) -> Any:
     if labels is None:
         check_size(image.shape, "A label image")
         return np.zeros(shapes[0], np.uint32)
-    labels = labels if hasattr(labels, "dtype") else np.asarray(labels)
+    labels = labels if hasattr(labels, "dtype") else as_numbers(labels, "A label image")
     if np.dtype(labels.dtype).kind not in "iu":
         raise InputError(f"Labels must hold whole numbers, not {labels.dtype} values.")
     if tuple(labels.shape) not in shapes:
