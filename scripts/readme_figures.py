@@ -1,8 +1,9 @@
-"""Draw docs/images/whole.png and shapes.png: crossing worms, and the cells of two conditions.
+"""Draw the README's pictures: crossing worms, a click that mends, and two conditions' cells.
 
 usage: python scripts/readme_figures.py DATA
 
-The worms are from BBBC010 (CC0), and the cells from the cells data set of geomstats (MIT).
+The worms are from BBBC010 and the nuclei from BBBC038 (both CC0), and the cells from the cells data
+set of geomstats (MIT).
 """
 
 import sys
@@ -12,9 +13,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import napari_gestalt as ng
+from napari_gestalt.contours.regions import best_overlap, regions_of
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SIDE = 270  # of the crop, in pixels
+LEAST_NUCLEUS = 250  # pixels, so that the clicked pair is not a blur
 CONDITIONS = {"untreated": "dlm8_control.png", "cytochalasin D": "dlm8_cytd.png"}
 FILLS = "#8cc4ee", "#f6c667"
 SHOWN = 3  # outlines of each condition
@@ -43,6 +46,51 @@ def draw_worms(axis, split):
         axis.fill(*outline.points.T[::-1], fc=(*colour[:3], 0.35), ec=colour, lw=1.6)
 
 
+def first_mended(split):
+    """The first pair of nuclei that the default model merges, and that one click parts rightly."""
+    for path in sorted((split / "images").iterdir()):
+        image, truth = (
+            ng.read_image(path),
+            ng.read_labels(next(split.glob(f"labels/{path.stem}.*"))),
+        )
+        result, truth = ng.segment(image), truth.pixels
+        sizes = np.bincount(truth.ravel())
+        for outline in (one for one in result.contours if not one.cut):
+            shares = np.bincount(
+                truth[result.labels == outline.label], None, len(sizes)
+            ) / sizes.clip(1)
+            pair = np.flatnonzero((shares > 0.7) & (sizes > LEAST_NUCLEUS))
+            if len(pair) != 2:
+                continue
+            point = np.argwhere(truth == min(pair, key=sizes.__getitem__)).mean(axis=0)
+            mender = ng.Mender(image, result, "nuclei")
+            mender.add(point)
+            found = [regions_of(one)[0] for one in (truth * np.isin(truth, pair), mender.labels)]
+            if best_overlap(*found).min() > 0.75:
+                return image.grey(), result.labels, mender.labels, point, outline
+    raise SystemExit("No merged pair was mended.")
+
+
+def draw_click(axis, split):
+    image, before, after, point, merged = first_mended(split)
+    middle, half = merged.points.mean(axis=0), 0.62 * np.ptp(merged.points, axis=0).max()
+    top, left = np.maximum(middle - (half, 2 * half), 0).astype(int)
+    box = np.s_[top : top + int(2 * half), left : left + int(4 * half)]
+    for place, (labels, title) in enumerate(((before, "two as one"), (after, "after one click"))):
+        part = axis.inset_axes((0, 0.505 * (1 - place), 1, 0.495))
+        part.imshow(image[box], "gray", vmax=1.1 * image[box].max(), interpolation="bilinear")
+        part.set(xticks=[], yticks=[], autoscale_on=False)
+        for outline in ng.extract_contours(labels):
+            ours = before[tuple(outline.points.mean(axis=0).astype(int))] == merged.label
+            colour = ("#ff4d4d", "#3ddc84")[place] if ours else "#39d0ff"
+            part.fill(
+                *(outline.points - (top, left)).T[::-1], fill=False, ec=colour, lw=1 + 1.5 * ours
+            )
+        part.text(0.02, 0.95, title, color="white", size=19, va="top", transform=part.transAxes)
+        if not place:
+            part.plot(point[1] - left, point[0] - top, "P", ms=16, mfc="#ffe14d", mec="black")
+
+
 def draw_shapes(axis, split):
     found = ng.compare({name: split / "labels" / file for name, file in CONDITIONS.items()})
     for row, (name, fill) in enumerate(zip(CONDITIONS, FILLS, strict=True)):
@@ -58,6 +106,7 @@ def draw_shapes(axis, split):
 def main(data):
     for name, draw, split in (
         ("whole", draw_worms, data / "worms" / "test"),
+        ("click", draw_click, data / "nuclei" / "test"),
         ("shapes", draw_shapes, data / "osteosarcoma" / "train"),
     ):
         figure = plt.figure(figsize=(4, 4))
