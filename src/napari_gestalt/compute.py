@@ -62,7 +62,7 @@ def _compiled(function: F, fastmath: bool | set[str], inner: bool = False) -> F:
     function.__qualname__ += f"_{_digest()}"
     # Each caller gets its own copy of a fast kernel, with its own order of sums. Unless they are
     # inlined, the copy loaded first serves all, and a seed gives other samples from the cache.
-    compiled = numba.njit(
+    compiled = numba.njit(  # type: ignore[call-overload]
         function,
         nogil=True,
         error_model="numpy",
@@ -78,7 +78,7 @@ def _compiled(function: F, fastmath: bool | set[str], inner: bool = False) -> F:
 
 def awaits_cache(function: Any) -> bool:
     """Whether a kernel has a folder to be cached in, and is not there yet."""
-    folder = hasattr(function, "stats") and function.stats.cache_path
+    folder = function.stats.cache_path if hasattr(function, "stats") else ""
     return bool(folder) and not any(Path(folder).glob(f"*.{function.__qualname__}-*.nbi"))
 
 

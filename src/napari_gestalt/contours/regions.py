@@ -121,10 +121,10 @@ def depth_inside(mask: NDArray[np.uint8]) -> NDArray[np.float32]:
             y = step + 1 if way > 0 else height - step
             row, before, last = depth[y], depth[y - way], far
             for along in range(width):
-                x = np.uintp(along + 1 if way > 0 else width - along)
-                if row[x]:
-                    slanted = min(before[x - ONE], before[x + ONE]) + corner
-                    row[x] = last = min(row[x], before[x] + side, slanted, last + side)
+                at = np.uintp(along + 1 if way > 0 else width - along)
+                if row[at]:
+                    slanted = min(before[at - ONE], before[at + ONE]) + corner
+                    row[at] = last = min(row[at], before[at] + side, slanted, last + side)
                 else:
                     last = np.float32(0)
     return depth[1:-1, 1:-1]

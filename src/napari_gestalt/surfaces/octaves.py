@@ -85,7 +85,7 @@ def _on_grid_of(main: Detections, other: Detections) -> Regions:
     )
     found = []
     for start, stop in pairwise(other.surfaces.indptr):
-        mask, top, left = window(other.surfaces.indices[start:stop], *own, MARGIN)
+        mask, top, left = window(other.surfaces.indices[start:stop], own[0], own[1], MARGIN)
         ys = np.arange(*np.searchsorted(rows, [top, top + mask.shape[0]]))
         xs = np.arange(*np.searchsorted(columns, [left, left + mask.shape[1]]))
         found.append((ys[:, None] * shape[1] + xs)[mask[rows[ys] - top][:, columns[xs] - left] > 0])
