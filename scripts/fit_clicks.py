@@ -73,9 +73,9 @@ def graded(name, scenes, random):
         yield terms, np.array(overlaps)
 
 
-def fit(clicks, without=()):
+def fit(clicks):
     """Two weighted sums of terms: how a click's guesses compare, and the odds against a match."""
-    names = [name for name in clicks[0][0] if not name.startswith(without)]
+    names = list(clicks[0][0])
     values = [np.column_stack([terms[name] for name in names]) for terms, _ in clicks]
     spread, overlaps = np.vstack(values).std(axis=0), [own for _, own in clicks]
     # Only what tells one guess at a click from another counts for their order.

@@ -20,7 +20,7 @@ from napari_gestalt.evidence.polar.network import ANY, CLICKED, forward, layer_s
 from napari_gestalt.surfaces.clicks.sight import FITTED
 from napari_gestalt.surfaces.storage import arrays_to_dict
 
-STEPS, BATCH, RATE, WARM_UP = 10_000, 12, 0.004, 100
+STEPS, BATCH, RATE, WARM_UP = 9_000, 12, 0.004, 100
 OPTIMISER = optax.chain(
     optax.clip_by_global_norm(1.0),
     optax.contrib.muon(1.0, ns_steps=4, beta=0.9, weight_decay=0.05, consistent_rms=0.2),

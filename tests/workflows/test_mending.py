@@ -270,7 +270,7 @@ def test_a_hint_is_about_its_own_frame():
         ([(3, 3, True), (3.2, 3, False)], "both figure and ground"),
         ([(3, 3, "yes")], "True or False"),
         ([(3, 3, True, 1)], "frame 1"),
-        (ng.Hint(3, 3, True), "list of"),
+        (ng.Hint(3, 3, True), "not one Hint"),
         (7, "must be a list"),
         (itertools.repeat((3, 3, True)), "limit"),
     ],

@@ -46,7 +46,8 @@ def as_hints(hints: Any, plane: tuple[int, ...], frames: Sequence[int] = ()) -> 
     >>> as_hints([(3, 4, False, (1, 2))], (8, 8), (2, 5))
     [Hint(row=3.0, column=4.0, figure=False, frame=7)]
     """
-    if not isinstance(hints, Iterable):
+    hints = () if hints is None else hints
+    if isinstance(hints, Hint) or not isinstance(hints, Iterable):
         raise InputError(f"hints must be a list, not one {type(hints).__name__}.")
     if len(some := list(islice(hints, MOST_HINTS + 1))) > MOST_HINTS:
         raise InputError(

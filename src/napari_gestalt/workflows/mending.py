@@ -15,6 +15,7 @@ from napari_gestalt.arrays import Indices, Reals
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
+from napari_gestalt.surfaces.channels import check_channels
 from napari_gestalt.surfaces.clicks.canvas import Canvas, box_around, ends_of
 from napari_gestalt.surfaces.clicks.guesses import Guess
 from napari_gestalt.surfaces.clicks.placing import (
@@ -124,6 +125,7 @@ class Mender:
         self.labels = checked_labels(labels, image)
         self._reads, self._model = model is not None or reading is not None, as_model(model)
         check_reading(self._model, diameter)
+        check_channels(image, self._model.image_reader().channels)
         self._reading, self._diameter = reading, diameter
         self._solid = image.has_volumes and not planes
         self._write = write or writer_for(self.labels)
