@@ -29,7 +29,7 @@ WHILE_CLICKING = 0.75  # share of the learning that is done before the last clic
 FIRST = 8  # clicks for first examples, where the built-in model's result is of no use
 USELESS = 0.2  # share of the objects below which that is so
 ACCEPTED = 0.6  # overlap from which the user is content with a clicked outline
-TRIES = 3  # outlines that the user looks at for one object
+TRIES = 2  # outlines that the user looks at for one object
 TOP = 0.6
 
 

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import napari_gestalt as ng
+from napari_gestalt.cli import main
 from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.teaching import learner, teacher, warm_up
 from napari_gestalt.training import fit_network
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.guesses import score_of, with_guesses
+from napari_gestalt.workflows import learn
 
 IMAGE, TRUTH = ng.load_sample("nuclei")
 TOP, TOP_TRUTH = IMAGE[:256, :256], TRUTH[:256, :256].astype(np.uint32)
@@ -152,3 +154,15 @@ def test_the_score_counts_each_held_out_object_once():
     shifted = Example(example.image, np.roll(example.labels, 16, 2), example.valid)
     wrong = score_of([(shifted, held)], NUCLEI.segmenter, NUCLEI.prior, 25)
     assert min(wrong.missed, wrong.invented) > wrong.right
+
+
+def test_the_command_learns_from_a_folder_of_clicks_with_no_option(tmp_path, monkeypatch):
+    clicked = TOP_TRUTH * np.isin(TOP_TRUTH, np.unique(TOP_TRUTH[40:-40, 40:-40])[1::3])
+    examples = ng.TrainingSet(tmp_path / "set")
+    examples.correct(255 - TOP, 0 * clicked, clicked)
+    examples.keep_model(NUCLEI)
+    monkeypatch.setattr(learn, "effort_for", lambda count: 0.01)
+    monkeypatch.setattr(learn, "learn_prior", lambda *a, **k: NUCLEI.prior)
+    assert main(["learn", str(tmp_path / "set")]) == 0
+    assert found(ng.TrainingSet(tmp_path / "set").model, 255 - IMAGE[256:], TRUTH[256:]) > 0.85
+    assert len(list(tmp_path.glob("set/trash/*/model.json"))) == 1

@@ -30,7 +30,10 @@ REWIRED = 12  # objects up to which that choice is made again, each time that th
 HANDICAP = 1.2  # of the pretrained network's loss, since a start knows more than the examples show
 NOISE = 1.15  # times the least held-out loss, up to which a few examples cannot tell a worse model
 PATIENCE = 400  # steps without a gain after which there is none to be had
-STALE, GUESSED_PIXELS = 96, 2**20  # steps for which a guess stands; zoomed pixels renewed at a time
+STALE, GUESSED_PIXELS = (
+    128,
+    2**20,
+)  # steps for which a guess stands; zoomed pixels renewed at a time
 
 
 class Learner:
@@ -60,7 +63,9 @@ class Learner:
         own = self._segmenter
         if self._inherits:
             low, high = zip(sizes.seen, own.sizes.seen, strict=True)
-            working, sizes = own.working, replace(own.sizes, seen=(min(low), max(high)))
+            largest = max(sizes.largest, own.sizes.largest)
+            working = own.working
+            sizes = replace(own.sizes, seen=(min(low), max(high)), largest=largest)
         elif rings := list(self._rings().values()):
             diameters, reach = sizes_of(rings)
             self.model = replace(self.model, sizes=diameters, reach=reach)
@@ -147,7 +152,8 @@ class Learner:
         )
         self.model, self._inherits = replace(base, segmenter=segmenter, notes=()), inherits
         self._fit, report = Fit(network, self._seed), base.prior.report
-        self._shapes_from = report.examples if inherits and report and not shared else 0
+        lent = any(base.prior.to_dict() == load(n).prior.to_dict() for n in BUILTIN_MODELS)
+        self._shapes_from = report.examples if report and not lent else 0
         for part in self.material.parts:
             part.guess, part.guessed_at = None, -1
 
@@ -157,9 +163,11 @@ class Learner:
         self._fit.feed(self.material.crops(own.working, True), own.working, brief=True)
 
     def _held_out_batches(self) -> list[Batch]:
+        parts, fringe = self.material.held_out, self.material.fringe
         unseen = [
-            replace(part.taught(False, False), valid=part.known.valid & part.held)
-            for part in self.material.held_out
+            replace(one, valid=one.valid & part.known.valid & part.held)
+            for part in parts
+            for one in [part.taught(fringe=fringe)]
         ]
         return judges_of(unseen, self._segmenter.working, False, self._seed, JUDGED * bool(unseen))
 
@@ -182,7 +190,7 @@ class Learner:
         stock = Stock.of_examples(material.outlines, usable, seed)
         trainer = Trainer(prior, stock, effort_for(len(outlines)), seed)
         splitter = trainer.splitter(pretrained("masks"), [p.own for p in material.parts], progress)
-        taught = [part.taught(False, False) for part in material.parts]
+        taught = [part.taught() for part in material.parts]
         segmenter = trainer.for_images(own.evidence, taught, own.channels, progress, frozen=True)
         self.model = Model(prior, *sizes_of(list(usable.values())), splitter, segmenter)
         self._shapes_from = len(usable)

@@ -17,6 +17,7 @@ from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.training.crops import Draw, crops_of, mixture
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.fit_network import squares
+from napari_gestalt.training.fringe import distinctness, fringe_width, without_fringe
 from napari_gestalt.training.guesses import with_guesses
 from napari_gestalt.training.partial import with_rim
 from napari_gestalt.workflows.entries import Entry, arguments_of
@@ -25,6 +26,7 @@ from napari_gestalt.workflows.examples import gather, in_channels
 TILE, TILE_DIAMETERS = 1200, 16  # the least side, in pixels and diameters, of a large plane's parts
 SQUARE = 2  # diameters across a held-out square, to the nearest power of two pixels
 MOST_HELD = 1 / 3  # of the objects; while the squares hold more, nothing is held out
+EXACT = 0.15  # share of the crops in which the fringe is taught as ground
 GUESSED = 0.5  # share of the crops in which the objects that the model is sure of are taught
 
 
@@ -48,11 +50,17 @@ class Part:
         """Whether there is nothing to guess."""
         return bool(self.own.valid.all())
 
-    def taught(self, sure: bool, holding: bool) -> Example:
-        """What to learn from: with or without `sure` objects, and the held-out squares."""
+    @cached_property
+    def distinctness(self) -> float:
+        """That of the user's outlines."""
+        return distinctness(self.own)
+
+    def taught(self, *, sure: bool = False, fringe: float = 0, holding: bool = False) -> Example:
+        """What to learn from: with any `sure` objects, less a `fringe` and held-out squares."""
         example, objects = self.guess or (self.known, False)
         valid = example.valid | objects if sure else example.valid
-        return replace(example, valid=valid & ~(self.held & self.known.valid) if holding else valid)
+        valid = valid & ~(self.held & self.known.valid) if holding else valid
+        return without_fringe(replace(example, valid=valid), 0 if self.is_complete else fringe)
 
 
 class Material:
@@ -97,6 +105,11 @@ class Material:
         return float(np.nanmedian([part.own.diameter for part in self.parts]))
 
     @property
+    def fringe(self) -> float:
+        """How far beyond their outlines the objects may reach, in diameters."""
+        return fringe_width([p.own for p in self.parts], [p.distinctness for p in self.parts])
+
+    @property
     def held_out(self) -> list[Part]:
         """The parts that have something in their squares; none while objects are too few."""
         taken = np.concatenate([part.held.take(part.own.anchors) for part in self.parts])
@@ -124,11 +137,13 @@ class Material:
     def crops(self, working: float, holding: bool) -> Draw:
         """Where a network gets its crops, with or without the held-out squares."""
         parts, holding = self.parts, holding and bool(self.held_out)
-        own, guessed = (
-            crops_of([part.taught(sure, holding) for part in parts], working)
-            for sure in (False, True)
+        wide = self.fringe
+        shares = [(GUESSED, True, wide), (1 - GUESSED - EXACT, False, wide), (EXACT, False, 0)]
+        taught = (
+            (share, [part.taught(sure=sure, fringe=fringe, holding=holding) for part in parts])
+            for share, sure, fringe in shares
         )
-        return mixture([(1 - GUESSED, own), (GUESSED, guessed)])
+        return mixture([(share, crops_of(examples, working)) for share, examples in taught])
 
     def _gather(self, entry: Entry) -> tuple[list[Outline], list[Example], tuple[str, ...]]:
         try:

@@ -17,7 +17,7 @@ from napari_gestalt.teaching.training_set import TrainingSet
 from napari_gestalt.training.guesses import Score
 from napari_gestalt.wording import counted
 from napari_gestalt.workflows.entries import Entry
-from napari_gestalt.workflows.model import Model, as_model
+from napari_gestalt.workflows.model import BUILTIN_MODELS, Model, as_model, load
 
 if TYPE_CHECKING:
     from napari_gestalt.teaching.learner import Learner
@@ -150,8 +150,8 @@ class Teacher:
             with self._running, suppress(_Interrupted):
                 update = self._next_update()
                 if update.model is not self.model:
-                    self._examples.keep_model(update.model)
                     self.model = update.model
+                    self._examples.keep_model(update.model)
             if update is not None:
                 yield update
 
@@ -205,6 +205,8 @@ def warm_up(channels: int = 1) -> None:
 
     pixels, labels = (one[:200, :200] for one in load_sample("nuclei"))
     image = as_image(np.stack([pixels] * channels), axes="CYX")
+    for name in BUILTIN_MODELS:
+        load(name)
     learner = Learner(None, None, 0)
     learner.follow((Entry("sample", image, labels.astype(np.uint32), labels > 0),))
     for _ in range(2):  # The second step takes what the first gave, and is compiled for that.

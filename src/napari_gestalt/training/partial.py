@@ -22,10 +22,12 @@ from napari_gestalt.image.zoom import zoom_for, zoomed
 from napari_gestalt.training.crops import cut_out
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.fit_network import fit_network
+from napari_gestalt.training.fringe import distinctness, fringe_width, without_fringe
 
 FINDS = 0.6  # share of the labelled objects that a network must find to be asked about others
 STEPS = 150  # on the labelled objects alone, for one that does not
 RIM = 0.06  # diameters around a labelled object that count as background
+ALONE = 0.1  # unknown rim for each pixel of the objects; that of a lone disc is about 0.25
 UNLIKE = 0.15  # chance of foreground below which a pixel is taken for background
 CROPS = 24
 ALIKE = 3.0  # deviations of the labelled objects' size and contrast within which another is alike
@@ -65,6 +67,28 @@ def with_known_background(
         "complete (--complete, or partial=False)."
     )
     return mark_known(examples, finder, working, within(progress, 0.7, 1)), (note,) * (not told)
+
+
+def with_clear_ground(
+    examples: Sequence[Example], start: Network, working: float, seed: int, progress: Progress
+) -> Sequence[Example]:
+    """The examples, also valid on clear ground if their objects stand alone in the unknown.
+
+    So do clicked ones, which by themselves would teach that everything is an object.
+    """
+    partly = [one for one in examples if one.labels.any() and not one.valid.all()]
+    unknown = sum(np.count_nonzero(with_rim(one) & ~one.valid) for one in partly)
+    if unknown <= ALONE * sum(one.objects.nnz for one in examples):
+        return examples
+    opened = [replace(one, valid=np.ones_like(one.valid)) for one in partly]
+    finder = finder_of(start, opened, working, seed, within(progress, 0, 0.7))[0]
+    marked = mark_known(opened, finder, working, within(progress, 0.7, 1))
+    width = fringe_width(partly, list(map(distinctness, partly)))
+    cleared = {
+        one: without_fringe(replace(one, valid=one.valid | more.valid), width)
+        for one, more in zip(partly, marked, strict=True)
+    }
+    return [cleared.get(one, one) for one in examples]
 
 
 def finder_of(

@@ -16,7 +16,7 @@ from napari_gestalt.training.example import Example, as_mask
 from napari_gestalt.training.fit_energy import fit_energy, grade_candidates
 from napari_gestalt.training.fit_network import adapted, fit_network
 from napari_gestalt.training.invention import Stock
-from napari_gestalt.training.partial import with_known_background
+from napari_gestalt.training.partial import with_clear_ground, with_known_background
 from napari_gestalt.training.statistics import size_statistics
 
 STEPS, CROPS, ENERGY_STEPS = 2700, 700, 4000  # the most, at an effort of 1
@@ -54,9 +54,11 @@ class Trainer:
             raise InputError("No outline lies on its image. Check that they belong together.")
         working, notes = size_statistics(examples)[0], tuple[str, ...]()
         start = adapted(start, examples, working, self.seed)
-        if partial is not False:
+        given = examples
+        examples = with_clear_ground(given, start, working, self.seed, within(progress, 0, 0.05))
+        if partial or (partial is None and examples is given):
             examples, notes = with_known_background(
-                examples, start, working, bool(partial), self.seed, within(progress, 0, 0.07)
+                examples, start, working, bool(partial), self.seed, within(progress, 0.05, 0.07)
             )
         return self.for_images(start, examples, channels, within(progress, 0.07, 1)), notes
 

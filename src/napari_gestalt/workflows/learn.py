@@ -54,7 +54,8 @@ def learn(
     images
         The image of each. Without them, the model learns from scenes invented from its prior.
     valid
-        For each, a mask of where labelling is complete. Elsewhere only labelled objects teach.
+        For each, a mask of where labelling is complete. Elsewhere, what has no label is
+        unknown.
     start
         A model to go on from, in place of the pretrained network. Its prior and sizes are kept,
         unless `features`, `nodes` or `prior` ask for another.
