@@ -22,7 +22,7 @@ from scipy import ndimage
 
 import napari_gestalt as ng
 from napari_gestalt.compute import thread_count
-from napari_gestalt.teaching import frame_around, warm_up
+from napari_gestalt.teaching import frame_around, warm_up, whole_first
 
 CLICKS, SECONDS, REPORTED = 60, 60, (10, 20, 40, 60)
 WHILE_CLICKING = 0.75  # share of the learning that is done before the last click
@@ -118,13 +118,20 @@ class User:
         self.outline(case.labels == self.random.choice(np.unique(case.labels)[1:]))
 
     def outline(self, true):
-        """Step through the outlines of one object, and stop at the first that will do."""
-        point = middle(true)
+        """Step through the outlines of one object, until one will do; or else undo that."""
+        point, labels = middle(true), self.mender.labels
+        earlier = labels.copy()
         for _ in range(TRIES):
             self.do(self.mender.next_outline, point)
-            if is_matched(true, self.mender.labels, ACCEPTED):
+            if is_matched(true, labels, ACCEPTED):
                 return True
-        return is_matched(true, self.mender.labels)
+        if is_matched(true, labels):
+            return True
+        for _ in range(TRIES):  # Undo takes back the example too.
+            self.click()
+            self.examples.undo()
+        labels[:] = earlier
+        return False
 
     def visit(self, case):
         """Go to the tour's first new stop in the latest preview, and mend what is in its frame."""
@@ -138,6 +145,7 @@ class User:
         for frame in self.visited[case.stem]:
             seen[frame] = True
         stops = ng.tour(case.image, replace(result, labels=labels), self.model)
+        stops = whole_first(stops, labels.shape)
         stop = next((stop for stop in stops if not seen[stop.point]), None)
         if stop is None:
             return self.click()

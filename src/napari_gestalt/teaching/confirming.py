@@ -11,6 +11,7 @@ from napari_gestalt.arrays import Labels, Mask, Reals
 from napari_gestalt.contours.regions import Regions, areas, best_overlap, regions_of
 from napari_gestalt.image import Image
 from napari_gestalt.workflows.entries import Entry
+from napari_gestalt.workflows.tour import Stop
 
 FRAME = 3.0  # diameters across the frame of a tour stop: what can be checked at a glance
 NUDGED = 0.85  # overlap with its former self above which a click's neighbour was not itself checked
@@ -36,6 +37,16 @@ def frame_around(
     return tuple(
         slice(a, min(a + n, size)) for a, n, size in zip(starts, sides, shape, strict=True)
     )
+
+
+def whole_first(stops: Sequence[Stop], shape: Sequence[int]) -> list[Stop]:
+    """A tour with the objects that the border cuts last: they are doubtful, but teach little."""
+
+    def is_cut(stop: Stop) -> bool:
+        spans = zip(stop.box[-2:], shape[-2:], strict=True)
+        return any(span.start <= 0 or span.stop >= size for span, size in spans)
+
+    return sorted(stops, key=is_cut)
 
 
 def confirmed(entry: Entry, labels: Labels, where: Mask) -> Entry:

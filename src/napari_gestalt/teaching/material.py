@@ -122,7 +122,7 @@ class Material:
         due = [p for p in self.parts if not p.is_complete and p.guessed_at < stale]
         jobs = []
         for part in sorted(due, key=lambda part: part.guessed_at):
-            diameter = (part.guess[0] if part.guess else part.own).diameter
+            diameter = part.own.diameter
             jobs.append((part, self.diameter if np.isnan(diameter) else diameter))
             pixels -= int(part.own.valid.size * segmenter.zoom(jobs[-1][1]) ** 2)
             if pixels < 0:

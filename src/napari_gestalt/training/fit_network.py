@@ -142,13 +142,18 @@ def adapted(start: Network, examples: Sequence[Example], working: float, seed: i
     return best_wiring(start, judges_of(examples, working, False, seed, PROBED))[1]
 
 
-def best_wiring(start: Network, probes: Sequence[Batch]) -> tuple[float, Network]:
-    """The loss of the best way to feed a network the channels of some batches, and that network."""
+def best_wiring(start: Network, probes: Sequence[Batch], idle: float = 1) -> tuple[float, Network]:
+    """The loss of the best way to feed a network the channels of some batches, and that network.
+
+    The loss of a way that leaves one of its inputs idle counts `idle` times.
+    """
     count = probes[0].views.shape[1] // PER_CHANNEL
-    return min(_wirings(start, count, probes), key=lambda wiring: wiring[0])
+    return min(_wirings(start, count, probes, idle), key=lambda wiring: wiring[0])
 
 
-def _wirings(start: Network, count: int, probes: Sequence[Batch]) -> list[tuple[float, Network]]:
+def _wirings(
+    start: Network, count: int, probes: Sequence[Batch], idle: float
+) -> list[tuple[float, Network]]:
     """Ways to feed a network `count` channels, each with its loss.
 
     Its first input gets a channel or their mean, of either sign. Any second gets another channel.
@@ -166,7 +171,9 @@ def _wirings(start: Network, count: int, probes: Sequence[Batch]) -> list[tuple[
         mixes.insert(0, np.eye(count))
 
     def scored(mixes: list[Reals]) -> list[tuple[float, Network]]:
-        return [(loss_of(network, probes), network) for network in map(start.rewired, mixes)]
+        factors = [idle if count > 1 and not mix.any(axis=1).all() else 1 for mix in mixes]
+        pairs = zip(factors, map(start.rewired, mixes), strict=True)
+        return [(factor * loss_of(network, probes), network) for factor, network in pairs]
 
     tried = scored(mixes)
     if start.channels > 1 and count > 1:

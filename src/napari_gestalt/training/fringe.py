@@ -14,7 +14,7 @@ from napari_gestalt.contours.regions import figure_of
 from napari_gestalt.training.example import Example
 
 WIDEST = 0.28  # diameters
-VAGUE, DISTINCT = 0.75, 0.9  # between which the fringe narrows to nothing
+VAGUE, DISTINCT = 0.7, 0.82  # between which the fringe narrows to nothing
 SIDE = 0.12  # diameters to each side of the outlines that are compared
 
 

@@ -9,20 +9,22 @@ import numpy as np
 from scipy import ndimage
 
 from napari_gestalt.arrays import Mask
-from napari_gestalt.compute import parallel_map
+from napari_gestalt.compute import parallel_map, silent
 from napari_gestalt.contours.regions import Regions, areas, best_overlap, regions_of
 from napari_gestalt.evidence.maps import FOREGROUND
 from napari_gestalt.image.filters import dilate
 from napari_gestalt.image.zoom import resized
 from napari_gestalt.prior import Prior
-from napari_gestalt.surfaces.detections import Detections
+from napari_gestalt.surfaces.channels import Feed
 from napari_gestalt.surfaces.plane import Plane
+from napari_gestalt.surfaces.reading import choose_reading
 from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.partial import UNLIKE, with_rim
 
 SURE = 0.8  # confidence from which an unchecked object is taught
 CONTRADICTED = 0.2  # share of an unchecked object on checked pixels from which it is dropped
+SIZED = 8  # objects from which an example tells their size better than a reading of it
 SCORED = 24  # held-out squares at most
 CONTEXT = 1.25  # diameters that are read around each
 
@@ -43,7 +45,12 @@ def with_guesses(
     It is valid where it was, around its own objects and on clear ground. The other objects are
     not, but they tell where its own have a neighbour.
     """
-    found, shape = _detect(example, segmenter, prior, diameter), example.valid.shape
+    plane, shape = Plane(example.image, segmenter.evidence, None), example.valid.shape
+    if example.objects.shape[0] < SIZED:
+        rivals = {Feed(tuple(range(len(example.image)))): [plane]}
+        reading = choose_reading(rivals, segmenter.working, segmenter.sizes.seen, None, silent)
+        diameter = reading.diameter if reading.score else diameter
+    found = segmenter.detect(plane, prior, diameter)
     grid = found.scene.maps[FOREGROUND]
 
     def unzoomed(plane: np.ndarray) -> np.ndarray:
@@ -76,7 +83,8 @@ def score_of(
         margin = int(CONTEXT * size)
         box = tuple(slice(max(one.start - margin, 0), one.stop + margin) for one in box)
         window = Example(example.image[:, *box], example.labels[:, *box], example.valid[box])
-        found = _detect(window, segmenter, prior, size)
+        plane = Plane(window.image, segmenter.evidence, None)
+        found = segmenter.detect(plane, prior, size, overlaps=len(window.labels) > 1)
         true, surfaces = regions_of(resized(window.labels, found.zoom))[0], found.surfaces
         inside, valid = (resized(one, found.zoom) for one in (square[box], window.valid))
         counted = surfaces @ valid.ravel().astype(np.float32) > areas(surfaces) / 2
@@ -98,8 +106,3 @@ def score_of(
 
 def _centred(regions: Regions, mask: Mask) -> Mask:
     return mask.take(regions.indices[regions.indptr[:-1] + areas(regions) // 2])
-
-
-def _detect(example: Example, segmenter: Segmenter, prior: Prior, diameter: float) -> Detections:
-    plane = Plane(example.image, segmenter.evidence, None)
-    return segmenter.detect(plane, prior, diameter, overlaps=len(example.labels) > 1)
