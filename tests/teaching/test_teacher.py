@@ -10,7 +10,7 @@ import napari_gestalt as ng
 from napari_gestalt.cli import main
 from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.teaching import learner, teacher, warm_up
-from napari_gestalt.training import fit_network
+from napari_gestalt.training import fit_network, fringe
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.guesses import score_of, with_guesses
 from napari_gestalt.workflows import learn
@@ -143,6 +143,16 @@ def test_guesses_fill_what_is_unchecked_and_never_contradict_the_user():
     assert filled.valid[:100].all() and not filled.labels[0, :100].any()
     figure = TOP_TRUTH[130:] > 0
     assert sure[130:][figure].mean() > 0.7 and filled.valid[130:][figure].mean() < 0.02
+
+
+def test_only_outlines_on_no_clear_edge_get_a_fringe():
+    labels = np.pad(np.ones((1, 30, 30), np.uint32), ((0, 0), (20, 20), (20, 20)))
+    noise = np.random.default_rng(0).normal(0, 0.2, labels.shape).astype(np.float32)
+    for image, known in ((noise, False), (noise - labels, True)):
+        example = Example(image, labels, np.ones((70, 70), bool))
+        width = fringe.fringe_width([example], [fringe.distinctness(example)])
+        valid = fringe.without_fringe(example, width).valid
+        assert valid[35, 16] == known and valid[35, 22] and valid[35, 2]
 
 
 def test_the_score_counts_each_held_out_object_once():

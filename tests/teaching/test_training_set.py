@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 import napari_gestalt as ng
 from napari_gestalt.io import training_folder
-from napari_gestalt.teaching import TrainingSet, confirming, frame_around, unsaved_sets
+from napari_gestalt.teaching import TrainingSet, confirming, frame_around, unsaved_sets, whole_first
 from napari_gestalt.workflows import entries
+from napari_gestalt.workflows.tour import Stop
 
 
 def picture(seed=0, shape=(40, 60)):
@@ -72,6 +73,12 @@ def test_frames_over_true_labels_only_ever_tell_the_truth(points):
         assert (entry.valid >= before.valid).all()
     assert np.array_equal(entry.labels > 0, (THREE > 0) & entry.valid)
     assert all(len(np.unique(entry.labels[label == THREE])) == 1 for label in (1, 2, 3))
+
+
+def test_objects_that_the_border_cuts_come_last_in_a_tour():
+    boxes = np.s_[0:5, 9:14], np.s_[9:14, 55:60], np.s_[9:14, 9:14], np.s_[1:39, 1:59]
+    stops = [Stop((9, 9), box, label, 0.5, "") for label, box in enumerate(boxes)]
+    assert [stop.label for stop in whole_first(stops, (40, 60))] == [2, 3, 0, 1]
 
 
 def named(pixels, names, **options):

@@ -6,7 +6,7 @@ from magicgui.widgets import Container
 from qtpy.QtCore import Qt
 
 from napari_gestalt.compute import Progress
-from napari_gestalt.teaching import frame_around
+from napari_gestalt.teaching import frame_around, whole_first
 from napari_gestalt.widgets.base.controls import Remark, button, row
 from napari_gestalt.widgets.base.errands import Errand
 from napari_gestalt.widgets.base.tool import Tool
@@ -79,7 +79,8 @@ class Checks(Container):
 
         def work(progress: Progress) -> list[Stop]:
             with training.paused():
-                return tour(image, shown.result, shown.model, channel=channel, progress=progress)
+                stops = tour(image, shown.result, shown.model, channel=channel, progress=progress)
+            return whole_first(stops, image.shape)
 
         if shown is not self._of:
             self._stops, self._of = (yield work), shown
