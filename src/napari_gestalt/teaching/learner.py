@@ -27,7 +27,7 @@ from napari_gestalt.workflows.model import BUILTIN_MODELS, Model, load, pretrain
 GENERAL = "objects"  # the built-in model that lends its energy and prior to the pretrained network
 PROBED, JUDGED = 2, 6  # batches that choose the first network, and that judge later ones
 REWIRED = 12  # objects up to which that choice is made again, each time that they have doubled
-HANDICAP = 1.2  # of the pretrained network's loss, since a start knows more than the examples show
+HANDICAP = 1.2  # of the pretrained network's loss, since a user's model knows more than is shown
 IDLE = 1.25  # of a loss without a second channel, whose worth a few clicked outlines hardly show
 NOISE = 1.15  # times the least held-out loss, up to which a few examples cannot tell a worse model
 PATIENCE = 400  # steps without a gain after which there is none to be had
@@ -141,7 +141,7 @@ class Learner:
                 rivals.append((*best_wiring(own.evidence, probes), True))
         if not rivals or rivals[0][0]:
             loss, network = best_wiring(pretrained("images"), probes, IDLE)
-            rivals.append((HANDICAP * loss, network, False))
+            rivals.append((loss if shared else HANDICAP * loss, network, False))
         _, network, inherits = min(rivals, key=lambda rival: rival[0])
         earlier, self._wired = self._wired, (channels, count, network)
         if earlier and np.array_equal(earlier[2].weights["stem"], network.weights["stem"]):
