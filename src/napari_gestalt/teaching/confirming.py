@@ -54,7 +54,7 @@ def confirmed(entry: Entry, labels: Labels, where: Mask) -> Entry:
     image, old = entry.image, objects_of(entry.labels, entry.image)
     found = objects_of(_touching(labels, where), image)
     # A user who checks one slice of a volume has seen only that much of each object.
-    inside = _share(found, where, where.any(axis=(-2, -1), keepdims=True)) > 0.5
+    inside = _share(found, where, np.asarray(where.any(axis=(-2, -1), keepdims=True))) > 0.5
     ground = where & ~_pixels(found, image)
     new, crossing = found[inside], _crosses(entry, labels)
     stale = _displaced(old, new, image, crossing) | (_share(old, ground) > 0.5)

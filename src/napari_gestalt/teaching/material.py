@@ -167,14 +167,13 @@ class Material:
                 held = squares(
                     example.valid.shape, self._sides.setdefault(entry.name, side), random
                 )
-            spans = (np.array_split(np.arange(n), max(n // tile, 1)) for n in held.shape)
+            shape: tuple[int, ...] = held.shape
+            spans = [np.array_split(np.arange(size), max(size // tile, 1)) for size in shape]
             for rows, columns in product(*spans):
                 box = np.s_[..., rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
                 if example.valid[box].any():
-                    image, labels, valid = (
-                        np.ascontiguousarray(one[box])
-                        for one in (example.image, example.labels, example.valid)
-                    )
+                    image = np.ascontiguousarray(example.image[box])
+                    labels, valid = example.labels[box].copy(), example.valid[box].copy()
                     own = replace(example, image=image, labels=labels, valid=valid)
                     parts.append(Part(own, held[box]))
         return parts
