@@ -6,6 +6,7 @@ from scipy import ndimage
 from skimage import draw
 
 from napari_gestalt.teaching import parts
+from napari_gestalt.widgets.base import outputs
 from napari_gestalt.widgets.base.training import training
 from napari_gestalt.widgets.segment import SegmentWidget
 from napari_gestalt.widgets.split import SplitWidget
@@ -32,8 +33,9 @@ def mend(open_widget, click):
 
 
 def test_tables_outlines_and_pictures_follow_a_click_and_its_undoing(
-    viewer, mend, click, discs, tilted
+    viewer, mend, click, discs, tilted, monkeypatch
 ):
+    monkeypatch.setattr(outputs, "SHAPES_AT_ONCE", 5)
     image = viewer.add_image(discs[0], name="x", **tilted)
     widget, at = mend()
     layers, review = list(viewer.layers), widget.review

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from napari_gestalt.compute import silent
 from napari_gestalt.widgets.audit import AuditWidget
 from napari_gestalt.widgets.base.stack_choice import Stack
 from napari_gestalt.widgets.base.training import training
+from napari_gestalt.widgets.compare import LayerObjects
 from napari_gestalt.widgets.learn import LearnWidget
 from napari_gestalt.widgets.measure import MeasureWidget
 from napari_gestalt.widgets.segment import SegmentWidget
@@ -90,3 +92,8 @@ def test_learning_gets_the_whole_volume(viewer, open_widget, click, balls, taugh
     widget.clicks.click((6, 9, 9))
     wait(lambda: training.examples.entries[0].count == 2)
     assert len(np.unique(widget.preview.board.labels)) == 3
+
+
+def test_compare_counts_an_object_in_3d_once(viewer, balls):
+    (image,) = LayerObjects(viewer, viewer.add_labels(balls[1], **PLACE)).read(silent)
+    assert len(image.outlines) == 3 and image.spacing == (0.5, 0.5)

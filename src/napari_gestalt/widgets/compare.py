@@ -17,7 +17,7 @@ from qtpy.QtSvg import QSvgRenderer
 
 from napari_gestalt.comparison import wording
 from napari_gestalt.comparison.figures import COLOURS, telling_svg, term_svg
-from napari_gestalt.comparison.inputs import read_images
+from napari_gestalt.comparison.inputs import objects_in, read_images
 from napari_gestalt.compute import Progress, within
 from napari_gestalt.contours import as_labels, trace_labels
 from napari_gestalt.image.units import Ruler, Spacing
@@ -40,6 +40,7 @@ from napari_gestalt.widgets.base.layers import alarm_layer, labels_layer
 from napari_gestalt.widgets.base.outputs import SOURCE, Output
 from napari_gestalt.widgets.base.plots import INK, Picture
 from napari_gestalt.widgets.base.review import Review
+from napari_gestalt.widgets.base.stack_choice import say_volume
 from napari_gestalt.widgets.base.tool import Tool, lacks_objects
 from napari_gestalt.wording import counted
 from napari_gestalt.workflows.compare import Comparison, compare
@@ -89,16 +90,24 @@ class LayerObjects:
         unit = Ruler.of(1, self.grid.unit).micrometres
         self.has_no_unit = unit is None and not np.allclose(sides, 1)
         """Whether it has a scale, but does not say in what."""
+        self._is_volume = isinstance(self.objects, Pixels) and say_volume([layer])
         self.spacing: Spacing | None = None
         if unit or self.has_no_unit:
             self.spacing = sides[0] * (unit or 1), sides[1] * (unit or 1)
 
     def read(self, progress: Progress) -> list[OutlineSet]:
-        """Its one image."""
+        """Its one image, in which an object in 3D counts once."""
+        if not (self._is_volume and isinstance(self.objects, Pixels)):
+            return [self.planes(progress)]
+        labels = self.objects.stack(self.grid, True, progress)
+        return [replace(objects_in(labels, self.objects.name, progress), spacing=self.spacing)]
+
+    def planes(self, progress: Progress) -> OutlineSet:
+        """The outlines in each of its planes."""
         outlines = self.objects.outlines(self.grid, progress)
         frames = tuple(("Q", size) for size in self.grid.shape[:-2])
         name, shape = self.objects.name, self.grid.shape
-        return [OutlineSet(outlines, name, shape, frames=frames, spacing=self.spacing)]
+        return OutlineSet(outlines, name, shape, frames=frames, spacing=self.spacing)
 
 
 class CompareWidget(Tool):
@@ -246,7 +255,7 @@ def _panels(found: Comparison) -> list[Panel]:
 
 
 def _classified(found: Comparison, given: LayerObjects, progress: Progress) -> FoundObjects:
-    (image,), grid, source = given.read(progress), given.grid, given.objects
+    image, grid, source = given.planes(progress), given.grid, given.objects
     table = found.classify_table(image, progress=progress)
     known = {name: one for name, one in table.items() if name not in ("file", "cut")}
     result = FoundObjects.measured(source.source, grid, image.outlines, known, progress)

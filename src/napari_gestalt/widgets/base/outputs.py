@@ -1,7 +1,7 @@
 """Putting results in the viewer. A layer is ours to update only until the user changes it."""
 
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ SOURCE = "source"
 
 SCENE = "image of the file"
 """The key, in a layer's metadata, of the commands' name for one of a file's several images."""
+
+SHAPES_AT_ONCE = 300  # napari takes about 0.1 s to add this many outlines
 
 PICTURES = {
     "field",
@@ -73,6 +75,15 @@ class Output:
     data: Any
     content: dict[str, Any]
     style: dict[str, Any] = field(default_factory=dict)
+
+    def beginnings(self) -> Iterator["Output"]:
+        """Ever more of very many shapes: added all at once, they would freeze the window."""
+        if self.kind is Shapes and all(np.isscalar(self.content[name]) for name in _SHAPE_LOOKS):
+            for stop in range(SHAPES_AT_ONCE, len(self.data), SHAPES_AT_ONCE):
+                features = rows_of(self.content["features"], slice(stop))
+                yield replace(
+                    self, data=self.data[:stop], content=self.content | {"features": features}
+                )
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,9 @@ class Review(Container):
         earlier = [results.layer(role) for role in (found.labels_role, found.outlines_role)]
         layers = []
         for output in found.layers:
+            for beginning in output.beginnings():
+                results.add(beginning)
+                yield "Adding layers…"
             layers.append(results.add(output))
             set_visible(layers[-1], output.style.get("visible", True))
             yield "Adding layers…"

@@ -47,7 +47,7 @@ class StackChoice(Container):
         self.visible = self._offered
         followed = tuple((layer.unique_id, tuple(layer.axis_labels)) for layer in given)
         if followed != self._followed:
-            self._followed, known = followed, _say_volume(given)
+            self._followed, known = followed, say_volume(given)
             with self.menu.changed.blocked():
                 self.menu.value = Stack.VOLUME if known else Stack.SERIES
             self.question.tell("" if known else QUESTION)
@@ -59,7 +59,7 @@ class StackChoice(Container):
         return layer in self._viewer.layers and depth_axis(Grid.of(self._viewer, layer)) is not None
 
 
-def _say_volume(layers: list[Layer]) -> bool:
+def say_volume(layers: list[Layer]) -> bool:
     """Results take their axes' names from their image, so it is the one that can be in doubt."""
     named = any(name.lower() == "z" for layer in layers for name in layer.axis_labels)
     return named and not any(layer.metadata.get(IMPLIED_SLICES) for layer in layers)
