@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from scipy import ndimage
@@ -14,7 +13,7 @@ from napari_gestalt.widgets.base import folder_tour, review, shelf
 from napari_gestalt.widgets.base.training import training
 from napari_gestalt.widgets.teach import example_list
 
-from .user import LEFT, PICTURES, PLAIN, pause, save_picture, wait
+from .user import LEFT, PICTURES, PLAIN, pause, wait
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -61,8 +60,9 @@ def test_segment(user, answer):
     user.choose("Show", "objects")
     user.viewer.reset_view()
     user.press("Mend by clicks")
+    user.picture("viewer")
     assert "Removed" in user.click(image, middle(user.viewer.layers["nuclei objects"].data, 40))
-    table, labels = answer("a.csv"), None
+    table = answer("a.csv")
     user.press("Save table")
     labels = answer("a.tif")
     user.press("Save labels")
@@ -127,34 +127,6 @@ def test_mend(user):
     user.click(image, first)
     assert not objects.data[first] and (objects.data == found[first]).any()
     assert training.examples.entries[0].count == 1
-
-
-@pytest.mark.skipif(not PICTURES, reason="it only takes pictures")
-def test_a_click_for_the_readme(user):
-    """The model for nuclei misses none of the sample's, so this takes the one for any object."""
-    image, truth = user.sample("Nuclei (real")
-    user.menu("Layers", "Segment", "Segment objects")
-    user.press("Segment")
-    user.press("Mend by clicks")
-    user.picture("viewer")
-    user.choose("Model", "built-in: objects")
-    user.press("Segment")
-    found = user.viewer.layers["nuclei objects"].data
-    whole = [one.label for one in extract_contours(truth.data) if not one.cut]
-    point = middle(truth.data, min(whole, key=lambda i: (found[truth.data == i] > 0).mean()))
-    user.look_at(image, point, 5)
-
-    def view():
-        pause(300)
-        pixels = user.viewer.screenshot(canvas_only=True, flash=False)
-        top, left = np.array(pixels.shape[:2]) // 2 - 200
-        return pixels[top : top + 400, left : left + 396, :3]
-
-    before = Image.fromarray(view())
-    pointer = [(0, 0), (0, 34), (8, 27), (14, 40), (20, 37), (14, 25), (25, 25)]
-    ImageDraw.Draw(before).polygon([(x + 200, y + 200) for x, y in pointer], "white", "black", 2)
-    assert not found[point] and "Outlined" in user.click(image, point)
-    save_picture("click", np.hstack([before, np.full((400, 8, 3), 255, np.uint8), view()]))
 
 
 def test_teach(user, answer):
