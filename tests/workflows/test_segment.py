@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -131,6 +133,11 @@ def test_a_colony_of_small_nuclei_is_read_at_the_finest_zoom():
     apart = KDTree(centres).query(np.moveaxis(np.indices((400, 400)), 0, -1))[0]
     light = ndimage.gaussian_filter(200 * (apart < 5) * (1 - 0.5 * (apart / 5) ** 4), 1)
     assert ng.segment(random.poisson(light + 10)).labels.max() > 0.9 * len(centres)
+
+
+def test_small_nuclei_are_chosen_over_large_cells_in_another_channel():
+    well = ng.read_image(Path(__file__).parents[2] / "sample_data" / "plate" / "control.ome.tif")
+    assert ng.segment(well).reading.source == "channel DNA"
 
 
 def test_nuclei_in_mitosis_are_found_with_the_others():

@@ -23,8 +23,8 @@ OCTAVES = np.arange(1, 12.5, STEP)
 
 SPREAD = 0.4  # octaves by which the objects of one reading differ, as a deviation
 NOISE = 3.0  # times the median squared gradient, below which it is no edge
-OUTSCORED = 0.2  # of the best score so far; a feed with less is not read at finer zooms
-CLEAR = 0.25  # score from which others can be outscored
+OUTSCORED = 0.2  # of its inverse's score so far; a feed with less is not read at finer zooms
+CLEAR = 0.25  # score from which a reading is trusted
 FINEST_USUAL = 0.5  # the zoom beyond which only planes with small objects, or none, are read
 SMALL = 0.7  # working sizes below which objects call for a finer zoom
 STRAY = 0.2  # nats for each octave by which a size lies outside those that the model has seen
@@ -102,9 +102,12 @@ def choose_reading(
             votes[feed] = found
             weight = 1 if feed == next(iter(rivals)) else OTHER_FEED
             scores[feed] = _unless_made_of_parts(_pooled(found), outside) * allowed * weight
-        best, rounds = max(score.max() for score in scores.values()), rounds + 1
-        if best > CLEAR:
-            surveys = {f: s for f, s in surveys.items() if scores[f].max() > OUTSCORED * best}
+        rounds += 1
+        # Only its own inverse can outscore a feed: another channel may show much smaller objects.
+        for feed in list(surveys):
+            inverse = scores.get(replace(feed, inverted=not feed.inverted), np.zeros(1)).max()
+            if inverse > CLEAR and scores[feed].max() <= OUTSCORED * inverse:
+                del surveys[feed]
     feed = max(scores, key=lambda feed: scores[feed].max())
     peak = scores[feed].argmax()
     if not (score := min(float(scores[feed][peak]), 1)):
