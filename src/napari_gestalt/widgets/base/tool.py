@@ -10,7 +10,7 @@ from napari.layers import Layer, Points, Shapes
 from napari.utils.events import Event
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QScrollArea
+from qtpy.QtWidgets import QOpenGLWidget, QScrollArea
 
 from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
@@ -252,6 +252,10 @@ class Tool(Container):
             self.on_close.pop()()
 
     def _follow_layers(self, event: Event) -> None:
+        if event.type == "removing" and (window := self.native.window()):
+            # napari then runs OpenGL commands in whichever context is current, and Mesa may crash.
+            for canvas in window.findChildren(QOpenGLWidget):
+                canvas.makeCurrent()
         if event.type not in ("inserted", "removed", "reordered", "name", "data"):
             return
         for layer in self._inputs:
