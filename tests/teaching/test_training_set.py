@@ -13,7 +13,14 @@ from hypothesis import strategies as st
 
 import napari_gestalt as ng
 from napari_gestalt.io import training_folder
-from napari_gestalt.teaching import TrainingSet, confirming, frame_around, unsaved_sets, whole_first
+from napari_gestalt.teaching import (
+    TrainingSet,
+    confirming,
+    corrections,
+    frame_around,
+    unsaved_sets,
+    whole_first,
+)
 from napari_gestalt.workflows import entries
 from napari_gestalt.workflows.tour import Stop
 
@@ -177,6 +184,57 @@ def test_two_viewers_on_one_folder_lose_nothing(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(click, range(3)))
     assert [entry.count for entry in TrainingSet(tmp_path / "set").entries] == [3]
+
+
+def painter(examples):
+    """A function that paints one of the three squares, and the corrections that it adds to."""
+    teaches = corrections.Teaches(lambda: examples, ng.as_image(picture()), "a")
+    made = corrections.Corrections(0 * THREE, teaches)
+    made.mender = ng.Mender(picture(), made.labels)
+
+    def paint(label):
+        made.painted(np.where(label == THREE, THREE, made.labels))
+        made.teach()
+
+    return paint, made
+
+
+def test_undo_keeps_the_examples_that_came_from_elsewhere():
+    paint, made = painter(examples := TrainingSet())
+    paint(1)
+    paint(2)
+    examples.confirm(picture(), THREE, np.s_[20:, 30:])
+    every = examples.entries[0].valid
+    for step, left in (made.undo, [1, 3]), (made.undo, [3]), (made.redo, [1, 3]):
+        step()
+        [entry] = examples.entries
+        assert np.array_equal(entry.labels > 0, np.isin(THREE, left))
+        assert np.array_equal(entry.valid, every & np.isin(THREE, [0, *left]))
+
+
+def test_undo_forgets_the_steps_that_would_take_too_much_memory(monkeypatch):
+    monkeypatch.setattr(corrections, "UNDO_VALUES", 2 * THREE.size)
+    paint, made = painter(TrainingSet())
+    for label in 1, 2, 3:
+        paint(label)
+    assert made.history == (2, 0)
+
+
+def test_undo_keeps_the_examples_of_another_viewer(tmp_path):
+    ours, theirs = TrainingSet(tmp_path / "set"), TrainingSet(tmp_path / "set")
+    ours.correct(picture(), 0 * THREE, THREE * (THREE == 1))
+    theirs.correct(picture(), 0 * THREE, THREE * (THREE == 2))
+    assert ours.undo() and np.array_equal(ours.entries[0].valid, THREE == 2)
+
+
+def test_saving_into_a_folder_adds_to_its_examples_of_the_same_image(tmp_path):
+    TrainingSet(tmp_path / "set").put(picture(), THREE)
+    today, added = TrainingSet(), squares((20, 10))
+    today.correct(picture(), THREE, THREE * (THREE != 2) + 7 * added)
+    today.save_as(tmp_path / "set")
+    [entry] = TrainingSet(tmp_path / "set").entries
+    assert np.array_equal(entry.labels > 0, np.isin(THREE, [1, 3]) | (added > 0))
+    assert entry.count == 3 and entry.valid.all()
 
 
 def own_folder(folder):

@@ -82,6 +82,37 @@ def corrected(entry: Entry, before: Labels, after: Labels) -> Entry:
     return _with(entry, old, stale, new, ground, crossing)
 
 
+def merged(entry: Entry | None, before: Entry | None, after: Entry | None) -> Entry | None:
+    """The entry with the change from `before` to `after`, two other versions of it.
+
+    What it gained in other ways stays. None stands for an image of which nothing is known.
+    """
+    if is_unchanged(entry, before):
+        return after
+    if (some := after or before) is None:
+        return entry
+    entry, before, after = (
+        one or Entry.blank(some.name, some.image) for one in (entry, before, after)
+    )
+    image, crossing = entry.image, _crosses(entry, after.labels)
+    old, earlier, later = (objects_of(one.labels, image) for one in (entry, before, after))
+    gone, new = earlier[best_overlap(earlier, later) < 1], later[best_overlap(later, earlier) < 1]
+    ground = after.valid & ~_pixels(later, image) & (~before.valid | _pixels(earlier, image))
+    stale = _displaced(old, new, image, crossing) | (_share(old, ground) > 0.5)
+    stale |= best_overlap(old, gone) > SAME
+    entry = replace(entry, valid=entry.valid & (after.valid | ~before.valid))
+    entry = _with(entry, old, stale, new, ground, crossing)
+    return entry if entry.valid.any() else None
+
+
+def is_unchanged(entry: Entry | None, before: Entry | None) -> bool:
+    """Whether two versions of an entry have the same labels and the same valid mask."""
+    if entry is None or before is None:
+        return entry is before
+    pairs = (entry.labels, before.labels), (entry.valid, before.valid)
+    return all(one is other or np.array_equal(one, other) for one, other in pairs)
+
+
 def imposed(entry: Entry, labels: Labels) -> Labels:
     """The labels, with the entry's objects and ground in place of what they have there.
 

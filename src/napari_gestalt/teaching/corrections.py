@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from napari_gestalt.contours import Outline
 from napari_gestalt.image import Image
 from napari_gestalt.teaching.parts import Index, part_at
-from napari_gestalt.teaching.training_set import TrainingSet
+from napari_gestalt.teaching.training_set import UNDO_VALUES, TrainingSet
 from napari_gestalt.workflows.entries import Entry
 from napari_gestalt.workflows.mending import Edit, Mender
 from napari_gestalt.workflows.sheets import window_outline
 
-UNDOABLE = 50  # steps; each holds an entry of the training set
+UNDOABLE = 50  # steps; fewer where the entries that they hold exceed `UNDO_VALUES`
 SAME_PLACE = 0.2  # of an object's extent; the middles of a merged pair's halves are 0.5 apart
 
 Pixels = tuple[NDArray[np.intp], ...]
@@ -53,6 +53,11 @@ class _Step:
     entries: list[tuple[TrainingSet, Image, Entry | None, Entry | None]] = field(
         default_factory=list
     )
+
+    @property
+    def size(self) -> int:
+        """The pixels of the training set's labels that it keeps in memory."""
+        return sum(after.labels.size for *_, after in self.entries if after)
 
 
 class Corrections:
@@ -113,10 +118,11 @@ class Corrections:
         """Take over whatever differs in the labels as they are `now`."""
         pixels = _where(now != self.labels)
         if len(pixels[0]):
-            step = _Step(pixels, (self.labels[pixels], now[pixels]))
+            ids = now[pixels]  # Read once, since the user may be painting on.
+            step = _Step(pixels, (self.labels[pixels], ids))
             self.teach()
-            self.labels[pixels] = now[pixels]
-            self.mender.reserve(int(now[pixels].max()))
+            self.labels[pixels] = ids
+            self.mender.reserve(int(ids.max()))
             self._add(step)
         return Change(pixels)
 
@@ -175,6 +181,8 @@ class Corrections:
         before = examples.entry_of(image)
         change(examples)
         step.entries.append((examples, image, before, examples.entry_of(image)))
+        while len(self._done) > 1 and sum(one.size for one in self._done) > UNDO_VALUES:
+            self._done.popleft()
 
     def _replay(self, source: Any, target: Any, side: int, done: str, nothing: str) -> Change:
         self.teach()
@@ -183,7 +191,7 @@ class Corrections:
         step: _Step = source[-1]
         for examples, image, *entries in step.entries:
             if self._teaches and examples is self._teaches.examples():
-                examples.restore(image, entries[side])
+                examples.replay(image, entries[1 - side], entries[side])
         target.append(source.pop())
         step.clicked = None
         if step.labels is None:

@@ -63,7 +63,7 @@ class TrainingSet:
         self._claim: BaseFileLock | None = None
         self._held: dict[str, tuple[Any, files.Files, Entry]] = {}
         self._ours: dict[str, Any] = {}  # The stamps of files that need no copy in the trash.
-        self._history: deque[tuple[Image, Entry | None]] = deque(maxlen=UNDOABLE)
+        self._history: deque[tuple[Image, Entry | None, Entry | None]] = deque(maxlen=UNDOABLE)
         self._model: Model | None = None
         with files.settled(self.folder):
             there = visible_entries(self.folder) if self.folder.is_dir() else []
@@ -145,22 +145,26 @@ class TrainingSet:
                 raise InputError(f"The training set has no image called {name!r}.")
             entry = self._held[name][2]
             self._store(entry, None)
-            self._history.append((entry.image, entry))
+            self._remember(entry.image, entry)
 
-    def restore(self, image: Any, entry: Entry | None) -> None:
-        """Give an image the entry that `entry_of` returned for it earlier, or none."""
+    def replay(self, image: Any, before: Entry | None, after: Entry | None) -> None:
+        """Make the change between two results of `entry_of` again; with them swapped, undo it.
+
+        The examples that the image has gained in other ways stay.
+        """
         image = as_image(image)
         with self._changing():
-            self._store(now := self.entry_of(image), entry)
-            self._history.append((image, now))
+            old = self.entry_of(image)
+            self._merge(image, before, after)
+            self._remember(image, old)
 
     def undo(self) -> bool:
         """Take back the last change. False means that there is none."""
         if not self._history:
             return False
         with self._changing():
-            image, earlier = self._history[-1]
-            self._store(self.entry_of(image), earlier)
+            image, before, after = self._history[-1]
+            self._merge(image, after, before)
             self._history.pop()
         return True
 
@@ -190,7 +194,7 @@ class TrainingSet:
                 return
             with target._changing():
                 for entry in self.entries:
-                    target._store(target.entry_of(entry.image), entry)
+                    target._merge(entry.image, None, entry)
             if (model := self.model) is not None:
                 target.keep_model(model)
             if not self.is_saved and self.folder.exists():
@@ -240,14 +244,19 @@ class TrainingSet:
             if entry is None:
                 check_room(image, self.entries)
                 own = replace(image, pixels=np.array(image.masked()), valid=None, coarser=list)
-                nothing = np.zeros(image.shape, np.uint32)
-                entry = Entry(name, own, nothing, nothing > 0)
-            new = edited(entry)
-            if not (_same(new.labels, entry.labels) and _same(new.valid, entry.valid)):
+                entry = Entry.blank(name, own)
+            if not confirming.is_unchanged(new := edited(entry), entry):
                 self._store(old, new)
-            self._history.append((entry.image, old))
-            while sum(e.labels.size for _, e in list(self._history)[:-1] if e) > UNDO_VALUES:
-                self._history.popleft()
+            self._remember(entry.image, old)
+
+    def _merge(self, image: Image, before: Entry | None, after: Entry | None) -> None:
+        old = self.entry_of(image)
+        self._store(old, confirming.merged(old, before, after))
+
+    def _remember(self, image: Image, before: Entry | None) -> None:
+        self._history.append((image, before, self.entry_of(image)))
+        while sum(e.labels.size for _, e, _ in list(self._history)[:-1] if e) > UNDO_VALUES:
+            self._history.popleft()
 
     def _store(self, old: Entry | None, new: Entry | None) -> None:
         """Replace an entry. Files that this set did not itself write are never lost."""

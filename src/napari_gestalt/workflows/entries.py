@@ -44,6 +44,11 @@ class Entry:
     labels: Labels
     valid: Mask
 
+    @classmethod
+    def blank(cls, name: str, image: Image) -> "Entry":
+        """One of which nothing is known yet."""
+        return cls(name, image, np.zeros(image.shape, np.uint32), np.zeros(image.shape, bool))
+
     @cached_property
     def count(self) -> int:
         """The number of labelled objects."""
