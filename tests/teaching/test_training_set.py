@@ -21,6 +21,7 @@ from napari_gestalt.teaching import (
     unsaved_sets,
     whole_first,
 )
+from napari_gestalt.teaching.parts import block_around
 from napari_gestalt.workflows import entries
 from napari_gestalt.workflows.tour import Stop
 
@@ -86,6 +87,12 @@ def test_objects_that_the_border_cuts_come_last_in_a_tour():
     boxes = np.s_[0:5, 9:14], np.s_[9:14, 55:60], np.s_[9:14, 9:14], np.s_[1:39, 1:59]
     stops = [Stop((9, 9), box, label, 0.5, "") for label, box in enumerate(boxes)]
     assert [stop.label for stop in whole_first(stops, (40, 60))] == [2, 3, 0, 1]
+
+
+@pytest.mark.parametrize("depth", [1, 50, 400])
+def test_a_block_is_not_cut_again(depth):
+    sides = [one.stop - one.start for one in block_around((2000, 2000), (5000, 5000), depth)]
+    assert block_around((0, 0), sides, depth) == tuple(slice(0, side) for side in sides)
 
 
 def named(pixels, names, **options):

@@ -39,11 +39,14 @@ class Part(NamedTuple):
 
 
 def block_around(point: Sequence[int], plane: Sequence[int], depth: int) -> tuple[slice, ...]:
-    """The rows and columns of the part at a point. A point always gives the same block."""
+    """The rows and columns of the part at a point. A point always gives the same block.
+
+    A block is not cut again, so that clicks in it go to the entry that its preview shows.
+    """
     most = WHOLE[depth > 1]
-    if math.prod(plane) * depth <= most:
-        return tuple(slice(0, size) for size in plane)
     side = max(int(math.sqrt(most / depth) * MARGIN / (MARGIN + 2)), SMALLEST_SIDE)
+    if math.prod(plane) * depth <= most or max(plane) <= side + 2 * (side // MARGIN):
+        return tuple(slice(0, size) for size in plane)
     starts = [
         min(max(at, 0), size - 1) // side * side for at, size in zip(point, plane, strict=True)
     ]
