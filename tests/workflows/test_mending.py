@@ -168,6 +168,17 @@ def test_write_takes_the_place_of_writing():
     assert np.array_equal(calls[0][0], np.nonzero(TRUTH == 1))
 
 
+@pytest.mark.parametrize("axes", ["YXC", "ZYXC"])
+def test_the_reading_of_a_model_with_other_channels_is_refused(axes):
+    pixels = np.dstack([IMAGE, IMAGE])
+    image = ng.as_image(np.stack([pixels] * 8) if "Z" in axes else pixels, axes=axes)
+    reading, labels = ng.Reading(Feed((0, 1)), 28, 1), np.zeros(image.shape, int)
+    with pytest.raises(ng.InputError, match="another number of channels"):
+        ng.Mender(image, labels, reading=reading).add((4, 30, 30)[-labels.ndim :])
+    with pytest.raises(ng.InputError, match="another number of channels"):
+        ng.tour(image, labels, reading=reading)
+
+
 def test_only_a_window_of_a_lazy_image_is_read():
     read = []
 

@@ -96,10 +96,17 @@ class Segmenter:
 
     def plane(self, image: Image, frame: int, reading: Reading) -> Plane:
         """A frame in a reading."""
-        channels = reading.feed.of(image.plane(frame))
-        if len(channels) != self.evidence.channels:
-            raise InputError("The reading is that of a model with another number of channels.")
-        return self._plane(channels)
+        return self._plane(self.inputs(reading.feed, image.plane(frame)))
+
+    def inputs(self, feed: Feed, channels: Floats) -> Floats:
+        """What it reads of an image's (C, ...) channels, by a feed that a user may have given."""
+        chosen = feed.of(channels)
+        if len(chosen) != self.evidence.channels:
+            raise InputError(
+                "The reading is that of a model with another number of channels. Give the model "
+                "that it was made with."
+            )
+        return chosen
 
     def detect(
         self,

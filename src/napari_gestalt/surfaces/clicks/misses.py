@@ -65,7 +65,7 @@ class Search:
         self._reader, self._labels, self._diameter = reader, labels, reader.diameter
         self._zoom = zoom = segmenter.zoom(reader.diameter)
         self._shown = shown_channels(channels, colour, feed)
-        plane = Plane(feed.of(channels), segmenter.evidence, None)
+        plane = Plane(segmenter.inputs(feed, channels), segmenter.evidence, None)
         self._scene = scene_for(
             segmenter, plane.pixels(zoom), plane.maps(zoom), zoom * reader.diameter
         )

@@ -133,7 +133,7 @@ class Click:
             first = look(pyramid, self._point, known, 1)
             fed, diameter = shown[:1] * np.float32(-1 if first.contrast < 0 else 1), first.diameter
         else:
-            fed, diameter = reader.feed.of(self._channels), typical
+            fed, diameter = reader.segmenter.inputs(reader.feed, self._channels), typical
         model, diameter = reader.segmenter, max(diameter, SMALLEST)
         side = WINDOW if model.sizes.strand is None else LONG_WINDOW
         pixels, self._maps = read_window(model, fed, self._point, diameter, side)

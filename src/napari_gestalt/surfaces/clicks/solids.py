@@ -105,7 +105,8 @@ class _Fan:
             canvas.labels(box),
             shown_channels(channels, canvas.image.colour, feed),
         )
-        both = np.concatenate([self.shown, *([] if feed is None else [feed.of(channels)])])
+        fed = [] if feed is None else [reader.segmenter.inputs(feed, channels)]
+        both = np.concatenate([self.shown, *fed])
         offsets = (others - point) * (stretch, 1, 1)
         near = offsets[abs(offsets[:, 0]) < NEAR * diameter, 1:]
         level = int(point[0])

@@ -58,9 +58,7 @@ def scene_of(
             f"{MAX_LATTICE:,} voxels in one piece. Crop it; `segment_large` and "
             "`napari-gestalt segment` work in tiles."
         )
-    own, zooms = reading.feed.of(channels), reading.zooms(segmenter.working)
-    if len(own) != segmenter.evidence.channels:
-        raise InputError("The reading is that of a model with another number of channels.")
+    own, zooms = segmenter.inputs(reading.feed, channels), reading.zooms(segmenter.working)
     diameter = lattice_diameter(segmenter.working)
     structure = structure_in(own, zooms, diameter) if clumps is None else None
     maps = volume_maps(own, segmenter.evidence, zooms, diameter, structure, progress)

@@ -74,7 +74,7 @@ def with_stretch(
     lowest, highest = diameter / max(depth, 2), diameter / FEWEST_SLICES
     guess = SQUASHED * step / pixel[1] if step and pixel else 1
     stretch = float(np.clip(guess, lowest, highest))
-    own = reading.feed.of(channels)
+    own = segmenter.inputs(reading.feed, channels)
     rows = busiest(own, 1, SIDE_VIEWS).astype(float)
     views = sampled(own, 2, rows, max(diameter / SECTIONS, 1)).swapaxes(1, 2)
     zoom = SHRUNK * segmenter.working / diameter
