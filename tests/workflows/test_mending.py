@@ -160,14 +160,6 @@ def test_painting_between_clicks_is_kept():
     assert np.bincount(labels.ravel())[1:].tolist() == [0, 50, 0, 0, 0, 0, 1]
 
 
-def test_write_takes_the_place_of_writing():
-    calls = []
-    mender = mender_of(TRUTH, write=lambda *call: calls.append(call))
-    mender.remove(CENTRES[0])
-    assert np.array_equal(mender.labels, TRUTH)
-    assert np.array_equal(calls[0][0], np.nonzero(TRUTH == 1))
-
-
 @pytest.mark.parametrize("axes", ["YXC", "ZYXC"])
 def test_the_reading_of_a_model_with_other_channels_is_refused(axes):
     pixels = np.dstack([IMAGE, IMAGE])

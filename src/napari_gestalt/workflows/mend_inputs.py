@@ -1,9 +1,6 @@
 """What mending and the tour are given: labels, points, hints and a reading."""
 
 import math
-import operator
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,12 +64,11 @@ def checked_labels(labels: Any, image: Image) -> Any:
     return labels
 
 
-def writer_for(labels: Any) -> Callable[[Any, Any], object]:
-    """What changes some labels in place."""
+def check_writable(labels: Any) -> None:
+    """Refuse labels that cannot be changed in place."""
     locked = isinstance(labels, np.ndarray) and not labels.flags.writeable
     if locked or hasattr(labels, "dask") or getattr(labels, "read_only", False):
         raise InputError("These labels cannot be changed in place. Give a copy: np.array(labels).")
-    return partial(operator.setitem, labels)
 
 
 def copy_of(labels: Any) -> NDArray[Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_gestalt.arrays import Indices, Reals
+from napari_gestalt.arrays import Reals
 from napari_gestalt.compute import Progress, silent
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image, as_image
@@ -31,13 +31,13 @@ from napari_gestalt.surfaces.clicks.solids import odds_in_volume, outlines_in_vo
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.workflows.edit import Before, Edit, chained, edit_of, no_edit
 from napari_gestalt.workflows.mend_inputs import (
+    check_writable,
     checked_hints,
     checked_labels,
     copy_of,
     highest_id,
     locate,
     reading_near,
-    writer_for,
 )
 from napari_gestalt.workflows.model import Model, as_model, check_reading, load
 
@@ -88,9 +88,6 @@ class Mender:
         result, whose labels are copied and whose reading is kept; or None, to start from nothing.
     model
         The one that made the result. With no model and no reading, any object can be clicked.
-    write
-        Called with `indices` and ids in place of writing to `labels`, such as a napari layer's
-        `data_setitem`.
     reading, diameter, planes, channel, axes, spacing
         As for `segment`.
 
@@ -117,7 +114,6 @@ class Mender:
         channel: int | None = None,
         axes: str | None = None,
         spacing: ArrayLike | None = None,
-        write: Callable[[tuple[Indices, ...], NDArray[Any]], object] | None = None,
     ) -> None:
         self.image = image = as_image(image, channel, axes=axes, spacing=spacing)
         if hasattr(labels, "table"):  # A workflow's result.
@@ -128,7 +124,7 @@ class Mender:
         check_channels(image, self._model.image_reader().channels)
         self._reading, self._diameter = reading, diameter
         self._solid = image.has_volumes and not planes
-        self._write = write or writer_for(self.labels)
+        check_writable(self.labels)
         self._highest: int | None = None
         self._reserved = self._surveys = 0
         self._done: deque[Edit] = deque(maxlen=HISTORY)
@@ -344,7 +340,7 @@ class Mender:
 
     def _commit(self, edit: Edit) -> Edit:
         if edit:
-            self._write(edit.indices, edit.after)
+            self.labels[edit.indices] = edit.after
             self.reserve(max(edit.new, default=0))
             self._done.append(edit)
             self._undone.clear()
@@ -356,7 +352,7 @@ class Mender:
         indices = tuple(index[same] for index in edit.indices)
         values = {name: getattr(edit, name)[same] for name in ("before", "after", "field")}
         if edit := replace(edit, indices=indices, **values):
-            self._write(edit.indices, edit.after)
+            self.labels[edit.indices] = edit.after
         self._choice = None
         self._clicked.clear()
         return edit
