@@ -12,7 +12,8 @@ from napari_gestalt.contours.regions import best_overlap, regions_of
 from napari_gestalt.teaching import learner, teacher, warm_up
 from napari_gestalt.training import fit_network, fringe
 from napari_gestalt.training.example import Example
-from napari_gestalt.training.guesses import score_of, with_guesses
+from napari_gestalt.training.held_out_score import score_of
+from napari_gestalt.training.pseudo_labels import with_guesses
 from napari_gestalt.workflows import learn
 
 IMAGE, TRUTH = ng.load_sample("nuclei")

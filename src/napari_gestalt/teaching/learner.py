@@ -15,7 +15,7 @@ from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.teaching.material import Material
 from napari_gestalt.training.batches import Batch
 from napari_gestalt.training.fit_network import COOLING, GAIN, Fit, best_wiring, judges_of
-from napari_gestalt.training.guesses import Score, score_of
+from napari_gestalt.training.held_out_score import Score, score_of
 from napari_gestalt.training.invention import Stock
 from napari_gestalt.training.optimiser import loss_of
 from napari_gestalt.training.statistics import size_statistics

@@ -18,8 +18,8 @@ from napari_gestalt.training.crops import Draw, crops_of, mixture
 from napari_gestalt.training.example import Example
 from napari_gestalt.training.fit_network import squares
 from napari_gestalt.training.fringe import distinctness, fringe_width, without_fringe
-from napari_gestalt.training.guesses import with_guesses
 from napari_gestalt.training.partial import with_rim
+from napari_gestalt.training.pseudo_labels import with_guesses
 from napari_gestalt.workflows.entries import Entry, arguments_of
 from napari_gestalt.workflows.examples import gather, in_channels
 

@@ -14,7 +14,7 @@ from napari_gestalt.io.files import PathLike
 from napari_gestalt.io.samples import load_sample
 from napari_gestalt.prior.sampler import check_seed
 from napari_gestalt.teaching.training_set import TrainingSet
-from napari_gestalt.training.guesses import Score
+from napari_gestalt.training.held_out_score import Score
 from napari_gestalt.wording import counted
 from napari_gestalt.workflows.entries import Entry
 from napari_gestalt.workflows.model import BUILTIN_MODELS, Model, as_model, load

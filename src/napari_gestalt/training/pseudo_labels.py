@@ -1,16 +1,12 @@
-"""What a model takes the unchecked part of an example for, and how it does on a held-out part."""
+"""Pseudo-labels: a model's guesses at the part of an example that the user has not checked."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from napari_gestalt.arrays import Mask
-from napari_gestalt.compute import parallel_map, silent
-from napari_gestalt.contours.regions import Regions, areas, best_overlap, regions_of
+from napari_gestalt.compute import silent
+from napari_gestalt.contours.regions import areas
 from napari_gestalt.evidence.maps import FOREGROUND
 from napari_gestalt.image.filters import dilate
 from napari_gestalt.image.zoom import resized
@@ -25,16 +21,6 @@ from napari_gestalt.training.partial import UNLIKE, with_rim
 SURE = 0.8  # confidence from which an unchecked object is taught
 CONTRADICTED = 0.2  # share of an unchecked object on checked pixels from which it is dropped
 SIZED = 8  # objects from which an example tells their size better than a reading of it
-SCORED = 24  # held-out squares at most
-CONTEXT = 1.25  # diameters that are read around each
-
-
-class Score(NamedTuple):
-    """A model on held-out examples. An outline is `right` from an IoU of 0.5 with one."""
-
-    right: int
-    missed: int
-    invented: int
 
 
 def with_guesses(
@@ -70,39 +56,3 @@ def with_guesses(
     filled = replace(example, labels=labels, valid=known | ~unzoomed(doubtful | near))
     # Of objects that overlap, only the visible parts were found.
     return filled, unzoomed(near & (sure | ~doubtful)) & (len(labels) == 1)
-
-
-def score_of(
-    held: Sequence[tuple[Example, Mask]], segmenter: Segmenter, prior: Prior, diameter: float
-) -> Score | None:
-    """Count the objects whose middles lie in held-out squares. None if there is no true one."""
-
-    def count(job: tuple[Example, Mask, tuple[slice, ...]]) -> tuple[int, int, int]:
-        example, square, box = job
-        size = diameter if np.isnan(example.diameter) else example.diameter
-        margin = int(CONTEXT * size)
-        box = tuple(slice(max(one.start - margin, 0), one.stop + margin) for one in box)
-        window = Example(example.image[:, *box], example.labels[:, *box], example.valid[box])
-        plane = Plane(window.image, segmenter.evidence, None)
-        found = segmenter.detect(plane, prior, size, overlaps=len(window.labels) > 1)
-        true, surfaces = regions_of(resized(window.labels, found.zoom))[0], found.surfaces
-        inside, valid = (resized(one, found.zoom) for one in (square[box], window.valid))
-        counted = surfaces @ valid.ravel().astype(np.float32) > areas(surfaces) / 2
-        hits = best_overlap(true[_centred(true, inside)], surfaces) > 0.5
-        extra = best_overlap(surfaces[counted & _centred(surfaces, inside)], true) <= 0.5
-        return int(hits.sum()), int((~hits).sum()), int(extra.sum())
-
-    def jobs(example: Example, mask: Mask) -> list[tuple[Example, Mask, tuple[slice, ...]]]:
-        numbered = ndimage.label(mask)[0]
-        boxes = enumerate(ndimage.find_objects(numbered), 1)
-        checked = ((n, box) for n, box in boxes if example.valid[box].any())
-        return [(example, numbered == n, box) for n, box in islice(checked, SCORED)]
-
-    every = [job for pair in held[:: 1 + len(held) // SCORED] for job in jobs(*pair)]
-    counts = parallel_map(count, every[:: 1 + (len(every) - 1) // SCORED] if every else [])
-    score = Score(*map(sum, zip((0, 0, 0), *counts, strict=True)))
-    return score if score.right + score.missed else None
-
-
-def _centred(regions: Regions, mask: Mask) -> Mask:
-    return mask.take(regions.indices[regions.indptr[:-1] + areas(regions) // 2])
