@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from napari_gestalt.evidence.contrast import PER_CHANNEL
 
@@ -58,3 +58,17 @@ def layer_shapes(channels: int, widths: Sequence[int]) -> dict[str, tuple[int, i
         for name in ("down", "up") if level < 3 else ("down",):
             shapes[f"{name} {level} a"] = shapes[f"{name} {level} b"] = (9 * own, own)
     return shapes | {"up 0": (9 * widths[0], widths[0]), "head": (widths[0], 4 * MAPS)}
+
+
+def folded(x: Any) -> Any:
+    """(N, H, W, C) values, with each 2 x 2 pixels as one that has four times the channels."""
+    count, height, width, depth = x.shape
+    x = x.reshape(count, height // 2, 2, width // 2, 2 * depth).swapaxes(2, 3)
+    return x.reshape(count, height // 2, width // 2, 4 * depth)
+
+
+def unfolded(x: Any) -> Any:
+    """The inverse of `folded`."""
+    count, height, width, depth = x.shape
+    x = x.reshape(count, height, width, 2, depth // 2).swapaxes(2, 3)
+    return x.reshape(count, 2 * height, 2 * width, depth // 4)

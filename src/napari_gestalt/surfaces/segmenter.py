@@ -76,6 +76,11 @@ class Segmenter:
         if (len(self.channels) or 1) != self.evidence.channels:
             raise ValueError("it does not name each channel that it reads")
 
+    @property
+    def uses_entropy(self) -> bool:
+        """Whether the energy has terms that need each candidate's own diffusion."""
+        return not set(ENTROPY_TERMS).isdisjoint(self.energy.terms)
+
     def zoom(self, diameter: float) -> float:
         """The factor by which an image with objects of this diameter is resized."""
         return zoom_for(self.working, diameter)
@@ -197,8 +202,7 @@ class Segmenter:
             jobs = partial(plane.structure, zoom, diameter), partial(plane.pieces, zoom)
             structure, pieces = together(*jobs, size=maps[0].size)
             structure &= where
-        entropy = not set(ENTROPY_TERMS).isdisjoint(self.energy.terms)
-        pixels = plane.pixels(zoom)
+        pixels, entropy = plane.pixels(zoom), self.uses_entropy
         scene = Scene(pixels, maps, diameter, self.sizes, clumps, structure, entropy, pieces)
         together(
             lambda: scene.candidates, lambda: (scene.brightness, scene.weights), size=maps[0].size

@@ -31,10 +31,8 @@ HANDICAP = 1.2  # of the pretrained network's loss, since a user's model knows m
 IDLE = 1.25  # of a loss without a second channel, whose worth a few clicked outlines hardly show
 NOISE = 1.15  # times the least held-out loss, up to which a few examples cannot tell a worse model
 PATIENCE = 400  # steps without a gain after which there is none to be had
-STALE, GUESSED_PIXELS = (
-    128,
-    2**20,
-)  # steps for which a guess stands; zoomed pixels renewed at a time
+STALE = 128  # steps for which pseudo-labels stand
+GUESSED_PIXELS = 2**20  # zoomed pixels whose pseudo-labels are renewed at a time
 
 
 class Learner:

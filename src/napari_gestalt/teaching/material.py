@@ -71,7 +71,6 @@ class Material:
         self._gathered: dict[Entry, tuple[list[Outline], list[Example], tuple[str, ...]]] = {}
         self._parts: dict[Entry, list[Part]] = {}
         self._sides: dict[str, float] = {}
-        self.entries: tuple[Entry, ...] = ()
         self.channels: tuple[str, ...] = ()
 
     def follow(self, entries: tuple[Entry, ...]) -> None:
@@ -87,7 +86,7 @@ class Material:
             or self._cut(entry, [in_channels(one, own, names) for one in all_])
             for entry, (_, all_, own) in gathered.items()
         }
-        self._gathered, self.entries, self.channels = gathered, entries, names
+        self._gathered, self.channels = gathered, names
 
     @property
     def parts(self) -> list[Part]:

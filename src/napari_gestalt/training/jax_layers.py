@@ -25,20 +25,20 @@ class _Layers:
     weights: Weights
 
     def stem(self, views: jax.Array) -> jax.Array:
-        return self._convolve("stem", _folded(views))
+        return self._convolve("stem", unet.folded(views))
 
     def convolve(self, name: str, x: jax.Array, onto: jax.Array | None = None) -> jax.Array:
         x = self._convolve(name, jax.nn.relu(x))
         return x if onto is None else onto + x
 
     def halve(self, name: str, x: jax.Array) -> jax.Array:
-        return self._mix(name, _folded(jax.nn.relu(x)))
+        return self._mix(name, unet.folded(jax.nn.relu(x)))
 
     def double(self, name: str, x: jax.Array, onto: jax.Array) -> jax.Array:
-        return onto + _unfolded(self._mix(name, jax.nn.relu(x)))
+        return onto + unet.unfolded(self._mix(name, jax.nn.relu(x)))
 
     def head(self, x: jax.Array) -> jax.Array:
-        return _unfolded(self._mix("head", jax.nn.relu(x)))
+        return unet.unfolded(self._mix("head", jax.nn.relu(x)))
 
     def _mix(self, name: str, x: jax.Array) -> jax.Array:
         return x @ self.weights[name] + self.weights[f"{name} bias"]
@@ -68,16 +68,3 @@ def _convolved_slopes(saved: tuple[jax.Array, ...], slope: jax.Array) -> tuple[j
 
 
 _convolved.defvjp(lambda x, filters: (_convolved(x, filters), (x, filters)), _convolved_slopes)
-
-
-def _folded(x: jax.Array) -> jax.Array:
-    """Each 2 x 2 pixels as one with four times the channels."""
-    count, height, width, depth = x.shape
-    x = x.reshape(count, height // 2, 2, width // 2, 2 * depth).swapaxes(2, 3)
-    return x.reshape(count, height // 2, width // 2, 4 * depth)
-
-
-def _unfolded(x: jax.Array) -> jax.Array:
-    count, height, width, depth = x.shape
-    x = x.reshape(count, height, width, 2, depth // 2).swapaxes(2, 3)
-    return x.reshape(count, 2 * height, 2 * width, depth // 4)

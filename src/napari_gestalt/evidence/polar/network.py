@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_gestalt.evidence.polar.views import VIEWS
+from napari_gestalt.evidence.unet import folded, unfolded
 
 CLICKED, ANY = range(2)
 """Its outputs: the log-odds that a cell lies in the clicked object, and in any object."""
@@ -64,21 +65,8 @@ def forward(
     skips = [views]
     for level in range(3):
         finer = relu(skips[-1]) if level else views
-        skips.append(block(f"down {level}", dense(f"halve {level}", _folded(finer))))
+        skips.append(block(f"down {level}", dense(f"halve {level}", folded(finer))))
     x = block("up 2", skips.pop())
     for level in (1, 0):
-        x = block(f"up {level}", skips.pop() + _unfolded(dense(f"double {level}", relu(x))))
-    return 2 * _unfolded(dense("head", relu(x)))
-
-
-def _folded(x: Any) -> Any:
-    """Each 2 x 2 cells as one with four times the channels."""
-    count, height, width, depth = x.shape
-    x = x.reshape(count, height // 2, 2, width // 2, 2 * depth).swapaxes(2, 3)
-    return x.reshape(count, height // 2, width // 2, 4 * depth)
-
-
-def _unfolded(x: Any) -> Any:
-    count, height, width, depth = x.shape
-    x = x.reshape(count, height, width, 2, depth // 2).swapaxes(2, 3)
-    return x.reshape(count, 2 * height, 2 * width, depth // 4)
+        x = block(f"up {level}", skips.pop() + unfolded(dense(f"double {level}", relu(x))))
+    return 2 * unfolded(dense("head", relu(x)))

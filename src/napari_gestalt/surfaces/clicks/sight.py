@@ -21,7 +21,6 @@ from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.scene import Scene
 from napari_gestalt.surfaces.segmenter import Segmenter
 from napari_gestalt.surfaces.storage import arrays_from_dict
-from napari_gestalt.surfaces.terms import ENTROPY_TERMS
 
 FITTED = Path(__file__).parent / "fitted"
 POSSIBLE = -2.5  # log-odds above which a cell may yet belong to the object
@@ -137,5 +136,4 @@ def read_window(
 
 def scene_for(segmenter: Segmenter, pixels: Floats, maps: Floats, diameter: float) -> Scene:
     """A model's candidates in zoomed channels, where objects have this zoomed diameter."""
-    entropy = not set(ENTROPY_TERMS).isdisjoint(segmenter.energy.terms)
-    return Scene(pixels, maps, diameter, segmenter.sizes, with_entropy=entropy)
+    return Scene(pixels, maps, diameter, segmenter.sizes, with_entropy=segmenter.uses_entropy)
