@@ -21,7 +21,7 @@ from napari_gestalt.surfaces.channels import Feed
 from napari_gestalt.surfaces.clicks.canvas import Canvas
 from napari_gestalt.surfaces.clicks.misses import WEIGHTS, Search
 from napari_gestalt.surfaces.clicks.planes import Click, Reader
-from napari_gestalt.surfaces.clicks.sight import FITTED
+from napari_gestalt.surfaces.clicks.prediction import FITTED
 from napari_gestalt.surfaces.energy import Energy
 
 CLICKS = {

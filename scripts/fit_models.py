@@ -19,7 +19,7 @@ from napari_gestalt.compute import silent
 from napari_gestalt.io.model_file import write_model
 from napari_gestalt.training.crops import mixture
 from napari_gestalt.training.fit_energy import fit_energy, grade_candidates
-from napari_gestalt.training.optimiser import Descent
+from napari_gestalt.training.optimiser import Optimiser
 from napari_gestalt.workflows.model import BUILTIN_MODELS, FITTED, pretrained
 
 SETS = {"nuclei": ("nuclei", "nuclei_mixed"), "objects": ("particles",)}
@@ -40,7 +40,7 @@ def learned(data, name):
 def pooled_network(data, name):
     draw, steps = POOLS[name]
     start = pretrained("images").rewired(np.array([[1], [0]]))
-    return train(Descent(start), draw(data), steps, 3, RATE)
+    return train(Optimiser(start), draw(data), steps, 3, RATE)
 
 
 def with_network(data, name, model, network):

@@ -17,7 +17,7 @@ from click_batches import SHARES, Clickable, batches
 
 from napari_gestalt.compute import parallel_map
 from napari_gestalt.evidence.polar.network import ANY, CLICKED, forward, layer_shapes
-from napari_gestalt.surfaces.clicks.sight import FITTED
+from napari_gestalt.surfaces.clicks.prediction import FITTED
 from napari_gestalt.surfaces.storage import arrays_to_dict
 
 STEPS, BATCH, RATE, WARM_UP = 9_000, 12, 0.004, 100

@@ -16,7 +16,7 @@ import pool
 from napari_gestalt.evidence.network import Network
 from napari_gestalt.surfaces.storage import network_to_dict
 from napari_gestalt.training.batches import Stream
-from napari_gestalt.training.optimiser import Descent
+from napari_gestalt.training.optimiser import Optimiser
 from napari_gestalt.workflows.model import FITTED
 
 WIDTHS = {"images": (32, 48, 64, 64), "masks": (16, 32, 32, 32)}
@@ -24,24 +24,27 @@ RATE, WARM_UP = 0.003, 100
 INVENTED_STEPS, POOLED_STEPS, MASK_STEPS = 7000, 38000, 5000
 
 
-def train(descent, draw, steps, seed, rate=RATE, last=0.02, fall=1.3):
+def train(optimiser, draw, steps, seed, rate=RATE, last=0.02, fall=1.3):
     """Steps at a rate that rises, stays, and falls to the share `last`."""
     streams = [Stream(draw, pool.WORKING, np.random.default_rng([seed, i])) for i in range(2)]
     for step in range(steps):
-        descent.step(streams, rate * min((step + 1) / WARM_UP, 1, last + fall * (1 - step / steps)))
+        share = min((step + 1) / WARM_UP, 1, last + fall * (1 - step / steps))
+        optimiser.step(streams, rate * share)
         if step % 1000 == 999:
             print(f"step {step + 1:,} of {steps:,}", flush=True)
-    return descent.network
+    return optimiser.network
 
 
 def for_images(data, with_real):
-    descent = Descent(Network.untrained(2, WIDTHS["images"], 0))
-    network = train(descent, pool.general(data, False), INVENTED_STEPS, 0, last=0.3, fall=1.4)
-    return train(descent, pool.general(data, True), POOLED_STEPS, 1) if with_real else network
+    optimiser = Optimiser(Network.untrained(2, WIDTHS["images"], 0))
+    network = train(optimiser, pool.general(data, False), INVENTED_STEPS, 0, last=0.3, fall=1.4)
+    return train(optimiser, pool.general(data, True), POOLED_STEPS, 1) if with_real else network
 
 
 def for_masks(data):
-    return train(Descent(Network.untrained(1, WIDTHS["masks"], 0)), pool.masks(data), MASK_STEPS, 2)
+    return train(
+        Optimiser(Network.untrained(1, WIDTHS["masks"], 0)), pool.masks(data), MASK_STEPS, 2
+    )
 
 
 def save(path, **networks):

@@ -52,9 +52,9 @@ def test_a_few_clicked_objects_teach_the_channel_and_the_polarity():
 def test_new_examples_keep_the_optimiser_and_only_they_are_read(monkeypatch):
     examples, gathered, fits = taught(), [], []
     monkeypatch.setattr(learner, "Fit", lambda *a: fits.append(fit_network.Fit(*a)) or fits[-1])
-    gather = learner.Material._gather
+    gather = learner.TrainingData._gather
     monkeypatch.setattr(
-        learner.Material, "_gather", lambda self, e: gathered.append(e.name) or gather(self, e)
+        learner.TrainingData, "_gather", lambda self, e: gathered.append(e.name) or gather(self, e)
     )
     own = ng.Teacher(examples, "nuclei")
     next(own.run())

@@ -9,7 +9,7 @@ from napari_gestalt.evidence.noise import structured
 from napari_gestalt.image.filters import without_glaring_lines, without_spikes, without_terraces
 from napari_gestalt.image.zoom import zoomed
 from napari_gestalt.surfaces.sizes import Elongation
-from napari_gestalt.surfaces.superpixels import Pieces, rough_diameters, superpixels_of
+from napari_gestalt.surfaces.superpixels import Superpixels, rough_diameters, superpixels_of
 
 
 class Plane:
@@ -22,7 +22,7 @@ class Plane:
         self._noisy = [without_glaring_lines(without_spikes(one)) for one in channels]
         self._pixels = {1.0: np.stack(list(map(without_terraces, self._noisy)))}
         self._maps: dict[float, Floats] = {}
-        self._pieces: dict[float, Pieces] = {}
+        self._superpixels: dict[float, Superpixels] = {}
         self._diameters: dict[float, Floats] = {}
 
     def pixels(self, zoom: float) -> Floats:
@@ -37,17 +37,17 @@ class Plane:
             self._maps[zoom] = self.evidence.maps(self.pixels(zoom), progress)
         return self._maps[zoom]
 
-    def pieces(self, zoom: float) -> Pieces:
+    def superpixels(self, zoom: float) -> Superpixels:
         """The superpixels of those maps."""
-        if zoom not in self._pieces:
-            self._pieces[zoom] = superpixels_of(self.maps(zoom))
-        return self._pieces[zoom]
+        if zoom not in self._superpixels:
+            self._superpixels[zoom] = superpixels_of(self.maps(zoom))
+        return self._superpixels[zoom]
 
     def diameters(self, zoom: float) -> Floats:
         """About how many zoomed pixels across the object at each pixel is, or 0."""
         if zoom not in self._diameters:
             self._diameters[zoom] = rough_diameters(
-                self.maps(zoom), self.pieces(zoom)[0], self._strand
+                self.maps(zoom), self.superpixels(zoom)[0], self._strand
             )
         return self._diameters[zoom]
 

@@ -20,7 +20,7 @@ from napari_gestalt.surfaces.layers import diffusion_weights
 from napari_gestalt.surfaces.selection import select
 from napari_gestalt.surfaces.shape_terms import shape_terms
 from napari_gestalt.surfaces.sizes import SizeStatistics
-from napari_gestalt.surfaces.superpixels import Pieces, superpixels_of
+from napari_gestalt.surfaces.superpixels import Superpixels, superpixels_of
 from napari_gestalt.surfaces.terms import ENTROPY_TERMS, NAMES, SIZE_TERMS, entropy_terms, measure
 
 WHOLENESS = 0.3  # reward per typical area, so that a long object is followed to its tips
@@ -31,7 +31,7 @@ class Scene:
     """The candidates of one image at the working size.
 
     With `clumps` they divide those, and with `structure` each must touch that mask. The terms
-    are `with_entropy` only for an energy that needs it. `pieces` spares cutting the maps again.
+    are `with_entropy` only for an energy that needs it. `superpixels` are those of the maps.
     """
 
     def __init__(
@@ -43,12 +43,12 @@ class Scene:
         clumps: Numbered | None = None,
         structure: Mask | None = None,
         with_entropy: bool = False,
-        pieces: Pieces | None = None,
+        superpixels: Superpixels | None = None,
     ) -> None:
         self._structure, self.with_entropy = structure, with_entropy
         self.maps, self.diameter, self.statistics = maps, diameter, statistics
         self._plane = channels[0]
-        self.superpixels, self._chance = pieces or superpixels_of(maps, clumps)
+        self.superpixels, self._chance = superpixels or superpixels_of(maps, clumps)
         self.covering = clumps is not None
         self.zones = np.minimum(self.superpixels, 1) if clumps is None else clumps
 

@@ -197,13 +197,13 @@ class Segmenter:
         maps = plane.maps(zoom, within(progress, 0, 0.6))
         clumps = None if clumps is None else resized(clumps, zoom)
         structure: Any = None
-        pieces = None
+        superpixels = None
         if clumps is None:
-            jobs = partial(plane.structure, zoom, diameter), partial(plane.pieces, zoom)
-            structure, pieces = together(*jobs, size=maps[0].size)
+            jobs = partial(plane.structure, zoom, diameter), partial(plane.superpixels, zoom)
+            structure, superpixels = together(*jobs, size=maps[0].size)
             structure &= where
         pixels, entropy = plane.pixels(zoom), self.uses_entropy
-        scene = Scene(pixels, maps, diameter, self.sizes, clumps, structure, entropy, pieces)
+        scene = Scene(pixels, maps, diameter, self.sizes, clumps, structure, entropy, superpixels)
         together(
             lambda: scene.candidates, lambda: (scene.brightness, scene.weights), size=maps[0].size
         )

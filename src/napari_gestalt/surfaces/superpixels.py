@@ -20,7 +20,7 @@ LOWEST = 0.12  # a basin whose core stays below this is only its neighbour's fri
 SMALLEST = 12  # pixels; a smaller basin joins its neighbour
 UNSEEN = 0.2  # chance of a boundary below which two superpixels are likely one object
 
-Pieces = tuple[Numbered, Floats]
+Superpixels = tuple[Numbered, Floats]
 """Superpixels numbered from 1, and each pixel's chance of figure if its own is an object."""
 
 Contacts = tuple[Numbered, Numbered, Floats]
@@ -35,7 +35,7 @@ class Adjacency(NamedTuple):
     heights: NDArray[np.float64]
 
 
-def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> Pieces:
+def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> Superpixels:
     """Cut the figure that some maps show.
 
     With `clumps`, the superpixels cover exactly those and never join two of them.
@@ -48,7 +48,7 @@ def superpixels_of(maps: Floats, clumps: Numbered | None = None) -> Pieces:
 
 def merged_basins(
     basins: Numbered, peaks: Floats, contacts: Contacts, figure: Floats, clumps: Numbered | None
-) -> Pieces:
+) -> Superpixels:
     """`superpixels_of`, from the basins of a plane or a volume and the heights where they meet."""
     first, second, passes = contacts
     order = np.argsort(-passes, kind="stable")
@@ -57,8 +57,8 @@ def merged_basins(
     if clumps is not None:  # Only its side of even odds is forced: the energy learned soft edges.
         figure = np.where(clumps > 0, figure.clip(0.55, 1), figure.clip(0, 0.45))
     rows = -1, basins.shape[-1]
-    pieces, chance = _trim(basins.reshape(rows), merged, figure.reshape(rows))
-    return pieces.reshape(basins.shape), chance.reshape(basins.shape)
+    superpixels, chance = _trim(basins.reshape(rows), merged, figure.reshape(rows))
+    return superpixels.reshape(basins.shape), chance.reshape(basins.shape)
 
 
 def adjacency(superpixels: Numbered, zones: Numbered, values: Floats) -> Adjacency:
@@ -186,7 +186,7 @@ def _merge_shallow(
 
 
 @kernel
-def _trim(basins: Numbered, merged: Numbered, figure: Floats) -> Pieces:
+def _trim(basins: Numbered, merged: Numbered, figure: Floats) -> Superpixels:
     """Keep of each superpixel the pixels with over half its best chance of figure."""
     best, numbers, count = np.zeros(len(merged), np.float32), np.zeros(len(merged), np.int32), 0
     superpixels, chance = np.zeros(basins.shape, np.int32), np.empty(basins.shape, np.float32)

@@ -13,7 +13,7 @@ from napari_gestalt.evidence.network import Network
 from napari_gestalt.training.batches import BATCH, Batch, Stream, batch_of, prepared
 from napari_gestalt.training.crops import Draw, crops_of
 from napari_gestalt.training.example import Example
-from napari_gestalt.training.optimiser import Descent, loss_of
+from napari_gestalt.training.optimiser import Optimiser, loss_of
 
 RATE, WARM_UP = 0.0015, 30
 STREAMS = 2  # batches in a step; fixed, so that a seed gives one result on any number of cores
@@ -25,7 +25,7 @@ EASY = 0.15  # the start's loss below which one such check is enough
 COOLING = 0.4  # steps on all the examples with a falling rate, for each step before
 SQUARE, HELD_OUT = 4, 7  # one in so many squares of so many diameters is held out
 DRAWS = 30  # of those squares at most, until they hold some of the objects and leave most
-JUDGED, PROBED = 24, 6  # batches that judge a network, and that choose its inputs
+VALIDATED, PROBED = 24, 6  # batches of validation, and those that choose a network's inputs
 LEADERS = 4  # of the first inputs, which are tried with each second one
 
 
@@ -33,14 +33,14 @@ class Fit:
     """A network in training. Its crops may be changed at any step, and its optimiser goes on."""
 
     def __init__(self, start: Network, seed: int) -> None:
-        self._descent, self._seed, self._feeds = Descent(start), seed, 0
+        self._optimiser, self._seed, self._feeds = Optimiser(start), seed, 0
         self._streams: list[Stream] = []
         self.steps = 0
 
     @property
     def network(self) -> Network:
         """The network as it is now."""
-        return self._descent.network
+        return self._optimiser.network
 
     def feed(self, draw: Draw, working: float, brief: bool = False) -> None:
         """Take crops from here from now on. If `brief`, others will soon follow."""
@@ -50,17 +50,17 @@ class Fit:
 
     def step(self) -> None:
         """Take a step at the full rate, once that is reached."""
-        self._descent.step(self._streams, RATE * min((self.steps + 1) / WARM_UP, 1))
+        self._optimiser.step(self._streams, RATE * min((self.steps + 1) / WARM_UP, 1))
         self.steps += 1
 
     def cooled(self, draw: Draw, working: float, count: int, progress: Progress) -> Network:
         """The network after steps on these crops at a falling rate. This fit stays as it is."""
         branch = copy(self)
-        branch._descent = copy(self._descent)
+        branch._optimiser = copy(self._optimiser)
         branch.feed(draw, working)
         for done in range(count):
             progress(done / count, "Learning edges")
-            branch._descent.step(branch._streams, RATE * (1 - done / count))
+            branch._optimiser.step(branch._streams, RATE * (1 - done / count))
         return branch.network
 
 
@@ -85,8 +85,8 @@ def fit_network(
     unseen = [
         replace(one, valid=one.valid & mask) for one, mask in zip(examples, held, strict=True)
     ]
-    judges = judges_of(unseen, working, masks, seed, JUDGED)
-    best, losses = start, [loss_of(start, judges)]
+    validation = validation_batches(unseen, working, masks, seed, VALIDATED)
+    best, losses = start, [loss_of(start, validation)]
     if masks and losses[0] < KNOWN:
         return start
     fit, budget = Fit(start, seed), most_steps / (1 + COOLING)
@@ -95,13 +95,13 @@ def fit_network(
         for _ in range(min(CHECK_EVERY, int(budget - fit.steps) + 1)):
             progress(fit.steps / most_steps, "Learning edges")
             fit.step()
-        losses.append(loss_of(network := fit.network, judges))
+        losses.append(loss_of(network := fit.network, validation))
         best = network if losses[-1] == min(losses) else best
     if best is start:
         return start
     rest = within(progress, fit.steps / most_steps, 1)
     last = fit.cooled(crops_of(examples, working, masks), working, int(COOLING * fit.steps), rest)
-    return last if loss_of(last, judges) < min(losses) else best
+    return last if loss_of(last, validation) < min(losses) else best
 
 
 def _settled(losses: list[float]) -> bool:
@@ -124,22 +124,22 @@ def squares(shape: tuple[int, ...], side: float, random: np.random.Generator) ->
     return (rows[:, None] + 3 * columns + random.integers(HELD_OUT)) % HELD_OUT == 0
 
 
-def judges_of(
+def validation_batches(
     examples: Sequence[Example], working: float, masks: bool, seed: int, count: int
 ) -> list[Batch]:
     """Batches around the valid part of the examples, as plain as `segment` would see them."""
     draw = crops_of(examples, working, masks, varied=False)
 
-    def judge(index: int) -> Batch:
+    def batch(index: int) -> Batch:
         random = np.random.default_rng([seed, 6, index])
         return batch_of([prepared(draw(random), working) for _ in range(BATCH)], random)
 
-    return parallel_map(judge, range(count))
+    return parallel_map(batch, range(count))
 
 
 def adapted(start: Network, examples: Sequence[Example], working: float, seed: int) -> Network:
     """The start, with the examples' channels wired to its inputs in the way that does best."""
-    return best_wiring(start, judges_of(examples, working, False, seed, PROBED))[1]
+    return best_wiring(start, validation_batches(examples, working, False, seed, PROBED))[1]
 
 
 def best_wiring(start: Network, probes: Sequence[Batch], idle: float = 1) -> tuple[float, Network]:

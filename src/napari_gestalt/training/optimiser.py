@@ -62,7 +62,7 @@ def loss_of(network: Network, batches: Sequence[Batch]) -> float:
     return float(np.mean(parallel_map(one, batches)) / (valid or 1))
 
 
-class Descent:
+class Optimiser:
     """A network in training."""
 
     def __init__(self, network: Network) -> None:

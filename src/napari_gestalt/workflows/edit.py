@@ -11,10 +11,7 @@ from napari_gestalt.arrays import Floats, Indices
 from napari_gestalt.contours.regions import Patch
 from napari_gestalt.errors import InputError
 from napari_gestalt.surfaces.clicks.canvas import Box, Canvas, ends_of
-from napari_gestalt.surfaces.clicks.placing import (
-    NEW,
-    Change,
-)
+from napari_gestalt.surfaces.clicks.placing import NEW, Change
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,14 +18,7 @@ from napari_gestalt.image import Image, as_image
 from napari_gestalt.surfaces.channels import check_channels
 from napari_gestalt.surfaces.clicks.canvas import Canvas, box_around, ends_of
 from napari_gestalt.surfaces.clicks.guesses import Guess
-from napari_gestalt.surfaces.clicks.placing import (
-    NEW,
-    Sources,
-    joined,
-    parted,
-    placed,
-    removed,
-)
+from napari_gestalt.surfaces.clicks.placing import NEW, Sources, joined, parted, placed, removed
 from napari_gestalt.surfaces.clicks.planes import Outlines, Reader, odds_in_plane, outlines_in_plane
 from napari_gestalt.surfaces.clicks.solids import odds_in_volume, outlines_in_volume
 from napari_gestalt.surfaces.reading import Reading

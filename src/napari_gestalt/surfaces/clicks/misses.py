@@ -18,7 +18,7 @@ from napari_gestalt.image.zoom import resized
 from napari_gestalt.perceptron import logistic
 from napari_gestalt.surfaces import scoring
 from napari_gestalt.surfaces.clicks.planes import Reader
-from napari_gestalt.surfaces.clicks.sight import look, scene_for, shown_channels
+from napari_gestalt.surfaces.clicks.prediction import predict, scene_for, shown_channels
 from napari_gestalt.surfaces.layers import MARGIN
 from napari_gestalt.surfaces.plane import Plane
 from napari_gestalt.surfaces.scene import Scene
@@ -92,16 +92,16 @@ class Search:
             point = np.rint((place + 0.5) / self._zoom - 0.5).clip(0, ends)
             if self._labels[*point.astype(int)] or (np.hypot(*(points - point).T) < reach).any():
                 continue
-            sight = look(pyramid, point, known, 1)
-            radius = sight.diameter / 2
+            prediction = predict(pyramid, point, known, 1)
+            radius = prediction.diameter / 2
             points = np.vstack([points, point])
             reach = np.append(reach, max(radius, APART * self._diameter))
             terms = {
-                "network": float(sight.odds[0, ANY, :3].mean()),
+                "network": float(prediction.odds[0, ANY, :3].mean()),
                 "candidate": 0 if match is None else float(np.log(match / (1.001 - match))),
                 "lost": float(match is not None),
                 "foreground": float(np.log(figure[*place.astype(int)] + 1e-3)),
-                "contrast": float(np.arcsinh(abs(sight.contrast))),
+                "contrast": float(np.arcsinh(abs(prediction.contrast))),
                 "constant": 1,
             }
             found.append(Miss(point, radius, terms))

@@ -10,14 +10,7 @@ from napari_gestalt.arrays import Floats, Mask, Reals
 from napari_gestalt.evidence.polar.network import ANY, CLICKED
 from napari_gestalt.perceptron import logistic
 from napari_gestalt.surfaces.clicks.canvas import Box, Canvas, box_around, ends_of, inside
-from napari_gestalt.surfaces.clicks.guesses import (
-    ALIKE,
-    Guess,
-    Lattice,
-    Odds,
-    diffused,
-    overlap,
-)
+from napari_gestalt.surfaces.clicks.guesses import ALIKE, Guess, Lattice, Odds, diffused, overlap
 
 NEW = -1
 """In a `Change`, the object that has no id yet."""

@@ -22,21 +22,21 @@ from napari_gestalt.surfaces.clicks.guesses import (
     distinct,
     level_sets,
 )
-from napari_gestalt.surfaces.clicks.rivals import (
+from napari_gestalt.surfaces.clicks.prediction import (
+    TURNS,
+    Prediction,
+    by_detail,
+    predict,
+    read_window,
+    scene_for,
+    shown_channels,
+)
+from napari_gestalt.surfaces.clicks.ranking import (
     candidates_at,
     click_terms,
     judged,
     on_cells,
     ranked,
-)
-from napari_gestalt.surfaces.clicks.sight import (
-    TURNS,
-    Sight,
-    by_detail,
-    look,
-    read_window,
-    scene_for,
-    shown_channels,
 )
 from napari_gestalt.surfaces.reading import Reading
 from napari_gestalt.surfaces.segmenter import Segmenter
@@ -82,7 +82,7 @@ class Reader:
 def odds_in_plane(canvas: Canvas, reader: Reader, point: Reals, others: Reals) -> Odds:
     """The evidence alone, and from half the grids: it is for one of the two clicks of a split."""
     click = Click(canvas, reader, point, others, reader.unit, len(TURNS) // 2)
-    if click.sight.overflows:
+    if click.prediction.overflows:
         click = Click(canvas, reader, point, others, COARSER * reader.unit, 1)
     return click.odds
 
@@ -93,10 +93,10 @@ def outlines_in_plane(canvas: Canvas, reader: Reader, point: Reals, others: Real
     click = Click(canvas, reader, point, others, unit)
     guesses = ranked(*click.guesses())
     unsure = reader.diameter is None and guesses[0].confidence < SURE
-    if (unsure or click.sight.overflows) and max(canvas.shape) > unit * RADII[-1]:
+    if (unsure or click.prediction.overflows) and max(canvas.shape) > unit * RADII[-1]:
         wider = Click(canvas, reader, point, others, COARSER * unit)
-        rivals, large = ranked(*wider.guesses()), COARSER * wider.sight.diameter > WIDEST
-        if large and (click.sight.overflows or rivals[0].confidence > guesses[0].confidence):
+        rivals, large = ranked(*wider.guesses()), COARSER * wider.prediction.diameter > WIDEST
+        if large and (click.prediction.overflows or rivals[0].confidence > guesses[0].confidence):
             click, guesses = wider, rivals
     units = np.full(2, click.unit)
     return Outlines(
@@ -129,8 +129,8 @@ class Click:
         typical = reader.diameter / unit if reader.diameter else _typical(labels, self._point)
         known, pyramid = Known(labels, (others - self.origin) / unit, typical), pyramid_of(shown)
         if reader.feed is None or typical is None:
-            # A first look tells in which size and polarity the model is to read the main channel.
-            first = look(pyramid, self._point, known, 1)
+            # A first pass tells in which size and polarity the model is to read the main channel.
+            first = predict(pyramid, self._point, known, 1)
             fed, diameter = shown[:1] * np.float32(-1 if first.contrast < 0 else 1), first.diameter
         else:
             fed, diameter = reader.segmenter.inputs(reader.feed, self._channels), typical
@@ -140,19 +140,19 @@ class Click:
         self._scene = scene_for(model, pixels, self._maps.values, diameter * self._maps.zoom)
         # What a model has got wrong is seldom of its typical size, so that would mislead.
         self._known = known._replace(maps=self._maps, diameter=None if reader.feed else typical)
-        self.sight = look(pyramid, self._point, self._known, turns)
+        self.prediction = predict(pyramid, self._point, self._known, turns)
 
     def odds(self, places: Reals) -> Floats:
         """The polar network's log-odds at some places of the image."""
-        return self.sight.at(((places.T - self.origin) / self.unit).T)
+        return self.prediction.at(((places.T - self.origin) / self.unit).T)
 
     def guesses(self) -> tuple[list[Guess], dict[str, Reals]]:
         """The level sets of the diffusion and the model's own candidates, with their terms."""
         scene, maps, reader = self._scene, self._maps, self._reader
-        guesses = self._level_sets(self.sight, LEVELS)
-        guesses += candidates_at(scene, maps, self.sight, self._point)
+        guesses = self._level_sets(self.prediction, LEVELS)
+        guesses += candidates_at(scene, maps, self.prediction, self._point)
         good, match = judged(guesses, scene, maps, reader.segmenter, reader.prior)
-        return guesses, click_terms(guesses, self.sight, self._known) | {
+        return guesses, click_terms(guesses, self.prediction, self._known) | {
             "candidate": np.arange(len(guesses)) >= len(LEVELS),
             "model: good": good,
             "model: match": match,
@@ -161,23 +161,29 @@ class Click:
 
     def with_runner_ups(self, guesses: list[Guess]) -> list[Guess]:
         """Some ranked guesses, in turn with those of other channels and sizes, and none twice."""
-        known, diameter = self._known._replace(maps=None), self.sight.diameter
-        views = [(self.sight.pyramid, known._replace(diameter=by * diameter)) for by in OTHER_SIZES]
+        known, diameter = self._known._replace(maps=None), self.prediction.diameter
+        views = [
+            (self.prediction.pyramid, known._replace(diameter=by * diameter)) for by in OTHER_SIZES
+        ]
         if len(self._channels) > 1 and not self._colour:
             alone = (self._channels[[one]] for one in by_detail(self._channels)[:OTHER_CHANNELS])
             views[:0] = [(pyramid_of(one), known._replace(diameter=None)) for one in alone]
-        sights = [look(pyramid, self._point, own, 1) for pyramid, own in views]
-        further = [guess for sight in sights for guess in self._level_sets(sight, (0,))]
+        predictions = [predict(pyramid, self._point, own, 1) for pyramid, own in views]
+        further = [
+            guess for prediction in predictions for guess in self._level_sets(prediction, (0,))
+        ]
         further = [replace(guess, confidence=1 - guesses[0].confidence) for guess in further]
         every = [*guesses[:1], *further, *guesses[1:]]
-        return distinct(every, *on_cells(every, self.sight))
+        return distinct(every, *on_cells(every, self.prediction))
 
-    def _level_sets(self, sight: Sight, levels: tuple[float, ...]) -> list[Guess]:
-        lattice = Lattice.over(box_around(*sight.extent(), sight.shape), self._point, PLACES)
-        level = min(int(np.log2(lattice.steps.min()) + 0.5), len(sight.pyramid) - 1)
-        brightness: Floats = read(sight.pyramid[level][:1], lattice.places / 2**level)[0]
+    def _level_sets(self, prediction: Prediction, levels: tuple[float, ...]) -> list[Guess]:
+        lattice = Lattice.over(
+            box_around(*prediction.extent(), prediction.shape), self._point, PLACES
+        )
+        level = min(int(np.log2(lattice.steps.min()) + 0.5), len(prediction.pyramid) - 1)
+        brightness: Floats = read(prediction.pyramid[level][:1], lattice.places / 2**level)[0]
         others = self._known.others
-        return level_sets(sight.at, brightness, lattice, self._point, others, levels)[0]
+        return level_sets(prediction.at, brightness, lattice, self._point, others, levels)[0]
 
 
 def _typical(labels: NDArray[Any], point: Reals) -> float | None:

@@ -19,7 +19,12 @@ from napari_gestalt.surfaces.clicks.guesses import (
     level_sets,
 )
 from napari_gestalt.surfaces.clicks.planes import Outlines, Reader, outlines_in_plane
-from napari_gestalt.surfaces.clicks.sight import Sight, look, read_window, shown_channels
+from napari_gestalt.surfaces.clicks.prediction import (
+    Prediction,
+    predict,
+    read_window,
+    shown_channels,
+)
 from napari_gestalt.surfaces.volumes.lattice import sampled
 from napari_gestalt.surfaces.volumes.reading import SQUASHED, VolumeReading
 
@@ -110,7 +115,7 @@ class _Fan:
         offsets = (others - point) * (stretch, 1, 1)
         near = offsets[abs(offsets[:, 0]) < NEAR * diameter, 1:]
         level = int(point[0])
-        self._level = self._look(both[:, level], self.labels[level], point[1:], near)
+        self._level = self._predict(both[:, level], self.labels[level], point[1:], near)
         self._upright = [self._section(both, angle, offsets) for angle in _ANGLES]
 
     def at(self, places: Reals) -> Floats:
@@ -120,9 +125,11 @@ class _Fan:
         odds = np.zeros((2, len(out)), np.float32)
         for index in range(2 * FAN):
             share = 1 - abs((turn - index + FAN) % (2 * FAN) - FAN)
-            sight, near = self._upright[index % FAN], share > 0
+            prediction, near = self._upright[index % FAN], share > 0
             offsets = np.array([up[near], out[near] * (1 if index < FAN else -1)])
-            odds[:, near] += share[near] * sight.at(offsets + sight.grids[0].centre[:, None])
+            odds[:, near] += share[near] * prediction.at(
+                offsets + prediction.grids[0].centre[:, None]
+            )
         # The slice is sharper than any section, but says less the farther a place is from it.
         share = 0.7 * np.exp(-((up / (0.3 * out + 1)) ** 2))
         flat = self._level.at(np.array([down, across]) + self._point[1:, None])
@@ -131,13 +138,13 @@ class _Fan:
     def extent(self) -> tuple[Reals, Reals]:
         """The corners of a box that holds all that may belong to the object."""
         corners = [np.r_[self._point[0], end] for end in self._level.extent()]
-        for angle, sight in zip(_ANGLES, self._upright, strict=True):
-            for up, out in sight.extent() - sight.grids[0].centre:
+        for angle, prediction in zip(_ANGLES, self._upright, strict=True):
+            for up, out in prediction.extent() - prediction.grids[0].centre:
                 offset = up / self._stretch, out * np.sin(angle), out * np.cos(angle)
                 corners.append(self._point + offset)
         return np.min(corners, axis=0), np.max(corners, axis=0)
 
-    def _section(self, channels: Floats, angle: float, offsets: Reals) -> Sight:
+    def _section(self, channels: Floats, angle: float, offsets: Reals) -> Prediction:
         (depth, *plane), heading = self.labels.shape, np.array([np.sin(angle), np.cos(angle)])
         steps = np.arange(-max(plane), max(plane) + 1)
         line = self._point[1:] + steps[:, None] * heading
@@ -153,12 +160,14 @@ class _Fan:
         near = np.column_stack([offsets[:, 0], offsets[:, 1:] @ heading])
         point = np.array([above, -steps[shown][0]], float)
         near = near[aside < NEAR * self._diameter]
-        return self._look(sampled(pixels, 1, heights), labels, point, near)
+        return self._predict(sampled(pixels, 1, heights), labels, point, near)
 
-    def _look(self, channels: Floats, labels: NDArray[Any], point: Reals, others: Reals) -> Sight:
+    def _predict(
+        self, channels: Floats, labels: NDArray[Any], point: Reals, others: Reals
+    ) -> Prediction:
         shown, fed = np.split(channels, [len(self.shown)])
         known = Known(labels, point + others, self._diameter)
         if len(fed):
             maps = read_window(self._reader.segmenter, fed, point, self._diameter, WINDOW)[1]
             known = known._replace(maps=maps)
-        return look(pyramid_of(shown), point, known, 1)
+        return predict(pyramid_of(shown), point, known, 1)

@@ -14,7 +14,7 @@ NEIGHBOURS = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0), (0, -1, 0), (0, 0, -1
 
 
 def supervoxels_of(maps: Floats, clumps: Numbered | None = None) -> tuple[Numbered, Floats]:
-    """Pieces numbered from 1, and each voxel's chance of figure if its piece is an object.
+    """Supervoxels numbered from 1, and each voxel's chance of figure if its own is an object.
 
     With `clumps`, the supervoxels cover exactly those and never join two of them.
     """

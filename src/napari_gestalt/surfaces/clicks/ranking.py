@@ -15,7 +15,7 @@ from napari_gestalt.perceptron import logistic
 from napari_gestalt.prior import Prior
 from napari_gestalt.surfaces.clicks.canvas import box_around, ends_of
 from napari_gestalt.surfaces.clicks.guesses import Guess, Lattice, one_piece
-from napari_gestalt.surfaces.clicks.sight import FITTED, Sight
+from napari_gestalt.surfaces.clicks.prediction import FITTED, Prediction
 from napari_gestalt.surfaces.energy import Energy
 from napari_gestalt.surfaces.layers import MARGIN, diffuse_layer
 from napari_gestalt.surfaces.scene import Scene
@@ -32,7 +32,7 @@ def click_energy() -> Energy:
     return Energy.from_dict(json.loads((FITTED / "energy.json").read_bytes()))
 
 
-def candidates_at(scene: Scene, maps: Maps, sight: Sight, point: Reals) -> list[Guess]:
+def candidates_at(scene: Scene, maps: Maps, prediction: Prediction, point: Reals) -> list[Guess]:
     """Some of a scene's candidates that hold a point, each with its own diffusion."""
     height, width = shape = scene.zones.shape
     pixel = np.rint(maps.places(point)).clip(0, np.subtract(shape, 1)).astype(int)
@@ -43,7 +43,7 @@ def candidates_at(scene: Scene, maps: Maps, sight: Sight, point: Reals) -> list[
     candidates = scene.candidates.touching(spot > 0)
     seen = np.nonzero(scene.superpixels)
     places = (np.transpose(seen) + 0.5) / maps.zoom - 0.5 + maps.corner
-    spot[seen] = logistic(sight.at(places.T)[CLICKED])
+    spot[seen] = logistic(prediction.at(places.T)[CLICKED])
     both = candidates.count(spot)
     regions = candidates[np.argsort(-both / (candidates.areas + spot.sum() - both))[:MOST]]
     guesses = []
@@ -71,19 +71,19 @@ def judged(guesses: list[Guess], scene: Scene, maps: Maps, model: Segmenter, pri
     return (-model.energy.outputs(scene.terms(regions, prior))).clip(-SURE, SURE)
 
 
-def on_cells(guesses: list[Guess], sight: Sight) -> tuple[Mask, Reals]:
+def on_cells(guesses: list[Guess], prediction: Prediction) -> tuple[Mask, Reals]:
     """Each guess on the cells of the polar grid, and those cells' areas."""
-    grid = sight.grids[0]
-    areas = RADII[:, None] ** 2 * grid.within(sight.shape) + 1e-9
+    grid = prediction.grids[0]
+    areas = RADII[:, None] ** 2 * grid.within(prediction.shape) + 1e-9
     return np.array([guess.at(grid.places) > 0 for guess in guesses]).reshape(
         -1, areas.size
     ), areas.ravel()
 
 
-def click_terms(guesses: list[Guess], sight: Sight, known: Known) -> dict[str, Reals]:
+def click_terms(guesses: list[Guess], prediction: Prediction, known: Known) -> dict[str, Reals]:
     """The terms of each guess that come from the polar network, the click and the labels."""
-    grid, (masks, areas) = sight.grids[0], on_cells(guesses, sight)
-    chance = logistic(sight.at(grid.places)[CLICKED]).ravel()
+    grid, (masks, areas) = prediction.grids[0], on_cells(guesses, prediction)
+    chance = logistic(prediction.at(grid.places)[CLICKED]).ravel()
     chance = np.where(chance > 0.02, chance, 0) * areas  # Far cells are large, and never quite 0.
     size, both, expected = masks @ areas + 1e-9, masks @ chance, chance.sum() + 1e-9
     ids, under = grid.nearest(known.labels).ravel(), known.labels[*np.rint(grid.centre).astype(int)]
@@ -98,7 +98,7 @@ def click_terms(guesses: list[Guess], sight: Sight, known: Known) -> dict[str, R
         "off the expected size": abs(beyond),
         "beyond it, in doubt": beyond * (1 - overlap.max()),
         "beyond it, in a result": beyond * (ids > 0).any(),
-        "beyond it, at the frame": beyond * (not grid.within(sight.shape)[:NEAR_FRAME].all()),
+        "beyond it, at the frame": beyond * (not grid.within(prediction.shape)[:NEAR_FRAME].all()),
         "size in pixels": np.log(size + 1),
         "central": np.array(
             [

@@ -63,7 +63,7 @@ class Part:
         return without_fringe(replace(example, valid=valid), 0 if self.is_complete else fringe)
 
 
-class Material:
+class TrainingData:
     """The parts of some entries, all with the same channels."""
 
     def __init__(self, channel: int | Sequence[int] | None, seed: int) -> None:

@@ -44,7 +44,7 @@ def polar_weights() -> Mapping[str, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class Prediction:
     """The polar network's log-odds (grids, 2, rings, rays) on some grids around one point."""
 
     grids: list[PolarGrid]
@@ -90,7 +90,9 @@ class Sight:
         return bool(((self.odds[0, CLICKED] > 0) & self.grids[0].within(self.shape))[-3].any())
 
 
-def look(pyramid: list[Floats], point: Reals, known: Known, turns: int = len(TURNS)) -> Sight:
+def predict(
+    pyramid: list[Floats], point: Reals, known: Known, turns: int = len(TURNS)
+) -> Prediction:
     """Read a pyramid of one or two channels at a point. Every other grid sees their negative."""
     others = known.others[np.argsort(np.hypot(*(known.others - point).T))[:MOST_OTHERS]]
     known = known._replace(others=others[np.hypot(*(others - point).T) < RADII[-1]])
@@ -102,7 +104,7 @@ def look(pyramid: list[Floats], point: Reals, known: Known, turns: int = len(TUR
         views.append(views_of(grid, pixels, known))
     with serial_blas():
         odds = forward(polar_weights(), np.array(views))
-    return Sight(grids, np.moveaxis(odds, -1, 1), pyramid, known.labels.shape)
+    return Prediction(grids, np.moveaxis(odds, -1, 1), pyramid, known.labels.shape)
 
 
 def shown_channels(channels: Floats, colour: bool, feed: Feed | None) -> Floats:
