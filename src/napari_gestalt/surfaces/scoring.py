@@ -15,7 +15,7 @@ from napari_gestalt.surfaces.sizes import SizeStatistics
 
 # For pairs, and for larger unions. On six training sets, they leave out hardly any that would win.
 OUTWEIGHED = (1.4, 0.8)  # times the most that a union of typical size can gain over "nothing here"
-PROMISING = (0.01, 0.1)  # chance of a match that one of its parts must have
+PROMISING = (0.01, 0.02)  # chance of a match that one of its parts must have
 LEAST_BATCH, BATCH = 40, 200  # candidates measured by a thread at a time
 BATCHES_PER_REPORT = 8
 
