@@ -18,13 +18,16 @@ def discs(*centres):
 
 @pytest.fixture(scope="module")
 def darkened():
-    return ng.segment(np.where(MARGIN, IMAGE.min(), IMAGE)).labels
+    return ng.segment(np.where(MARGIN, IMAGE.min(), IMAGE))
 
 
 @pytest.mark.parametrize("value", [np.nan, -9999, 0, 65535, np.finfo("f4").min, 9.97e36])
 def test_padding_neither_hides_objects_nor_holds_any(darkened, value):
-    labels = ng.segment(np.where(MARGIN, value, IMAGE).astype("f4")).labels
-    found, expected = regions_of(labels)[0], regions_of(darkened)[0]
+    padded, diameter = np.where(MARGIN, value, IMAGE).astype("f4"), darkened.reading.diameter
+    assert ng.segment(padded).reading.diameter == pytest.approx(diameter, rel=0.1)
+    # Sizes that hardly differ can round to two zooms, so the objects are compared at one.
+    labels = ng.segment(padded, diameter=diameter).labels
+    found, expected = regions_of(labels)[0], regions_of(darkened.labels)[0]
     assert expected.shape[0] > 20
     assert (best_overlap(expected, found) < 0.8).sum() <= 2
     assert (best_overlap(found, expected) < 0.8).sum() <= 2
