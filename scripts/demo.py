@@ -13,7 +13,7 @@ IMAGE, LABELS = (Path("sample_data", kind, "nuclei.png") for kind in ("images", 
 
 
 def loop():
-    print("The first run also compiles the kernels, which takes up to a minute.")
+    print("This takes a few minutes, most of them for learning and for compiling the kernels.")
     command = PYTHON, "-m", "napari_gestalt"
     model = OUTPUT / "model.json"
     run(*command, "contours", LABELS, "-o", OUTPUT / "examples.geojson", "--overwrite")

@@ -2,12 +2,16 @@
 
 import numpy as np
 import pytest
+from napari.layers import Image, Labels
 from scipy import ndimage
 from skimage import draw
 
+import napari_gestalt as ng
 from napari_gestalt.teaching import parts
 from napari_gestalt.widgets.base import outputs
 from napari_gestalt.widgets.base.training import training
+from napari_gestalt.widgets.learn import LearnWidget
+from napari_gestalt.widgets.readers import image_reader
 from napari_gestalt.widgets.segment import SegmentWidget
 from napari_gestalt.widgets.split import SplitWidget
 
@@ -155,6 +159,27 @@ def test_an_image_that_is_opened_later_takes_no_clicks_for_the_one_below(viewer,
     _, at = mend()
     viewer.add_image(discs[0][::-1], name="later")
     assert "'later' covers" in at(image, (20, 20)) and viewer.layers["x objects"].data[20, 20]
+
+
+def test_objects_are_shown_on_their_own_image(viewer, open_widget, click, discs, tmp_path):
+    def on_view(kind):
+        return {one.name[0] for one in viewer.layers if one.visible and isinstance(one, kind)}
+
+    for name, plane in (("a", discs[0]), ("b", discs[0][::-1])):
+        path = str(tmp_path / f"{name}.tif")
+        ng.write_image(path, ng.as_image(np.stack([plane] * 2), axes="CYX"))
+        ((data, options, _),) = image_reader(path)(path)
+        viewer.add_image(data, **options)
+    widget = open_widget(SegmentWidget)
+    for name in "bab":
+        widget.image.value = viewer.layers[f"{name} 1"]
+        click(widget)
+        assert viewer.layers[f"{name} 0"].visible and viewer.layers[f"{name} 1"].visible
+        assert viewer.layers[f"{name} 1 objects"].visible
+        assert on_view(Labels) == {name} and on_view(Image) == {"a", name}
+    teach = open_widget(LearnWidget, image=viewer.layers["a 0"])
+    click(teach, teach.clicks.switch)
+    assert on_view(Labels) == on_view(Image) == {"a"}
 
 
 def test_where_objects_overlap_a_click_leaves_its_neighbour_whole(viewer, mend):

@@ -42,6 +42,20 @@ def add_cells(viewer, nuclei):
     return cells
 
 
+def test_objects_are_measured_in_the_image_that_they_were_found_in(
+    viewer, open_widget, click, thresholded, discs
+):
+    first, second = (viewer.add_image(discs[0] + by, name=f"plus {by}") for by in (0, 30))
+    for image in (second, first):
+        click(open_widget(SegmentWidget, image=image))
+    widget = open_widget(MeasureWidget)
+    assert widget.objects.value.name == "plus 0 objects" and widget.image.value is first
+    widget.objects.value = viewer.layers["plus 30 objects"]
+    assert widget.image.value is second
+    widget.image.value, widget.objects.value = first, viewer.layers["plus 30 outlines"]
+    assert widget.image.value is first  # The user's choice stays among results of one image.
+
+
 def test_the_table_follows_the_brush_and_undo(viewer, open_widget, click, settled, saved, discs):
     cells = viewer.add_labels(add_cells(viewer, discs[1]), name="cells", **UM)
     nuclei = viewer.add_labels(discs[1], name="nuclei", **UM)

@@ -22,6 +22,7 @@ from napari_gestalt.widgets.base.controls import (
     button,
     column,
     image_choice,
+    keep_image_with,
     objects_choice,
     row,
 )
@@ -60,6 +61,7 @@ class MeasureWidget(Tool):
         super().__init__(napari_viewer)
         self.objects = objects_choice(self.viewer, "Objects", "Labels or outlines from any tool.")
         self.image = image_choice(self.viewer, "The image whose channels are measured.")
+        keep_image_with(self.objects, self.image)
         self.channels = ChannelChoice(self.viewer, self.image)
         self.channels.button.tooltip = "Tick the channels to measure."
         self.nuclei = self._further("Nuclei", "Also measure each cell's nucleus and cytoplasm.")

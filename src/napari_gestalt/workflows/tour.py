@@ -170,8 +170,8 @@ def _stops(
             continue
         seen.append((point, 1.5 * miss.radius))
         box = box_around(point - miss.radius / scale, point + miss.radius / scale, canvas.shape)
-        cause = "a candidate that lost" if miss.terms["lost"] else "edges that nothing explains"
-        yield _stop(canvas, point, box, 0, miss.chance, f"perhaps missed: {cause}")
+        cause = "nearly taken for an object" if miss.terms["lost"] else "edges with no object"
+        yield _stop(canvas, point, box, 0, miss.chance, f"perhaps missed ({cause})")
 
 
 def _objects(labels: Any) -> Iterator[tuple[int, Any, Any, float, Any]]:

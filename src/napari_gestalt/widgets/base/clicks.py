@@ -9,17 +9,18 @@ import numpy as np
 from app_model.types import KeyCode, KeyMod
 from magicgui.widgets import Container
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer
+from napari.layers import Labels
 from numpy.typing import NDArray
 from qtpy.QtCore import Qt
 
 from napari_gestalt.teaching.corrections import Change, Corrections
 from napari_gestalt.teaching.parts import Index
 from napari_gestalt.widgets.base.controls import Text, button, row
+from napari_gestalt.widgets.base.covers import covers_of, uncover_image
 from napari_gestalt.widgets.base.errands import Errand, Errands
 from napari_gestalt.widgets.base.gestures import Gestures, Place, bind, is_idle
 from napari_gestalt.widgets.base.grid import Grid, apply
-from napari_gestalt.widgets.base.outputs import own_images, set_visible
+from napari_gestalt.widgets.base.outputs import SourceLayer, set_visible
 from napari_gestalt.widgets.base.tool import Tool
 from napari_gestalt.widgets.base.training import training
 
@@ -62,22 +63,10 @@ class Board:
             return None
         return tuple(index[list(self.grid.axes)][self.grid.kept].tolist())
 
-    def covers(self) -> list[Layer]:
-        """The opaque images that lie over the layer, as one that is opened later does."""
-        layers, (low, high) = self._viewer.layers, self.layer.extent.world[:, -2:]
-        return [
-            image
-            for image in own_images(self._viewer)
-            if image.visible
-            and layers.index(image) > layers.index(self.layer)
-            and (image.opacity == 1 and image.blending != "additive")
-            and (image.extent.world[0, -2:] < high).all()
-            and (image.extent.world[1, -2:] > low).all()
-        ]
-
     def uncover(self) -> None:
-        """Hide those."""
-        for image in self.covers():
+        """Show the layer's own image, and hide those that lie over either."""
+        uncover_image(self._viewer, SourceLayer.of(self.layer))
+        for image in covers_of(self._viewer, self.layer):
             set_visible(image, False)
 
     def write(self, change: Change) -> None:
@@ -292,7 +281,7 @@ class Clicks(Container):
         if self._tool.viewer.dims.ndisplay == 3:
             return "Clicks mend in the 2D view. In a volume they reach through the slices."
         board = self._mended.board
-        if board is not None and board.is_current and (covers := board.covers()):
+        if board and board.is_current and (covers := covers_of(self._tool.viewer, board.layer)):
             return f"'{covers[0].name}' covers the objects. Choose it under Image, or hide it."
         return "" if self._mended.is_on_view else "The objects are hidden, so nothing was changed."
 

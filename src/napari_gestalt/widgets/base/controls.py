@@ -19,7 +19,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QSizePolicy
 
 from napari_gestalt.widgets.base.grid import Area
-from napari_gestalt.widgets.base.outputs import is_picture
+from napari_gestalt.widgets.base.outputs import SourceLayer, is_picture
 from napari_gestalt.widgets.base.wording import for_viewer
 
 
@@ -78,6 +78,22 @@ class LayerChoice(ComboBox):
 
     def _preference(self, layer: Layer) -> tuple[bool, bool]:
         return not isinstance(layer, self._kinds[0]), layer not in self._viewer.layers.selection
+
+
+def keep_image_with(objects: LayerChoice, image: LayerChoice) -> None:
+    """Turn to the image that a widget found the objects in, whenever that is another one."""
+    family = None
+
+    def follow() -> None:
+        nonlocal family
+        before, layer = family, objects.value
+        family = None if layer is None else SourceLayer.of(layer).family
+        if family != before and image.value is not None:
+            own = (one for one in image.choices if one is not None and one.unique_id == family)
+            image.value = next(own, image.value)
+
+    objects.changed.connect(follow)
+    follow()
 
 
 class Text(Label):

@@ -3,7 +3,12 @@
 from napari.components import ViewerModel
 
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice, reads_several
-from napari_gestalt.widgets.base.controls import area_choice, image_choice, objects_choice
+from napari_gestalt.widgets.base.controls import (
+    area_choice,
+    image_choice,
+    keep_image_with,
+    objects_choice,
+)
 from napari_gestalt.widgets.base.inputs import Pair
 from napari_gestalt.widgets.base.outputs import SourceLayer
 from napari_gestalt.widgets.base.shelf import ModelChoice
@@ -21,8 +26,9 @@ class ObjectsTool(Tool):
         self.channels = ChannelChoice(self.viewer, self.image)
         self.model = ModelChoice()
         self.area, self.stack = area_choice(), StackChoice(self.viewer)
-        self.objects.changed.connect(self._follow_objects)
-        self._follow_objects()
+        keep_image_with(self.objects, self.image)
+        self.objects.changed.connect(self._recall_model)
+        self._recall_model()
 
     def obstacle(self) -> str:
         return lacks_objects(self.objects.value) or self.model.cannot_read(self.image.value)
@@ -39,12 +45,7 @@ class ObjectsTool(Tool):
         objects, area = self.objects.value, self.area.value
         return Pair(self.viewer, objects, image, area, pixels, self.stack.is_volume)
 
-    def _follow_objects(self) -> None:
-        """Objects that a widget found go with the channel and the model that it used."""
-        if self.objects.value is None:
-            return
-        source = SourceLayer.of(self.objects.value)
-        self.model.recall(source)
-        for layer in self.image.choices if self.image.value is not None else ():
-            if layer is not None and layer.unique_id == source.family:
-                self.image.value = layer
+    def _recall_model(self) -> None:
+        """Objects that a widget found go with the model that it used."""
+        if self.objects.value is not None:
+            self.model.recall(SourceLayer.of(self.objects.value))

@@ -19,6 +19,7 @@ from napari_gestalt.contours.labels import as_ids
 from napari_gestalt.io import write_image, write_table
 from napari_gestalt.widgets.base.clicks import Clicks
 from napari_gestalt.widgets.base.controls import Remark, Text, button, column, form, row
+from napari_gestalt.widgets.base.covers import uncover_image
 from napari_gestalt.widgets.base.edit_tracking import with_edits
 from napari_gestalt.widgets.base.filter_panel import FilterPanel
 from napari_gestalt.widgets.base.found import FoundObjects, ShowEntry
@@ -115,6 +116,7 @@ class Review(Container):
             set_visible(layers[-1], output.style.get("visible", True))
             yield "Adding layers…"
         self.found, self._results, self._position = found, results, -1
+        uncover_image(self._tool.viewer, found.source)
         self._mended.forget()
         self.clicks.watch(None)
         self._views = list(found.views)

@@ -11,7 +11,7 @@ from napari_gestalt.compute import Progress
 from napari_gestalt.errors import InputError
 from napari_gestalt.image import Image
 from napari_gestalt.widgets.base.channel_choice import ChannelChoice
-from napari_gestalt.widgets.base.controls import LayerChoice, button
+from napari_gestalt.widgets.base.controls import LayerChoice, button, keep_image_with
 from napari_gestalt.widgets.base.inputs import DrawnShapes, Pair, Pixels, objects_of
 from napari_gestalt.widgets.base.job import Work
 from napari_gestalt.widgets.base.layers import CYAN
@@ -52,6 +52,7 @@ class FromLayers:
             label="I labelled",
             tooltip="What is unlabelled counts as background only where you labelled every object.",
         )
+        keep_image_with(self.objects, image)
         self.region = LayerChoice(
             tool.viewer,
             Shapes,
