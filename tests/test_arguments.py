@@ -26,7 +26,7 @@ OUTLINE = ng.Outline(1, SQUARE)
         (lambda: ng.complete(OUTLINE), "closed"),
         (lambda: ng.complete(SQUARE, np.eye(3)), "model"),
         (lambda: ng.expand_entropy(np.eye(3), order=3), "even"),
-        (lambda: ng.figure_ground(np.eye(9), hints=None), "list"),
+        (lambda: ng.figure_ground(np.eye(9), hints=3), "list"),
         (lambda: ng.stimulus("square", -1), "seed"),
         (lambda: ng.stimulus("square", sides=200), "longest"),
         (lambda: ng.stimulus("square", sides=(300, 100)), "longest"),
